@@ -1,0 +1,93 @@
+export type ErrorCode =
+  // The caller's doing
+  | 'bad_request'
+  | 'bad_settings'
+  | 'unknown_model'
+  | 'not_found'
+  | 'too_large'
+  | 'context_length_exceeded'
+  | 'not_json'
+  | 'forbidden'
+  | 'unknown_caller'
+  | 'too_many_turns'
+  | 'cancelled'
+  // The account
+  | 'cookies_missing'
+  | 'cookies_unreadable'
+  | 'session_expired'
+  | 'not_signed_in'
+  | 'no_credit'
+  | 'no_agent'
+  // Hyperagent
+  | 'bot_check'
+  | 'api_changed'
+  | 'unreachable'
+  | 'refused'
+  | 'thread_gone'
+  | 'wrong_model'
+  | 'awaiting_approval'
+  | 'turn_failed'
+  | 'stream_broke'
+  | 'empty_turn'
+  | 'reply_too_large'
+  | 'no_local_call'
+  | 'time_limit'
+  // This computer
+  | 'shutting_down'
+  | 'command_failed'
+  | 'unexpected';
+
+interface Details {
+  /** Words that are not ours, such as Hyperagent's. They are shown to the user but never logged. */
+  quote?: string;
+  /** A message may have reached Hyperagent, so nobody may send it again unasked. */
+  billed?: boolean;
+}
+
+/** The one error type: a code, the cause and the next step. */
+export class BridgeError extends Error {
+  readonly quote: string | undefined;
+  readonly billed: boolean;
+
+  constructor(
+    readonly code: ErrorCode,
+    readonly reason: string,
+    readonly nextStep: string,
+    { quote, billed = false }: Details = {},
+  ) {
+    super(sentences(reason, quote, nextStep));
+    this.quote = quote;
+    this.billed = billed;
+  }
+
+  /** Wraps anything thrown. A stranger's message can hold any text, so it counts as a quote. */
+  static from(thrown: unknown): BridgeError {
+    if (thrown instanceof BridgeError) return thrown;
+    const { name, code, message } = Object(thrown) as Partial<NodeJS.ErrnoException>;
+    return new BridgeError(
+      'unexpected',
+      `hyperagent-svc met an unexpected fault (${code ?? name}).`,
+      'Run `hyperagent-svc doctor`, and report it if that finds nothing.',
+      { quote: message },
+    );
+  }
+
+  withBilled(billed: boolean): BridgeError {
+    return new BridgeError(this.code, this.reason, this.nextStep, { quote: this.quote, billed });
+  }
+}
+
+export function sentences(reason: string, quote: string | undefined, nextStep: string): string {
+  return [reason, quote && `“${quote}”`, nextStep].filter(Boolean).join(' ');
+}
+
+export function hasCode(thrown: unknown, ...codes: ErrorCode[]): thrown is BridgeError {
+  return thrown instanceof BridgeError && codes.includes(thrown.code);
+}
+
+/** The system's short name for a fault, such as ENOENT. It never holds a path, a URL or a secret. */
+export function systemCode(thrown: unknown): string {
+  const { code, name, cause } = Object(thrown) as Partial<NodeJS.ErrnoException>;
+  if (typeof code === 'string') return code;
+  return cause ? systemCode(cause) : String(name);
+}

@@ -1,0 +1,121 @@
+import fs from 'node:fs';
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { BridgeError } from '../errors.js';
+import { createPrivateFile } from '../profile/files.js';
+import { MIGRATIONS } from './schema.js';
+
+type Value = string | number | null;
+
+const BUSY_TIMEOUT_MS = 10_000;
+
+export function isBusy(error: unknown): boolean {
+  return /database is locked/.test(String(error));
+}
+
+/** The profile's database, shared by all its processes. It is created at the first query. */
+export class Store {
+  #database: DatabaseSyncInstance | undefined;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+
+  constructor(readonly file: string) {}
+
+  exists(): boolean {
+    return fs.existsSync(this.file);
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.all<Row>(sql, ...values)[0];
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.#prepare(sql).run(...values).changes);
+  }
+
+  transaction<T>(work: () => T): T {
+    return inTransaction(this.#open(), work);
+  }
+
+  fact<T>(key: string): T | undefined {
+    const row = this.get<{ value: string }>('SELECT value FROM facts WHERE key = ?', key);
+    return row && JSON.parse(row.value);
+  }
+
+  setFact(key: string, value: unknown): void {
+    this.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', key, JSON.stringify(value));
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#database?.close();
+    this.#database = undefined;
+  }
+
+  #prepare(sql: string): StatementSyncInstance {
+    const statement = this.#statements.get(sql) ?? this.#open().prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #open(): DatabaseSyncInstance {
+    this.#database ??= openDatabase(this.file);
+    return this.#database;
+  }
+}
+
+function inTransaction<T>(database: DatabaseSyncInstance, work: () => T): T {
+  if (database.isTransaction) return work();
+  database.exec('BEGIN IMMEDIATE');
+  try {
+    const result = work();
+    database.exec('COMMIT');
+    return result;
+  } finally {
+    if (database.isTransaction) database.exec('ROLLBACK');
+  }
+}
+
+function openDatabase(file: string): DatabaseSyncInstance {
+  try {
+    createPrivateFile(file);
+    const database = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
+    useWriteAheadLog(database);
+    // Deleted prompts and secrets are overwritten, and a commit survives a power cut.
+    database.exec('PRAGMA secure_delete = ON; PRAGMA synchronous = FULL');
+    inTransaction(database, () => migrate(database, file));
+    return database;
+  } catch (error) {
+    if (error instanceof BridgeError) throw error;
+    throw new BridgeError(
+      'bad_settings',
+      `The database ${file} cannot be opened: ${(error as Error).message}.`,
+      'Check HYPERAGENT_STATE_DIR, or move a damaged file away.',
+    );
+  }
+}
+
+/** This pragma ignores the busy timeout, so processes that open a new database at once have to retry it. */
+function useWriteAheadLog(database: DatabaseSyncInstance): void {
+  for (const end = Date.now() + BUSY_TIMEOUT_MS; ; ) {
+    try {
+      database.exec('PRAGMA journal_mode = WAL');
+      return;
+    } catch (error) {
+      if (!isBusy(error) || Date.now() > end) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20);
+    }
+  }
+}
+
+function migrate(database: DatabaseSyncInstance, file: string): void {
+  const format = Number(database.prepare('PRAGMA user_version').get().user_version);
+  if (format > MIGRATIONS.length) {
+    throw new BridgeError('bad_settings', `${file} was written by a newer hyperagent-svc.`, 'Upgrade the package.');
+  }
+  for (const migration of MIGRATIONS.slice(format)) database.exec(migration);
+  if (format < MIGRATIONS.length) database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+}

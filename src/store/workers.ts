@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { isLocked, tryLock, type Unlock } from './file-lock.js';
+import type { Store } from './store.js';
+
+/** `background` is a service that `hyperagent-svc start` runs with no service manager. */
+export type Role = 'service' | 'background' | 'host';
+
+export interface Worker {
+  id: string;
+  pid: number;
+  role: Role;
+  account: string;
+}
+
+/**
+ * The processes that hold threads or runs. Each keeps a file locked while it lives,
+ * which, unlike a pid or a heartbeat, stays true across a reboot and a laptop's sleep.
+ */
+export class Workers {
+  readonly self: string = randomUUID();
+  #unlock: Unlock | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly locksDir: string,
+  ) {}
+
+  join(role: Role, account: string): void {
+    if (this.#unlock) return;
+    this.#unlock = tryLock(this.#lockOf(this.self));
+    this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
+    for (const { id } of this.store.all<Worker>('SELECT id FROM workers')) {
+      if (!this.isAlive(id)) this.#forget(id);
+    }
+  }
+
+  leave(): void {
+    if (!this.#unlock) return;
+    this.#unlock();
+    this.#unlock = undefined;
+    this.#forget(this.self);
+  }
+
+  isAlive(id: string): boolean {
+    return id === this.self || isLocked(this.#lockOf(id));
+  }
+
+  alive(): Worker[] {
+    if (!this.store.exists()) return [];
+    return this.store.all<Worker>('SELECT * FROM workers').filter(({ id }) => this.isAlive(id));
+  }
+
+  #forget(id: string): void {
+    fs.rmSync(this.#lockOf(id), { force: true });
+    this.store.run('DELETE FROM workers WHERE id = ?', id);
+  }
+
+  #lockOf(id: string): string {
+    return path.join(this.locksDir, `worker-${id}`);
+  }
+}

@@ -1,0 +1,60 @@
+import { setTimeout as delay } from 'node:timers/promises';
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const DAY = 24 * 60 * MINUTE;
+
+/** Rejects with the signal's own reason. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+/** Gives undefined once the time is up. The work itself goes on. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), ms);
+  });
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
+
+/** Aborts the work once the time is up. Node 20 can garbage-collect AbortSignal.timeout inside AbortSignal.any. */
+export async function withDeadline<T>(
+  ms: number,
+  parent: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  parent?.throwIfAborted();
+  const controller = new AbortController();
+  const follow = (): void => controller.abort(parent?.reason);
+  const timer = setTimeout(() => controller.abort(new DOMException('No answer in time', 'TimeoutError')), ms);
+  parent?.addEventListener('abort', follow);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    parent?.removeEventListener('abort', follow);
+  }
+}
+
+/** Looks until `look` finds something. Gives undefined if the time is up or the signal fires first. */
+export async function pollFor<T>(
+  ms: number,
+  look: () => T | undefined | false | Promise<T | undefined | false>,
+  signal?: AbortSignal,
+): Promise<T | undefined> {
+  const end = Date.now() + ms;
+  while (!signal?.aborted) {
+    const found = await look();
+    if (found) return found;
+    if (Date.now() >= end) break;
+    await delay(Math.min(100, end - Date.now()));
+  }
+  return undefined;
+}
+
+/** Reads a Retry-After header: seconds or a date. Zero if there is none. */
+export function retryAfterMs(header: string | string[] | undefined): number {
+  const text = String(header);
+  return Math.max(0, /^\d+$/.test(text) ? Number(text) * SECOND : Date.parse(text) - Date.now() || 0);
+}
