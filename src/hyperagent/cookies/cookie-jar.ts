@@ -1,0 +1,94 @@
+import { BridgeError } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { decodeText } from '../../profile/files.js';
+import { rememberSecret } from '../secrets.js';
+import { findJsonExport, readJsonExport } from './json-export.js';
+import { type CookieRow, readLines, SESSION_COOKIE } from './rows.js';
+
+export interface CookieSource {
+  /** What messages call it: the file's path, say. */
+  name: string;
+  host: string;
+  /** The command that saves new cookies. */
+  command: string;
+}
+
+export function copyAgain({ command }: CookieSource): string {
+  return `Sign in to hyperagent.com, copy the rows of DevTools > Application > Cookies, and run ${command}.`;
+}
+
+export function unreadable(source: CookieSource, cause: string): BridgeError {
+  return new BridgeError('cookies_unreadable', `${source.name}${cause}.`, copyAgain(source));
+}
+
+export function refuseOversize(source: CookieSource, size: number): void {
+  if (size > LIMITS.cookieFileBytes) throw unreadable(source, ' is over 1 MiB, far too large for cookies');
+}
+
+/** The cookies of one host. No message made here holds a name or a value from the file. */
+export class CookieJar {
+  readonly hasSession: boolean;
+  readonly #cookies: CookieRow[];
+
+  constructor(bytes: Uint8Array, source: CookieSource) {
+    refuseOversize(source, bytes.length);
+    const text = decodeText(bytes);
+    const rows = readRows(text, source);
+    const ours = rows.filter(({ domain }) => !domain || domain.replace(/^\./, '').toLowerCase() === source.host);
+    const whole = ours.filter((row) => row.name && !row.clipped);
+    for (const row of ours) refuseInjection(row, source);
+
+    const sessions = whole.filter((row) => row.name === SESSION_COOKIE);
+    const rival = sessions.find((row) => row.value !== sessions[0]?.value);
+    if (rival)
+      throw unreadable(source, `, rows ${sessions[0]?.row} and ${rival.row}: two different sessions; keep one`);
+    this.hasSession = sessions.length > 0;
+
+    // Beside a whole session cookie, a clipped row is just left out.
+    const clipped = ours.find((row) => row.clipped);
+    if (clipped && !this.hasSession) throw unreadable(source, `, row ${clipped.row}, ${clipped.clipped}`);
+    if (!whole.length) throw unreadable(source, whyEmpty(text, rows.length, source.host));
+
+    this.#cookies = [...new Map(whole.map((row) => [`${row.name};${row.path}`, row])).values()];
+    for (const { name, value } of this.#cookies)
+      if (name === SESSION_COOKIE || value.length >= 8) rememberSecret(value);
+  }
+
+  /** Just this host's rows, so that a saved export keeps no other site's cookies. */
+  asTable(): string {
+    const rows = this.#cookies.map(({ name, value, domain, path }) => [name, value, domain, path].join('\t'));
+    return `Name\tValue\tDomain\tPath\n${rows.join('\n')}\n`;
+  }
+
+  /** The Cookie header for a path, with non-ASCII text as the UTF-8 bytes that a browser sends. */
+  header(path: string): string {
+    const pairs = this.#cookies.filter((row) => covers(row.path, path)).map(({ name, value }) => `${name}=${value}`);
+    return Buffer.from(pairs.join('; ')).toString('latin1');
+  }
+}
+
+function readRows(text: string, source: CookieSource): CookieRow[] {
+  const json = findJsonExport(text);
+  const exported = json === undefined ? [] : readJsonExport(json);
+  const rows = exported?.length ? exported : readLines(text);
+  if (!exported && !rows.length) throw unreadable(source, ' starts like a JSON export, but is cut off or not JSON');
+  return rows;
+}
+
+function refuseInjection({ row, name, value }: CookieRow, source: CookieSource): void {
+  const part = /[\p{Cc};=]/u.test(name) ? 'name' : /[\p{Cc};]/u.test(value) ? 'value' : undefined;
+  if (!part) return;
+  const separators = part === 'name' ? '“;”, “=”' : '“;”';
+  throw unreadable(source, `, row ${row}: the ${part} holds ${separators} or a control character, unsafe in a header`);
+}
+
+function whyEmpty(text: string, rowCount: number, host: string): string {
+  if (rowCount) return ` has no cookie for ${host}, only for other domains`;
+  if (!text.trim()) return ' is empty';
+  if (text.includes('\0')) return ' is not UTF-8 text';
+  return ' has no row with a Name, Value, Domain and Path, separated by TABs';
+}
+
+function covers(cookiePath: string, path: string): boolean {
+  return `${path}/`.startsWith(cookiePath.endsWith('/') ? cookiePath : `${cookiePath}/`);
+}

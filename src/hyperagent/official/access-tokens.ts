@@ -1,0 +1,72 @@
+import { refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
+import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
+import type { OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import { SECOND, withDeadline } from '../../time.js';
+import { asConnectionError, type Network } from '../network.js';
+import { rememberSecret } from '../secrets.js';
+import type { SignIn, SignInFile } from './sign-in.js';
+
+interface Access {
+  token: string;
+  signInId: string;
+  renewAt: number;
+}
+
+/** This process's access token, kept in memory and renewed under the sign-in's lock. */
+export class AccessTokens {
+  #access: Access | undefined;
+  #renewal: Promise<string> | undefined;
+
+  constructor(
+    private readonly signIn: SignInFile,
+    private readonly network: Network,
+  ) {}
+
+  /** `rejected` is a token that the server has just turned down. */
+  async get(rejected?: string): Promise<string> {
+    const { id } = this.signIn.require();
+    const access = this.#access;
+    if (access?.signInId === id && access.token !== rejected && Date.now() < access.renewAt) return access.token;
+    this.#renewal ??= this.signIn
+      .locked(() => this.#renew())
+      .finally(() => {
+        this.#renewal = undefined;
+      });
+    return this.#renewal;
+  }
+
+  adopt(signInId: string, { access_token: token, expires_in: seconds = 900 }: OAuthTokens): string {
+    rememberSecret(token);
+    this.#access = { token, signInId, renewAt: Date.now() + 0.9 * seconds * SECOND };
+    return token;
+  }
+
+  /** A process that exits in mid-renewal would lose the only valid refresh token. */
+  async settled(): Promise<void> {
+    await this.#renewal?.catch(() => {});
+  }
+
+  async #renew(): Promise<string> {
+    const signIn = this.signIn.require();
+    const tokens = await this.#refresh(signIn);
+    this.signIn.write({ ...signIn, refreshToken: tokens.refresh_token ?? signIn.refreshToken });
+    return this.adopt(signIn.id, tokens);
+  }
+
+  async #refresh({ authorizationServerUrl, metadata, client, refreshToken }: SignIn): Promise<OAuthTokens> {
+    try {
+      return await withDeadline(30 * SECOND, undefined, (signal) =>
+        refreshAuthorization(authorizationServerUrl, {
+          metadata,
+          clientInformation: client,
+          refreshToken,
+          resource: this.signIn.mcpUrl,
+          fetchFn: (url, init) => this.network.fetch(url, { ...init, signal }),
+        }),
+      );
+    } catch (error) {
+      const revoked = error instanceof InvalidGrantError || error instanceof InvalidClientError;
+      throw revoked ? this.signIn.logInAgain('The sign-in to Hyperagent was revoked.') : asConnectionError(error);
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { auth, type OAuthClientProvider, type OAuthDiscoveryState } from '@modelcontextprotocol/sdk/client/auth.js';
+import {
+  type OAuthClientInformationMixed,
+  OAuthMetadataSchema,
+  type OAuthTokens,
+} from '@modelcontextprotocol/sdk/shared/auth.js';
+import { BridgeError } from '../../errors.js';
+import { SECOND, withDeadline } from '../../time.js';
+import { apiChanged, asConnectionError } from '../network.js';
+import { rememberSecret, safeQuote } from '../secrets.js';
+import type { OfficialClient } from './official-client.js';
+
+/** No approval scopes, so that no model can approve its own actions. */
+const SCOPE = 'threads:read threads:write offline_access';
+
+/** One OAuth sign-in: discovery, registration, PKCE and the exchange of the code. */
+export class Authorization {
+  readonly state: string = randomBytes(24).toString('base64url');
+  #discovery: OAuthDiscoveryState | undefined;
+  #registration: OAuthClientInformationMixed | undefined;
+  #verifier = '';
+  #link: URL | undefined;
+  #tokens: OAuthTokens | undefined;
+
+  constructor(
+    private readonly client: OfficialClient,
+    private readonly redirectUrl: string,
+  ) {}
+
+  /** Gives the link for the user to open. */
+  async begin(): Promise<URL> {
+    await this.#step();
+    return this.client.network.checked(this.#link ?? '');
+  }
+
+  /** Saves the sign-in, with the agents that are chosen so far. */
+  async finish(code: string, agents: Record<string, string>): Promise<void> {
+    rememberSecret(code);
+    await this.#step(code);
+    const metadata = OAuthMetadataSchema.safeParse(this.#discovery?.authorizationServerMetadata).data;
+    const [discovery, client, tokens] = [this.#discovery, this.#registration, this.#tokens];
+    if (!metadata || !discovery || !client || !tokens?.refresh_token) throw apiChanged('it gave no lasting sign-in');
+    const { signIn } = this.client;
+    const saved = {
+      id: randomUUID(),
+      baseUrl: signIn.mcpUrl.origin,
+      authorizationServerUrl: discovery.authorizationServerUrl,
+      metadata,
+      client,
+      refreshToken: tokens.refresh_token,
+      agents,
+    };
+    await signIn.locked(async () => signIn.write(saved));
+    this.client.tokens.adopt(saved.id, tokens);
+  }
+
+  async #step(authorizationCode?: string): Promise<void> {
+    const { signIn, network } = this.client;
+    try {
+      await withDeadline(60 * SECOND, undefined, (signal) =>
+        auth(this.#provider(), {
+          serverUrl: signIn.mcpUrl,
+          // Without this, the server's list of scopes would outrank ours.
+          scope: SCOPE,
+          authorizationCode,
+          fetchFn: (url, init) => network.fetch(url, { ...init, signal }),
+        }),
+      );
+    } catch (error) {
+      if (error instanceof BridgeError || error instanceof TypeError) throw asConnectionError(error);
+      const quote = safeQuote((error as Error).message || (error as Error).name);
+      throw new BridgeError('refused', 'Hyperagent did not accept the sign-in.', 'Run the login again.', { quote });
+    }
+  }
+
+  #provider(): OAuthClientProvider {
+    return {
+      redirectUrl: this.redirectUrl,
+      clientMetadata: {
+        client_name: 'hyperagent-svc',
+        redirect_uris: [this.redirectUrl],
+        grant_types: ['authorization_code', 'refresh_token'],
+        response_types: ['code'],
+        token_endpoint_auth_method: 'none',
+        scope: SCOPE,
+      },
+      state: () => this.state,
+      // The SDK would drop `resource` silently if the server's own description were missing.
+      validateResourceURL: async () => this.client.signIn.mcpUrl,
+      discoveryState: () => this.#discovery,
+      saveDiscoveryState: (discovery) => {
+        if (!discovery.authorizationServerMetadata) throw apiChanged('it does not describe its OAuth server');
+        this.#discovery = discovery;
+      },
+      clientInformation: () => this.#registration,
+      saveClientInformation: (registration) => {
+        this.#registration = registration;
+      },
+      codeVerifier: () => this.#verifier,
+      saveCodeVerifier: (verifier) => {
+        this.#verifier = verifier;
+      },
+      tokens: () => undefined,
+      saveTokens: (tokens) => {
+        this.#tokens = tokens;
+      },
+      redirectToAuthorization: (link) => {
+        this.#link = link;
+      },
+    };
+  }
+}

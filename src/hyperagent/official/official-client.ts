@@ -1,0 +1,133 @@
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { type ClientRequest, McpError, ErrorCode as RpcCode } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import { BridgeError, hasCode } from '../../errors.js';
+import { type JsonObject, parseJson } from '../../json.js';
+import { RUNNING } from '../../package-info.js';
+import { MINUTE } from '../../time.js';
+import { afterSending, explainFailure, noCredit, showsNotTaken, threadGone, withRetries } from '../failures.js';
+import { apiChanged, asConnectionError, type Fetch, type Network } from '../network.js';
+import { safeQuote } from '../secrets.js';
+import { AccessTokens } from './access-tokens.js';
+import type { SignInFile } from './sign-in.js';
+
+const anyResult = z.looseObject({});
+const toolResultSchema = z.object({
+  isError: z.boolean().optional(),
+  content: z.array(z.object({ text: z.string().catch('') })),
+});
+
+/** The server's own JSON-RPC error, as opposed to the SDK's for a timeout or a closed connection. */
+export function isServerError(error: unknown): error is McpError {
+  return error instanceof McpError && error.code !== RpcCode.RequestTimeout && error.code !== RpcCode.ConnectionClosed;
+}
+
+/** One lasting connection to Hyperagent's official MCP server. */
+export class OfficialClient {
+  readonly tokens: AccessTokens;
+  #connection: Promise<Client> | undefined;
+
+  constructor(
+    readonly signIn: SignInFile,
+    readonly network: Network,
+    readonly onAssumption?: (name: string, held: boolean) => void,
+  ) {
+    this.tokens = new AccessTokens(signIn, network);
+  }
+
+  /** A free call of a tool. */
+  read<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
+    return withRetries(() => this.#callTool(name, args, reply, signal), signal).catch((error) =>
+      Promise.reject(BridgeError.from(error).withBilled(false)),
+    );
+  }
+
+  /** A billed call of a tool, made once. It takes no signal, since its reply may hold the thread's only id. */
+  async send<T>(name: string, args: JsonObject & { message: string }, reply: z.ZodType<T>): Promise<T> {
+    return this.#callTool(name, args, reply).catch((error: BridgeError) => {
+      throw error.billed ? afterSending(error) : error;
+    });
+  }
+
+  /** Any request, made once. It throws the server's McpError, or a BridgeError that is `billed` if it may have run. */
+  async request(request: ClientRequest, signal?: AbortSignal, timeout = 2 * MINUTE): Promise<JsonObject> {
+    const connection = this.#connect();
+    const client = await connection.catch((error) => Promise.reject(asConnectionError(error).withBilled(false)));
+    // The SDK leaves its listener on a signal, and would later cancel requests that are long over.
+    const own = new AbortController();
+    const follow = (): void => own.abort(signal?.reason);
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', follow);
+    try {
+      return await client.request(request, anyResult, { signal: own.signal, timeout });
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (isServerError(error)) throw error;
+      // The server may have dropped our session. Other calls still end on the old connection.
+      if (this.#connection === connection) this.#connection = undefined;
+      throw error instanceof BridgeError ? error : asConnectionError(error).withBilled(true);
+    } finally {
+      signal?.removeEventListener('abort', follow);
+    }
+  }
+
+  async #callTool<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
+    const refusal = (words: string): BridgeError => {
+      this.onAssumption?.(`tool ${name}`, false);
+      if ('threadId' in args && /thread.*not found|no such thread/i.test(words.slice(0, 200))) return threadGone();
+      const quote = safeQuote(words, String(args.message ?? ''));
+      if (words.includes('payment_failed')) return noCredit(quote).withBilled(true);
+      const nextStep = "Check the agent's settings in Hyperagent; its execution mode has to be auto.";
+      return new BridgeError('refused', `Hyperagent refused ${name}.`, nextStep, { quote, billed: true });
+    };
+    const raw = await this.request({ method: 'tools/call', params: { name, arguments: args } }, signal).catch((error) =>
+      Promise.reject(isServerError(error) ? refusal(error.message) : error),
+    );
+    const result = toolResultSchema.safeParse(raw).data;
+    const text = result?.content[0]?.text ?? '';
+    if (result?.isError) throw refusal(text);
+    const parsed = reply.safeParse(parseJson(text));
+    this.onAssumption?.(`tool ${name}`, parsed.success);
+    if (!parsed.success) throw apiChanged(`the result of ${name} has another shape`).withBilled(true);
+    return parsed.data;
+  }
+
+  #connect(): Promise<Client> {
+    if (this.#connection) return this.#connection;
+    const client = new Client({ name: 'hyperagent-svc', version: RUNNING.version });
+    const transport = new StreamableHTTPClientTransport(this.signIn.mcpUrl, { fetch: this.#signedFetch });
+    this.#connection = client.connect(transport).then(() => client);
+    this.#connection.catch(() => {
+      this.#connection = undefined;
+    });
+    return this.#connection;
+  }
+
+  /** Stands in for the SDK's `authProvider`, which refreshes with no lock and takes a 503 for a revocation. */
+  readonly #signedFetch: Fetch = async (url, init = {}) => {
+    // The server takes only POST, so the SDK's wish for an event stream is answered here.
+    if (init.method !== 'POST') return new Response(null, { status: 405 });
+    const post = (token: string): Promise<Response> => {
+      const headers = new Headers(init.headers);
+      headers.set('authorization', `Bearer ${token}`);
+      return this.network.fetch(url, { ...init, headers });
+    };
+    const token = await this.tokens.get();
+    let response = await post(token);
+    if (response.status === 401) {
+      await response.body?.cancel();
+      response = await post(await this.tokens.get(token));
+    }
+    if (response.ok) return response;
+    throw await this.#explain(response, new Headers(init.headers).has('mcp-session-id'), String(init.body));
+  };
+
+  async #explain(response: Response, hadSession: boolean, sent: string): Promise<BridgeError> {
+    const { status, headers } = response;
+    const reply = { status, contentType: String(headers.get('content-type')), text: await response.text() };
+    const error = explainFailure(reply, () => this.signIn.logInAgain('Hyperagent refuses the sign-in.'), sent);
+    const sessionEnded = hadSession && status === 404 && hasCode(error, 'api_changed');
+    return sessionEnded ? asConnectionError({ code: 'MCP session ended' }) : error.withBilled(!showsNotTaken(status));
+  }
+}

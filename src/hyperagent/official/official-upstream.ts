@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import { BridgeError, hasCode } from '../../errors.js';
+import { LIMITS } from '../../limits.js';
+import { MINUTE, SECOND, sleep } from '../../time.js';
+import { afterSending, LOOK_FIRST, replyTooLarge } from '../failures.js';
+import { findTurn, markOf, messageSchema, type TurnSoFar } from '../thread-messages.js';
+import { uploadAll, uploadSlotSchema } from '../uploads.js';
+import {
+  type Mark,
+  type Thread,
+  type TurnEvent,
+  type TurnRequest,
+  type Upstream,
+  withSystemPrompt,
+} from '../upstream.js';
+import { agentFor, listAgents } from './agents.js';
+import type { OfficialClient } from './official-client.js';
+
+const MESSAGE_WINDOW = 200;
+/** How long a thread may be at rest without an answer: after a reply with no text, and with no reply at all. */
+const QUIET_MS = { afterReply: 3 * SECOND, beforeReply: 3 * MINUTE };
+
+const createdSchema = z.object({ threadId: z.string().min(1) });
+const viewSchema = z.object({
+  messages: z.array(messageSchema),
+  isRunning: z.boolean(),
+  awaitingApproval: z.unknown().optional(),
+});
+type View = z.output<typeof viewSchema>;
+
+/** Hyperagent's official MCP server. It has no stream, usage, cancel or delete. */
+export class OfficialUpstream implements Upstream {
+  constructor(readonly client: OfficialClient) {}
+
+  async *turn(request: TurnRequest): AsyncGenerator<TurnEvent[], void> {
+    const { model, signal } = request;
+    const known: Thread | undefined = request.thread && { id: request.thread.id, route: 'official' };
+    const chosenAgent = this.client.signIn.require().agents[model.alias];
+    const agent = known ? undefined : agentFor(model, await listAgents(this.client, signal), chosenAgent);
+    const mark = known ? markOf((await this.#view(known, MESSAGE_WINDOW, signal)).messages) : [];
+    const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
+      this.client.read('create_attachment_upload', file, uploadSlotSchema, signal),
+    );
+    const text = request.compose(missing);
+    const payload = { message: withSystemPrompt(request.systemPrompt, text), ...fields };
+
+    yield [{ type: 'sending', thread: known, mark }];
+    signal.throwIfAborted();
+    if (known) await this.client.send('send_message', { threadId: known.id, ...payload }, z.unknown());
+    const thread = known ?? (await this.#create({ agentId: agent?.id, namingHint: request.label, ...payload }));
+    try {
+      yield [
+        { type: 'thread', thread },
+        { type: 'taken', missing },
+      ];
+      const { answer, usedTools } = await this.#awaitTurn(thread, mark, text, signal);
+      if (usedTools) yield [{ type: 'remote_tool' }];
+      if (answer && answer.length > LIMITS.replyChars) throw replyTooLarge();
+      if (answer) yield [{ type: 'text', text: answer }];
+    } catch (error) {
+      throw afterSending(error);
+    }
+  }
+
+  async findAnswer(thread: Thread, mark: Mark, prompt: string): Promise<string | undefined> {
+    const { messages, isRunning, awaitingApproval } = await this.#view(thread, MESSAGE_WINDOW);
+    return isRunning || awaitingApproval ? undefined : findTurn(mark, messages, prompt)?.answer;
+  }
+
+  async usage(): Promise<undefined> {
+    return undefined;
+  }
+
+  async interrupt(): Promise<void> {}
+
+  async discard(): Promise<void> {}
+
+  async #create(args: { agentId?: string; namingHint: string; message: string }): Promise<Thread> {
+    try {
+      return { id: (await this.client.send('create_thread', args, createdSchema)).threadId, route: 'official' };
+    } catch (error) {
+      if (!hasCode(error, 'stream_broke', 'api_changed') || !error.billed) throw error;
+      const nextStep = `If a thread was made, its name in Hyperagent comes from ${args.namingHint}. ${LOOK_FIRST}`;
+      throw new BridgeError('turn_failed', error.reason, nextStep, { quote: error.quote, billed: true });
+    }
+  }
+
+  /** `isRunning` can still be false just after a message, so only a reply after our own message ends the wait. */
+  async #awaitTurn(thread: Thread, mark: Mark, text: string, signal: AbortSignal): Promise<TurnSoFar> {
+    let lastActive = Date.now();
+    for (let wait = 200; ; wait = Math.min(wait * 1.4, 4 * SECOND)) {
+      await sleep(wait, signal);
+      const view = await this.#viewAtRest(thread, signal);
+      if (!view) {
+        lastActive = Date.now();
+        continue;
+      }
+      const turn = findTurn(mark, view.messages, text);
+      const quietMs = Date.now() - lastActive;
+      if (turn?.answer || (turn?.replied && quietMs > QUIET_MS.afterReply)) return turn;
+      if (quietMs > QUIET_MS.beforeReply) {
+        throw new BridgeError('turn_failed', `The thread ${thread.id} is at rest and has no answer.`, LOOK_FIRST);
+      }
+    }
+  }
+
+  /** Undefined while the turn runs, or while we can't tell: a paid turn outlasts a network fault. */
+  async #viewAtRest(thread: Thread, signal: AbortSignal): Promise<View | undefined> {
+    try {
+      // The history can be megabytes, so it is fetched only when the turn may be over.
+      const glance = await this.#view(thread, 1, signal);
+      const view =
+        glance.isRunning || glance.awaitingApproval ? glance : await this.#view(thread, MESSAGE_WINDOW, signal);
+      if (!view.awaitingApproval) return view.isRunning ? undefined : view;
+    } catch (error) {
+      if (hasCode(error, 'unreachable')) return undefined;
+      throw error;
+    }
+    throw new BridgeError(
+      'awaiting_approval',
+      `The thread ${thread.id} awaits your approval of an action.`,
+      'Approve or decline it at hyperagent.com, where the answer will appear.',
+    );
+  }
+
+  #view(thread: Thread, messageLimit: number, signal?: AbortSignal): Promise<View> {
+    return this.client.read('get_thread', { threadId: thread.id, messageLimit }, viewSchema, signal);
+  }
+}

@@ -1,0 +1,87 @@
+import { BridgeError, hasCode } from '../errors.js';
+import type { Log } from '../log.js';
+import type { Settings } from '../profile/settings.js';
+import { isCredentialFailure } from './failures.js';
+import type { OfficialUpstream } from './official/official-upstream.js';
+import type { SessionUpstream } from './session/session-upstream.js';
+import type { Mark, ReportedUsage, Route, Thread, TurnEvent, TurnRequest, Upstream } from './upstream.js';
+
+/** The cookies don't work, and the message is known not to have been taken. */
+function closesSessionRoute(error: unknown): error is BridgeError {
+  return (isCredentialFailure(error) || hasCode(error, 'api_changed')) && !error.billed;
+}
+
+/** Both routes behind one upstream. A thread stays on its route; a new one takes the route that works. */
+export class Router implements Upstream {
+  #cookiesWork = true;
+
+  constructor(
+    readonly session: SessionUpstream,
+    readonly official: OfficialUpstream,
+    private readonly setting: Settings['route'],
+    private readonly log: Log,
+  ) {}
+
+  /** The route that a new thread would take, as far as we know. */
+  get route(): Route {
+    if (this.setting !== 'auto') return this.setting;
+    return !this.#cookiesWork && this.official.client.signIn.exists() ? 'official' : 'session';
+  }
+
+  /** The free check of the cookies. */
+  async checkSession(signal?: AbortSignal): Promise<void> {
+    try {
+      await this.session.client.check(signal);
+      this.#noteCookies(undefined);
+    } catch (error) {
+      if (closesSessionRoute(error)) this.#noteCookies(error);
+      throw error;
+    }
+  }
+
+  async *turn(request: TurnRequest): AsyncGenerator<TurnEvent[], void> {
+    const { thread } = request;
+    if (thread?.route && this.setting !== 'auto' && thread.route !== this.setting) {
+      const reason = `The thread belongs to the ${thread.route} route, and HYPERAGENT_ROUTE is ${this.setting}.`;
+      throw new BridgeError('thread_gone', reason, 'Start a new thread, or change the setting.');
+    }
+    if ((thread?.route ?? this.setting) === 'official') return yield* this.official.turn(request);
+    try {
+      yield* this.session.turn(request);
+      this.#noteCookies(undefined);
+    } catch (error) {
+      if (!closesSessionRoute(error)) throw error;
+      this.#noteCookies(error);
+      if (thread?.route || this.route === 'session') throw error;
+      yield* this.official.turn(request);
+    }
+  }
+
+  findAnswer(thread: Thread, mark: Mark, prompt: string): Promise<string | undefined> {
+    return this.#of(thread).findAnswer(thread, mark, prompt);
+  }
+
+  usage(thread: Thread, signal: AbortSignal): Promise<ReportedUsage | undefined> {
+    return this.#of(thread).usage(thread, signal);
+  }
+
+  interrupt(thread: Thread): Promise<void> {
+    return this.#of(thread).interrupt(thread);
+  }
+
+  discard(thread: Thread): Promise<void> {
+    return this.#of(thread).discard(thread);
+  }
+
+  #of({ route = this.route }: Thread): Upstream {
+    return this[route];
+  }
+
+  #noteCookies(failure: BridgeError | undefined): void {
+    if (this.#cookiesWork === !failure) return;
+    const before = this.route;
+    this.#cookiesWork = !failure;
+    if (this.route === before) return;
+    this.log.info(`New threads now take the ${this.route} route. ${failure?.reason ?? 'The cookies work again.'}`);
+  }
+}

@@ -1,0 +1,52 @@
+import { unescape as percentDecode } from 'node:querystring';
+
+const MOST_SECRETS = 2000;
+const QUOTE_CHARS = 600;
+const ECHO_CHARS = 32;
+
+/** Every credential that this process has handled lately, in the spellings in which a server might echo it. */
+const secrets = new Set<string>();
+
+export function rememberSecret(secret: string): void {
+  const wellFormed = Buffer.from(secret).toString();
+  const spellings = [
+    secret,
+    percentDecode(secret),
+    encodeURIComponent(wellFormed),
+    JSON.stringify(secret).slice(1, -1),
+  ];
+  for (const spelling of spellings.filter(Boolean)) {
+    secrets.delete(spelling);
+    secrets.add(spelling);
+  }
+  for (const oldest of secrets) {
+    if (secrets.size <= MOST_SECRETS) break;
+    secrets.delete(oldest);
+  }
+}
+
+export function redact(text: string): string {
+  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
+}
+
+/** Hyperagent's words, fit to show: one short line with no credential and no echo of the message `sent`. */
+export function safeQuote(text: string, sent = ''): string | undefined {
+  const words = withoutEcho(redact(text).slice(0, QUOTE_CHARS), sent);
+  return words.replace(/[\s\p{Cc}]+/gu, ' ').trim() || undefined;
+}
+
+function withoutEcho(text: string, sent: string): string {
+  const width = Math.min(ECHO_CHARS, sent.length);
+  if (width < ECHO_CHARS / 2) return text;
+  let result = '';
+  let hiddenUntil = -1;
+  for (let at = 0; at < text.length; at++) {
+    if (at + width <= text.length && sent.includes(text.slice(at, at + width))) {
+      if (at > hiddenUntil) result += '[your message]';
+      hiddenUntil = at + width;
+    }
+    if (at >= hiddenUntil) result += text[at];
+  }
+  return result;
+}

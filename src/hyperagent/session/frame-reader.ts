@@ -1,0 +1,133 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser, type EventSourceParser } from 'eventsource-parser';
+import { z } from 'zod';
+import { BridgeError } from '../../errors.js';
+import { isObject, type JsonObject, parseJson } from '../../json.js';
+import { LIMITS } from '../../limits.js';
+import type { Model } from '../../models.js';
+import { errorWords, LOOK_FIRST, noCredit, replyTooLarge } from '../failures.js';
+import { apiChanged } from '../network.js';
+import { safeQuote } from '../secrets.js';
+import type { Thread, TurnEvent } from '../upstream.js';
+
+const questionsSchema = z.object({
+  questions: z.array(
+    z.object({
+      question: z.string(),
+      options: z.array(z.object({ label: z.string().optional(), value: z.unknown().optional() })).catch([]),
+    }),
+  ),
+});
+
+/** Turns the bytes of a chat stream into turn events. Neighbouring pieces of text in one read become one event. */
+export class FrameReader {
+  done = false;
+  /** Kept, not thrown, so that the events before it in the same read still count. */
+  failure: BridgeError | undefined;
+  readonly seenTypes = new Set<string>();
+
+  #events: TurnEvent[] = [];
+  #chars = 0;
+  readonly #decoder = new StringDecoder('utf8');
+  readonly #parser: EventSourceParser = createParser({
+    maxBufferSize: 2 * LIMITS.replyChars,
+    onError: ({ type }) => {
+      if (type === 'max-buffer-size-exceeded') this.failure ??= replyTooLarge();
+    },
+    onEvent: ({ data }) => {
+      if (!data.includes('\n')) this.#readLine(data);
+      else for (const line of data.split('\n')) this.#readLine(line);
+    },
+  });
+
+  constructor(
+    private readonly thread: Thread,
+    private readonly model: Model,
+    private readonly sent: string,
+  ) {}
+
+  feed(bytes: Buffer): TurnEvent[] {
+    this.#events = [];
+    this.#parser.feed(this.#decoder.write(bytes));
+    return this.#events;
+  }
+
+  /** Reads a last frame that lacks its empty line. */
+  end(): TurnEvent[] {
+    const events = this.feed(Buffer.from('\n\n'));
+    // Half a frame at the very end is a break, not a new API.
+    if (this.failure?.code === 'api_changed') this.failure = undefined;
+    return events;
+  }
+
+  #readLine(line: string): void {
+    if (this.done || this.failure || !line) return;
+    const frame = line.trimEnd() === '[DONE]' ? { type: 'done' } : parseJson(line);
+    if (isObject(frame)) this.#readFrame(frame);
+    else this.failure = apiChanged('a frame of the stream is not a JSON object');
+  }
+
+  #readFrame(frame: JsonObject): void {
+    const { type } = frame;
+    if (type === 'text' || type === 'thinking') {
+      this.#addText(type === 'text' ? 'text' : 'reasoning', frame.content);
+    } else if (type === 'tool_input_ready' && frame.toolName === 'mcp__t__AskQuestion') {
+      this.#addQuestions(frame.toolInput);
+    } else if (type === 'tool_start' || type === 'tool_input_ready') {
+      this.#events.push({ type: 'remote_tool' });
+    } else if (type === 'session_start' && typeof frame.sessionId === 'string') {
+      this.seenTypes.add(type);
+      if (frame.sessionId === this.thread.sessionId) return;
+      this.#events.push({ type: 'thread', thread: { ...this.thread, sessionId: frame.sessionId } });
+    } else if (type === 'thread_runtime_latched') {
+      this.seenTypes.add(type);
+      this.#checkModel(frame.modelId);
+    } else if (type === 'error' || type === 'stream_error') {
+      this.#fail(frame);
+    } else if (type === 'done') {
+      this.done = true;
+    } else if (typeof type !== 'string' && !this.#chars) {
+      this.seenTypes.add('untyped');
+    }
+  }
+
+  #addText(type: 'text' | 'reasoning', text: unknown): void {
+    if (typeof text !== 'string') {
+      if (type === 'text') this.failure = apiChanged('a text frame has no text in `content`');
+      return;
+    }
+    this.#chars += text.length;
+    const last = this.#events[this.#events.length - 1];
+    if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
+    else if (last?.type === type) last.text += text;
+    else if (text) this.#events.push({ type, text });
+  }
+
+  #addQuestions(input: unknown): void {
+    const asked = questionsSchema.safeParse(input).data?.questions.map(({ question, options }) => {
+      return [question, ...options.map(({ label, value }) => `- ${label ?? value}`)].join('\n');
+    });
+    const text = asked?.join('\n\n') || `The agent asks: ${JSON.stringify(input)}`;
+    this.#chars += text.length;
+    if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
+    else this.#events.push({ type: 'question', text });
+  }
+
+  /** A vendor's prefix or a date after the name is still the same model. */
+  #checkModel(running: unknown): void {
+    if (typeof running !== 'string' || running.includes(this.model.modelId.replace(/.*\//, ''))) return;
+    this.failure = new BridgeError(
+      'wrong_model',
+      `The thread runs on another model than ${this.model.alias}, so its turn was interrupted. It runs on`,
+      'Ask for that model, or start a new thread.',
+      { quote: safeQuote(running) },
+    );
+  }
+
+  #fail(frame: JsonObject): void {
+    const quote = safeQuote(errorWords(frame), this.sent);
+    this.failure = JSON.stringify(frame).includes('payment_failed')
+      ? noCredit(quote)
+      : new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', LOOK_FIRST, { quote });
+  }
+}
