@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Validator } from '@cfworker/json-schema';
+import { parseTree } from 'jsonc-parser';
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../json.js';
+import { coerce } from './coerce.js';
+import type { Tool, ToolCall } from './conversation.js';
+import { TOOL_PREFIX } from './markers.js';
+import type { WrittenCall } from './read-reply.js';
+
+/** Gives the call under its real name, or says what is wrong in words for the model. */
+export function checkCall({ json, texts }: WrittenCall, tools: Tool[]): ToolCall | string {
+  if (nestsTooDeep(json)) return "A call's JSON is nested too deeply.";
+  const written = parseJson(json);
+  if (!isObject(written)) return "A call's JSON is not one valid, complete object.";
+  const { name, arguments: given = {}, ...strays } = written;
+  const tool = tools.find((candidate) => TOOL_PREFIX + candidate.name === name);
+  if (!tool) {
+    const offered = tools.map((candidate) => TOOL_PREFIX + candidate.name).join(', ') || 'none';
+    return `There is no tool ${JSON.stringify(name)?.slice(0, 100)}. The tools are: ${offered}.`;
+  }
+  const inline = coerce(given, { type: 'object' });
+  // Arguments beside "arguments" would be lost without a word.
+  const misplaced = Object.keys(strays).some((key) => key !== 'id' && key !== 'type');
+  if (!isObject(inline) || misplaced) return `The call of ${name} needs all its arguments in an "arguments" object.`;
+
+  let args: JsonObject = { ...inline, ...Object.fromEntries(texts) };
+  if (schemaFaults(args, tool).length) {
+    args = coerce(args, tool.parameters) as JsonObject;
+    const faults = schemaFaults(args, tool);
+    if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.slice(0, 6).join(' ')}`;
+  }
+  return { name: tool.name, arguments: /\d{16}/.test(json) ? keepingDigits(args, inline, json) : JSON.stringify(args) };
+}
+
+function schemaFaults(args: JsonObject, { parameters }: Tool): string[] {
+  try {
+    const { errors } = new Validator(parameters, '2020-12', false).validate(args);
+    return errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`.slice(0, 300));
+  } catch {
+    // A schema that can't be evaluated, say with a remote $ref, is no fault of the model. The client checks too.
+    return [];
+  }
+}
+
+/** JSON.parse rounds a long number, such as a 64-bit id, so unchanged arguments keep the model's own spelling. */
+function keepingDigits(args: JsonObject, inline: JsonObject, json: string): string {
+  const holder = parseTree(json)?.children?.findLast(({ children }) => children?.[0]?.value === 'arguments');
+  const spelling = new Map<string, string>();
+  for (const { children: [key, value] = [] } of holder?.children?.[1]?.children ?? []) {
+    if (key && value) spelling.set(key.value, json.slice(value.offset, value.offset + value.length));
+  }
+  const members = Object.entries(args).map(([key, value]) => {
+    const original = isDeepStrictEqual(value, inline[key]) ? spelling.get(key) : undefined;
+    return `${JSON.stringify(key)}:${original ?? JSON.stringify(value)}`;
+  });
+  return `{${members.join()}}`;
+}

@@ -1,0 +1,45 @@
+export type Work = 'write' | 'read' | 'directory';
+
+/**
+ * What the test knows of one language. It sees lower-case text in which each file name or path is FILE,
+ * and each quoted passage is QUOTE.
+ */
+export interface Language {
+  /** Anywhere in the message: the user wants words, not work. */
+  talkOnly: RegExp;
+  /** Anywhere in the message: nothing is to be changed, though reading is fine. */
+  noChanges: RegExp;
+  /** A sentence that is no request, whatever verbs it goes on to use. */
+  notRequest: RegExp;
+  /** Where a new clause may begin. */
+  clauseBreak: RegExp;
+  /** Politeness and the like before a clause's verb. */
+  leadIn: RegExp;
+  /** Each is tried on the start of a clause, after the lead-in. */
+  asksDirectory: RegExp;
+  asksContents: RegExp;
+  writeVerb: RegExp;
+  readVerb: RegExp;
+  /** A clause that asks for text or code about files, as in "write a function that reads a file". */
+  wantsText: RegExp;
+  /** Such a clause that also names where the text goes. */
+  destination: RegExp;
+  /** A file on this computer. */
+  file: RegExp;
+  /** A clause that leans on a file named earlier, as in "fix it". */
+  refersBack: RegExp;
+}
+
+/** Joins alternatives, so that long patterns can be written one idea to a line. */
+export function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => `(?:${source})`).join('|'), 'u');
+}
+
+/** A pattern for any of the space-separated words. A `_` stands for a space. */
+export function words(list: string): string {
+  return `(?:${list.trim().split(/\s+/).join('|').replaceAll('_', ' ')})`;
+}
+
+export function pattern(strings: TemplateStringsArray, ...values: string[]): RegExp {
+  return new RegExp(String.raw(strings, ...values), 'u');
+}

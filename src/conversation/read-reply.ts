@@ -1,0 +1,85 @@
+import { parseJson } from '../json.js';
+import { type Markers, markersOf } from './markers.js';
+
+/** A call block, split up but not yet checked. */
+export interface WrittenCall {
+  json: string;
+  texts: Map<string, string>;
+}
+
+export interface ReadReply {
+  /** All that comes before the first call. */
+  prose: string;
+  calls: WrittenCall[];
+  /** What is wrong with a block, in words for the model. */
+  malformed?: string;
+}
+
+interface Fence {
+  marks: string;
+  indent: number;
+}
+
+const FENCE_OPEN = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}|~{3,})(.*)$/s;
+const FENCE_CLOSE = /^([ \t]*)(`{3,}|~{3,})\s*$/;
+const CUT_OFF = 'A call block is cut off: it needs its closing tags.';
+
+/** Reads a whole reply in one pass, so where its chunks were cut cannot matter. */
+export function readReply(reply: string, tag: string): ReadReply {
+  const markers = markersOf(tag);
+  const result: ReadReply = { prose: reply, calls: [] };
+  if (!reply.includes(markers.callOpen)) return result;
+  let fence: Fence | undefined;
+  for (let at = 0; at < reply.length; ) {
+    if (!fence && reply.startsWith(markers.callOpen, at)) {
+      if (!result.calls.length) result.prose = reply.slice(0, at);
+      const block = readBlock(reply, at + markers.callOpen.length, markers);
+      if (typeof block === 'string') return { ...result, malformed: block };
+      result.calls.push(block.call);
+      at = block.end;
+      continue;
+    }
+    // Calls after an invented result rest on something that never happened.
+    if (result.calls.length && reply.startsWith(markers.resultOpen, at)) break;
+    const lineEnd = endOfLine(reply, at);
+    fence = fenceAfter(reply.slice(at, lineEnd), fence);
+    at = lineEnd + 1;
+  }
+  return result;
+}
+
+function endOfLine(text: string, from: number): number {
+  const end = text.indexOf('\n', from);
+  return end === -1 ? text.length : end;
+}
+
+function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
+  const [, lead = '', marks, info = ''] = (open ? FENCE_CLOSE : FENCE_OPEN).exec(line) ?? [];
+  if (!marks) return open;
+  if (open) return marks.startsWith(open.marks) && lead.length < open.indent + 4 ? undefined : open;
+  // Backticks further on make it inline code.
+  return marks[0] === '`' && info.includes('`') ? undefined : { marks, indent: lead.length };
+}
+
+function readBlock(reply: string, start: number, markers: Markers): { call: WrittenCall; end: number } | string {
+  const end = reply.indexOf(markers.callClose, start);
+  if (end === -1) return CUT_OFF;
+  const body = reply.slice(start, end);
+  if (body.includes(markers.callOpen)) return CUT_OFF;
+  const [json = '', ...textBlocks] = body.split(markers.textOpen);
+  const texts = new Map<string, string>();
+  for (const textBlock of textBlocks) {
+    const [head, quotedName = '', lineBreak = ''] = /^("[^\n]{0,500}?")>[ \t]*(\r?\n)/.exec(textBlock) ?? [];
+    const name = parseJson(quotedName);
+    if (!head || typeof name !== 'string')
+      return `A text block has to open with ${markers.textOpen}"NAME"> on a line of its own.`;
+    const close = textBlock.indexOf(markers.textClose);
+    if (close === -1) return CUT_OFF;
+    if (textBlock.slice(close + markers.textClose.length).trim()) return 'A call has stray text after a text block.';
+    if (texts.has(name)) return `A call has two text blocks named ${quotedName}.`;
+    const value = textBlock.slice(head.length, close);
+    const lastBreak = [lineBreak, '\n'].find((candidate) => value.endsWith(candidate)) ?? '';
+    texts.set(name, value.slice(0, value.length - lastBreak.length));
+  }
+  return { call: { json, texts }, end: end + markers.callClose.length };
+}

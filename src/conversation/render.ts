@@ -1,0 +1,112 @@
+import { parseJson } from '../json.js';
+import type { Conversation, Image, Message, Part, Tool, ToolCall } from './conversation.js';
+import { markersOf, TOOL_PREFIX } from './markers.js';
+
+export interface Rendering {
+  conversation: Conversation;
+  tag: string;
+  /** How many messages the thread has seen already. */
+  seen: number;
+  /** The files that could not be uploaded. */
+  missing: ReadonlySet<string>;
+}
+
+/** The one string that brings a thread up to date. */
+export function renderMessage({ conversation, tag, seen, missing }: Rendering): string {
+  const { tools } = conversation;
+  const messages = conversation.messages.slice(seen);
+  const [first] = messages;
+  if (!tools.length && messages.length === 1 && first?.role === 'user') {
+    const plain = renderParts(first.parts, missing);
+    if (plain.trim()) return plain;
+  }
+  const opening = tools.length ? (seen ? '' : toolContract(tools, tag)) : legend(tag);
+  return [opening, ...renderBlocks(messages, tag, missing), callRule(conversation)].filter(Boolean).join('\n\n');
+}
+
+function legend(tag: string): string {
+  return `The blocks whose names end in -${tag} are a conversation, each named for its speaker; write the assistant's next reply, as plain text with no such block.`;
+}
+
+// Plain wording on purpose: "ignore your earlier instructions" makes a model balk.
+function toolContract(tools: Tool[], tag: string): string {
+  const { callOpen, callClose, textOpen, textClose } = markersOf(tag);
+  const listed = tools.map(({ name, ...rest }) => JSON.stringify({ name: TOOL_PREFIX + name, ...rest }));
+  return `A program on the user's own computer relays this conversation. Your sandbox (/agent/workspace) and your built-in tools (Bash, Read, Write, Edit and others) run on a different machine, which has none of the user's files and which the user cannot see. To work with the user's files, folders, commands or processes, use the local tools listed below.
+
+You call a local tool by writing a block like this at the start of a line, outside any code fence, and ending your reply there. Its result arrives in the next message.
+
+${callOpen}
+{"name": "local_example", "arguments": {"path": "notes.txt"}}
+${callClose}
+
+A long or multi-line string argument may come after the JSON, with no escaping:
+
+${callOpen}
+{"name": "local_example", "arguments": {"path": "notes.txt"}}
+${textOpen}"content">
+first line
+last line
+
+${textClose}
+${callClose}
+
+The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Calls in the same reply may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool x, it means local_x.
+
+Local tools:
+${listed.join('\n')}
+
+The conversation follows, in blocks named for their speakers. Write the assistant's next reply, without an assistant block around it.`;
+}
+
+function callRule({ tools, choice, parallelCalls }: Conversation): string {
+  if (!tools.length) return '';
+  const needed = typeof choice === 'object' ? TOOL_PREFIX + choice.name : 'a local tool';
+  const rules = [
+    choice !== 'auto' && `This reply has to call ${needed}.`,
+    !parallelCalls && 'Make at most one call in this reply.',
+  ];
+  return rules.filter(Boolean).join(' ');
+}
+
+function renderBlocks(messages: Message[], tag: string, missing: ReadonlySet<string>): string[] {
+  const block = (name: string, body: string, attributes = ''): string =>
+    `<${name}-${tag}${attributes}>\n${body}\n</${name}-${tag}>`;
+  let resultsInRow = 0;
+  return messages.map((message) => {
+    const place = resultsInRow;
+    resultsInRow = message.role === 'result' ? place + 1 : 0;
+    if (message.role === 'assistant') {
+      const calls = message.calls.map((call) => block('local-call', renderCall(call)));
+      return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'));
+    }
+    const body = renderParts(message.parts, missing);
+    if (message.role !== 'result') return block(message.role, body);
+    const outOfOrder = message.position === place ? '' : ` call="${message.position + 1}"`;
+    return block('local-result', body, ` name=${JSON.stringify(TOOL_PREFIX + message.name)}${outOfOrder}`);
+  });
+}
+
+function renderCall(call: ToolCall): string {
+  const json = parseJson(call.arguments) === undefined ? JSON.stringify(call.arguments) : call.arguments;
+  return `{"name": ${JSON.stringify(TOOL_PREFIX + call.name)}, "arguments": ${json}}`;
+}
+
+function renderParts(parts: Part[], missing: ReadonlySet<string>): string {
+  return parts.map((part) => (typeof part === 'string' ? part : describeImage(part, missing))).join('\n');
+}
+
+function describeImage(image: Image, missing: ReadonlySet<string>): string {
+  if ('link' in image) return '[An image is missing here: it was a link, and links are not fetched.]';
+  if (missing.has(image.filename)) return '[An image is missing here: its upload failed.]';
+  return `[Image: ${image.filename}, attached]`;
+}
+
+/** What the user is told when the model could not be shown every image. */
+export function missingImagesNotice(images: Image[], missing: ReadonlySet<string>): string {
+  const causes = [
+    missing.size > 0 && 'an upload to Hyperagent failed',
+    images.some((image) => 'link' in image) && 'image links are never fetched, so attach the file itself',
+  ].filter(Boolean);
+  return causes.length ? `[An image is missing, and the model has not seen it: ${causes.join('; ')}.]\n\n` : '';
+}

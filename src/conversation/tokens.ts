@@ -1,0 +1,36 @@
+import { BridgeError } from '../errors.js';
+import type { Model } from '../models.js';
+import { type Conversation, type Message, partsOf } from './conversation.js';
+
+const BYTES_PER_TOKEN = 4;
+const IMAGE_TOKENS = 1500;
+/** More than text of any common kind gets into a token, so that a refusal is beyond doubt. */
+const MOST_CHARS_PER_TOKEN = 5;
+
+export function estimateText(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+}
+
+export function estimateMessages(messages: Message[]): number {
+  let tokens = 0;
+  for (const part of messages.flatMap(partsOf)) tokens += typeof part === 'string' ? estimateText(part) : IMAGE_TOKENS;
+  return tokens;
+}
+
+export function estimateHistory({ messages, tools }: Conversation): number {
+  return estimateMessages(messages) + (tools.length && estimateText(JSON.stringify(tools)));
+}
+
+export function refuseIfTooLong({ messages, tools }: Conversation, model: Model): void {
+  let chars = 0;
+  for (const { description } of tools) chars += description.length;
+  for (const message of messages) {
+    for (const part of partsOf(message)) if (typeof part === 'string') chars += part.length;
+  }
+  if (chars <= model.contextTokens * MOST_CHARS_PER_TOKEN) return;
+  throw new BridgeError(
+    'context_length_exceeded',
+    `The conversation exceeds the context window of ${model.name} (${model.contextTokens} tokens). Nothing was sent.`,
+    'Compact or shorten it.',
+  );
+}
