@@ -1,0 +1,89 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import type { Bridge } from '../bridge.js';
+import { BridgeError } from '../errors.js';
+import { RUNNING } from '../package-info.js';
+import type { ToolGroup } from '../profile/settings.js';
+import { SECOND } from '../time.js';
+import { Catalog, isOwnName } from './catalog.js';
+import type { Control } from './control.js';
+import { errorResult, type OwnTool, type ToolContext } from './tool.js';
+import { adminTools } from './tools/admin.js';
+import { chatTools } from './tools/chat.js';
+import { eventTools } from './tools/events.js';
+import { runTools } from './tools/runs.js';
+import { statusTools } from './tools/status.js';
+
+const GROUPS: Record<ToolGroup, OwnTool[]> = {
+  chat: chatTools,
+  runs: runTools,
+  events: eventTools,
+  status: statusTools,
+  admin: adminTools,
+  official: [],
+};
+
+const PROGRESS_MS = 3 * SECOND;
+
+/** What a transport adds to the tools. */
+export interface Link {
+  whenReplied: ToolContext['whenReplied'];
+  /** Ends the calls that wait, while their replies can still go out. */
+  stopping?: AbortSignal;
+  /** Whether the host can be told that the tools have changed. */
+  lasts: boolean;
+}
+
+/** The tools of one profile, the same over stdio and HTTP. */
+export class Toolbox {
+  readonly catalog: Catalog | undefined;
+  readonly #tools: OwnTool[];
+
+  constructor(
+    private readonly bridge: Bridge,
+    private readonly control: Control,
+  ) {
+    const groups = new Set(bridge.settings.toolGroups);
+    this.#tools = [...groups].flatMap((group) => GROUPS[group]);
+    this.catalog = groups.has('official') ? new Catalog(bridge) : undefined;
+  }
+
+  /** The low-level server, since only it can offer another server's schemas unchanged. */
+  createServer(link: Link): Server {
+    const capabilities = { tools: { listChanged: link.lasts && this.catalog !== undefined } };
+    const server = new Server({ name: 'hyperagent-svc', version: RUNNING.version }, { capabilities });
+
+    server.setRequestHandler(ListToolsRequestSchema, async () => ({
+      tools: [...this.#tools.map((tool) => tool.listing()), ...((await this.catalog?.list()) ?? [])],
+    }));
+
+    server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
+      const progressToken = params._meta?.progressToken;
+      let beats = 0;
+      const beat = (): void => {
+        if (progressToken === undefined) return;
+        const progress = { progressToken, progress: ++beats, message: 'Waiting for Hyperagent' };
+        extra.sendNotification({ method: 'notifications/progress', params: progress }).catch(() => {});
+      };
+      const timer = setInterval(beat, PROGRESS_MS);
+      const context: ToolContext = {
+        bridge: this.bridge,
+        control: this.control,
+        signal: link.stopping ? AbortSignal.any([extra.signal, link.stopping]) : extra.signal,
+        // A cancel that gives no reason aborts just like a closed connection, but leaves the transport in place.
+        wasCancelled: () => extra.signal.aborted && (typeof extra.signal.reason === 'string' || !!server.transport),
+        whenReplied: link.whenReplied,
+      };
+      return this.#call(params.name, params.arguments, context).finally(() => clearInterval(timer));
+    });
+    return server;
+  }
+
+  async #call(name: string, args: Record<string, unknown> | undefined, context: ToolContext): Promise<CallToolResult> {
+    const tool = this.#tools.find((candidate) => candidate.name === name);
+    if (tool) return tool.call(args ?? {}, context);
+    if (this.catalog && !isOwnName(name)) return this.catalog.call(name, args, context.signal);
+    const nextStep = 'List the tools; HYPERAGENT_MCP_TOOLS chooses their groups.';
+    return errorResult(new BridgeError('not_found', `The tool ${name.slice(0, 100)} is not offered.`, nextStep));
+  }
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { type Claim, TOPICS } from '../../runs/events.js';
+import { pollFor, SECOND } from '../../time.js';
+import { CHANGES, defineTool, type OwnTool, READS } from '../tool.js';
+import { partOf, partOutput } from './parts.js';
+import { waitSeconds } from './runs.js';
+
+const id = z.string().max(200);
+
+const summary = z.object({
+  event_id: z.string(),
+  topic: z.enum(TOPICS),
+  run_id: z.string().optional(),
+  thread_id: z.string().optional(),
+  model: z.string().optional(),
+  created_at: z.string(),
+});
+
+const claimInput = z.strictObject({
+  limit: z.int().min(1).max(1000).default(20),
+  lease_seconds: z.int().min(1).max(3600).default(300),
+});
+const claimOutput = z.object({ lease_id: z.string().nullable(), events: z.array(summary) });
+
+const claim = defineTool({
+  name: 'hyperagent_events_claim',
+  description: 'Lease the oldest events, such as finished runs. They come back unless acknowledged.',
+  annotations: CHANGES,
+  input: claimInput,
+  output: claimOutput,
+  run: ({ limit, lease_seconds }, { bridge }) => bridge.events.claim(limit, lease_seconds),
+});
+
+const wait = defineTool({
+  name: 'hyperagent_events_wait',
+  description: 'Like hyperagent_events_claim, but waits for an event.',
+  annotations: CHANGES,
+  input: claimInput.extend({ wait_seconds: waitSeconds.default(30) }),
+  output: claimOutput,
+  async run({ limit, lease_seconds, wait_seconds }, { bridge, signal }) {
+    const look = (): Claim | undefined => {
+      const found = bridge.events.claim(limit, lease_seconds);
+      return found.lease_id ? found : undefined;
+    };
+    return (await pollFor(wait_seconds * SECOND, look, signal)) ?? { lease_id: null, events: [] };
+  },
+});
+
+const fetch = defineTool({
+  name: 'hyperagent_event_fetch',
+  description: "Get a whole event, with its run's response.",
+  annotations: READS,
+  input: z.strictObject({ event_id: id }),
+  output: summary.extend({ error: z.string().nullish(), ...partOutput, response: z.string().optional() }),
+  run({ event_id }, { bridge }) {
+    const event = bridge.runs.wholeEvent(event_id);
+    return event.response === undefined ? event : { ...event, ...partOf(event.response) };
+  },
+});
+
+const ack = defineTool({
+  name: 'hyperagent_events_ack',
+  description: "End a lease's events, or just those named.",
+  annotations: { ...CHANGES, idempotentHint: true },
+  input: z.strictObject({ lease_id: id, event_ids: z.array(id).max(1000).optional() }),
+  output: z.object({ acknowledged: z.array(z.string()) }),
+  run: ({ lease_id, event_ids }, { bridge }) => ({ acknowledged: bridge.events.acknowledge(lease_id, event_ids) }),
+});
+
+export const eventTools: OwnTool[] = [claim, wait, fetch, ack];

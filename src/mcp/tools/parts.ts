@@ -1,0 +1,39 @@
+import { z } from 'zod';
+
+/** Well under the 10 MB that a stdio client takes, with the text there twice. */
+const MOST_CHARS = 500_000;
+/** OpenCode cuts a result at 50 KiB. */
+const SAFE_BYTES = 45_000;
+
+export const partInput = {
+  offset: z.int().min(0).default(0).describe('read the response from this character'),
+  max_chars: z.int().min(2).max(MOST_CHARS).default(MOST_CHARS),
+};
+
+export const partOutput = {
+  total_chars: z.int().optional(),
+  next_offset: z.int().optional(),
+  note: z.string().optional(),
+  response: z.string(),
+};
+
+export interface ResponsePart {
+  total_chars?: number;
+  next_offset?: number;
+  note?: string;
+  response: string;
+}
+
+/** One part of a response, with the means to read on wherever it may not be whole. */
+export function partOf(whole: string, offset = 0, maxChars = MOST_CHARS): ResponsePart {
+  const splitsPair = (whole.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff;
+  const end = offset + maxChars - (splitsPair ? 1 : 0);
+  const response = whole.slice(offset, end);
+  const isLong = Buffer.byteLength(response) > SAFE_BYTES;
+  return {
+    ...((isLong || response.length < whole.length) && { total_chars: whole.length }),
+    ...(end < whole.length && { next_offset: end }),
+    ...(isLong && { note: 'If this is cut off, read it with hyperagent_run_get, max_chars 12000 and offset.' }),
+    response,
+  };
+}

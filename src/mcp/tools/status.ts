@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { diagnosisSchema, statusSchema } from '../control.js';
+import { defineTool, type OwnTool, READS } from '../tool.js';
+
+const status = defineTool({
+  name: 'hyperagent_status',
+  description: "Show the bridge's service, session, route and queues. Free.",
+  annotations: { ...READS, openWorldHint: true },
+  input: z.object({}),
+  output: statusSchema,
+  run: (_args, { control }) => control.status(),
+});
+
+const doctor = defineTool({
+  name: 'hyperagent_doctor',
+  description: "Check the bridge's set-up, with a fix for each fault. Free.",
+  annotations: { ...READS, openWorldHint: true },
+  input: z.object({}),
+  output: diagnosisSchema,
+  run: (_args, { control }) => control.doctor(),
+});
+
+export const statusTools: OwnTool[] = [status, doctor];
