@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import yargs from 'yargs';
+import { hideBin } from 'yargs/helpers';
+import { RUNNING } from '../src/package-info.js';
+import { addReportCommands } from './commands/report-commands.js';
+import { addRunCommands } from './commands/run-commands.js';
+import { addServiceCommands } from './commands/service-commands.js';
+import { addSetupCommands } from './commands/setup-commands.js';
+import { EXIT } from './exit.js';
+import { remark } from './terminal.js';
+
+// As when the output goes to `head`.
+process.stdout.on('error', () => {});
+
+const cli = yargs(hideBin(process.argv))
+  .scriptName('hyperagent-svc')
+  .locale('en')
+  .usage("$0 <command>\n\nUse your Hyperagent account's models from your own tools. Start with: $0 install")
+  .parserConfiguration({ 'duplicate-arguments-array': false })
+  .option('profile', {
+    type: 'string',
+    requiresArg: true,
+    describe: 'One account, with its own credentials, state and port',
+  });
+
+addSetupCommands(cli);
+addServiceCommands(cli);
+addReportCommands(cli);
+addRunCommands(cli);
+
+await cli
+  .completion('completion', 'Print a completion script for bash or zsh')
+  .demandCommand(1, 'Name a command')
+  .recommendCommands()
+  .strict()
+  .version(RUNNING.version)
+  .alias('help', 'h')
+  .wrap(Math.min(110, process.stdout.columns || 110))
+  .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 installed but for OpenCode, 78 bad settings')
+  .fail((message, error) => {
+    remark(`hyperagent-svc: ${message ?? error.message}\nSee \`hyperagent-svc --help\`.`);
+    process.exit(EXIT.usage);
+  })
+  .parseAsync();

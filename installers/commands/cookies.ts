@@ -1,0 +1,29 @@
+import path from 'node:path';
+import type { Bridge } from '../../src/bridge.js';
+import { BridgeError } from '../../src/errors.js';
+import { cookieSource, readCookieBytes } from '../../src/hyperagent/cookies/cookie-file.js';
+import { CookieJar } from '../../src/hyperagent/cookies/cookie-jar.js';
+import { SessionClient } from '../../src/hyperagent/session/session-client.js';
+import { writeAtomically } from '../../src/profile/files.js';
+import { readSecret, remark, say } from '../terminal.js';
+
+const HOW_TO_COPY = `1. Sign in to https://hyperagent.com in Chrome, and open DevTools > Application > Cookies.
+2. Drag over all the rows for hyperagent.com, and copy them. (Firefox: copy a request's Cookie header.)`;
+
+/** Checks cookies against Hyperagent, and only then saves them. */
+export async function saveCookies({ settings, network }: Bridge, file?: string): Promise<void> {
+  const source = cookieSource(settings, file ? path.resolve(file) : 'the input');
+  if (!file && process.stdin.isTTY) remark(HOW_TO_COPY);
+  const bytes = file
+    ? readCookieBytes(source)
+    : await readSecret('3. Paste them here (nothing is shown), then press Enter: ');
+  try {
+    const jar = new CookieJar(bytes, source);
+    await new SessionClient(network, settings.baseUrl, { source, read: () => jar }).check();
+    writeAtomically(settings.cookiesFile, jar.asTable());
+  } catch (thrown) {
+    const { code, reason, nextStep, quote } = BridgeError.from(thrown);
+    throw new BridgeError(code, `Nothing was saved: ${reason}`, nextStep, { quote });
+  }
+  say(`Hyperagent accepts the cookies. Saved in ${settings.cookiesFile}`);
+}

@@ -1,0 +1,73 @@
+import { spawn } from 'node:child_process';
+import type { Bridge } from '../../src/bridge.js';
+import { BridgeError } from '../../src/errors.js';
+import { type Agent, agentsNamed, listAgents } from '../../src/hyperagent/official/agents.js';
+import { Authorization } from '../../src/hyperagent/official/authorization.js';
+import { MODEL_ALIASES } from '../../src/models.js';
+import { checkAgents } from '../health/account-checks.js';
+import { say } from '../terminal.js';
+import { openCallback } from './login-callback.js';
+
+const WHAT_DIFFERS = `On this route:
+- The agent's own settings decide its model, effort, tools and integrations. For coding, use a bare agent
+  with no integrations: text in a repository could otherwise reach your mail or chat.
+- Answers come whole, not streamed, and threads can't be interrupted or deleted.`;
+
+/** `choices` are MODEL=NAME_OR_ID. */
+export async function login(
+  { official }: Bridge,
+  { browser, choices }: { browser: boolean; choices: string[] },
+): Promise<void> {
+  const wanted = choices.map(readChoice);
+  const earlier = official.signIn.chosenAgents();
+  const callback = await openCallback();
+  try {
+    const authorization = new Authorization(official, callback.url);
+    const link = await authorization.begin();
+    const code = callback.awaitCode(authorization.state);
+    say(`Open this link, and allow the access:\n\n${link.href}\n`);
+    say('If the browser is on another computer, its last page will fail to load. Paste that address here.');
+    if (browser) openBrowser(link);
+    await authorization.finish(await code, earlier);
+  } finally {
+    callback.close();
+  }
+  say(`Signed in.\n\n${WHAT_DIFFERS}\n`);
+
+  const agents = await listAgents(official);
+  // An earlier choice stands unless its agent is gone, as after a change of account.
+  const chosen = Object.fromEntries([
+    ...Object.entries(earlier).filter(([, id]) => agents.some((agent) => agent.id === id)),
+    ...wanted.map(([model, nameOrId]) => [model, findAgent(agents, nameOrId).id]),
+  ]);
+  const { signIn } = official;
+  await signIn.locked(async () => signIn.write({ ...signIn.require(), agents: chosen }));
+  for (const { name, detail, fix } of checkAgents(agents, chosen)) say(`The ${name}: ${detail} ${fix ?? ''}`.trimEnd());
+}
+
+function readChoice(choice: string): [string, string] {
+  const [, model = '', nameOrId = ''] = /^([^=]*)=(.+)$/s.exec(choice) ?? [];
+  if (MODEL_ALIASES.includes(model)) return [model, nameOrId];
+  const nextStep = `MODEL is ${MODEL_ALIASES.join(' or ')}.`;
+  throw new BridgeError('bad_request', `--agent takes MODEL=NAME_OR_ID, not ${JSON.stringify(choice)}.`, nextStep);
+}
+
+function findAgent(agents: Agent[], nameOrId: string): Agent {
+  const byId = agents.filter(({ id }) => id === nameOrId);
+  const [agent, rival] = byId.length ? byId : agentsNamed(agents, nameOrId);
+  if (agent && !rival) return agent;
+  const known = agents.map(({ id, name }) => `“${name}” (${id})`).join(', ') || 'none';
+  throw new BridgeError(
+    'no_agent',
+    `${rival ? 'Several agents are' : 'No agent is'} called “${nameOrId}”, so no choice was saved. The agents are: ${known}.`,
+    'Log in again with one of these ids.',
+  );
+}
+
+/** The link is on the screen too, so a missing opener is no fault. */
+function openBrowser(link: URL): void {
+  const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';
+  spawn(opener, [link.href], { stdio: 'ignore', detached: true })
+    .on('error', () => {})
+    .unref();
+}

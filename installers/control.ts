@@ -1,0 +1,26 @@
+import type { Bridge } from '../src/bridge.js';
+import type { Control } from '../src/mcp/control.js';
+import { diagnose } from './health/doctor.js';
+import { readStatus } from './health/status.js';
+import { install } from './install.js';
+import { planInstall } from './install-plan.js';
+
+/** The commands, for the MCP tools of the same names. */
+export function controlOf(bridge: Bridge): Control {
+  return {
+    status: () => readStatus(bridge),
+    doctor: () => diagnose(bridge),
+    async install({ port, opencode, dryRun }) {
+      const env = {
+        ...process.env,
+        HYPERAGENT_PROFILE: bridge.settings.profile,
+        ...(port && { HYPERAGENT_PROVIDER_PORT: String(port) }),
+      };
+      const options = { env, opencode, dryRun };
+      const plan = await planInstall(options, bridge.log);
+      const lines: string[] = [];
+      const complete = await install(plan, options, (line) => lines.push(line)).finally(() => plan.bridge.close());
+      return { complete, report: lines.join('\n') };
+    },
+  };
+}

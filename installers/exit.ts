@@ -1,0 +1,25 @@
+import { BridgeError, type ErrorCode } from '../src/errors.js';
+import { redact } from '../src/hyperagent/secrets.js';
+
+export const EXIT = { ok: 0, failed: 1, usage: 2, notRunning: 3, partlyInstalled: 4, badSettings: 78 } as const;
+
+const STATUS_OF: Partial<Record<ErrorCode, number>> = { bad_settings: EXIT.badSettings, bad_request: EXIT.usage };
+
+/** Runs a command to its end and exits. This is the one place where an error becomes terminal output. */
+export async function exitWith(
+  command: () => Promise<unknown>,
+  badSettingsStatus: number = EXIT.badSettings,
+): Promise<never> {
+  let status: number;
+  try {
+    const result = await command();
+    status = typeof result === 'number' ? result : EXIT.ok;
+  } catch (thrown) {
+    const error = BridgeError.from(thrown);
+    process.stderr.write(`hyperagent-svc: ${redact(error.message)}\n`);
+    status = error.code === 'bad_settings' ? badSettingsStatus : (STATUS_OF[error.code] ?? EXIT.failed);
+  }
+  // Output to a pipe would be cut off by the exit.
+  for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done));
+  process.exit(status);
+}

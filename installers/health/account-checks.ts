@@ -1,0 +1,62 @@
+import fs from 'node:fs';
+import type { Bridge } from '../../src/bridge.js';
+import { agentFor, listAgents } from '../../src/hyperagent/official/agents.js';
+import type { Check } from '../../src/mcp/control.js';
+import { MODELS } from '../../src/models.js';
+import { SECOND, withDeadline } from '../../src/time.js';
+import { fail, failedWith, ok, warn } from './check.js';
+
+const WAIT_MS = 15 * SECOND;
+
+/** A fault on the route that is not in use is only a warning. */
+export async function checkAccount(bridge: Bridge): Promise<Check[]> {
+  const { settings, upstream, official } = bridge;
+  const cookies = settings.route === 'official' ? [] : await checkCookies(bridge);
+  const inUse = upstream.route;
+  const wantsSignIn = inUse === 'official' || (settings.route === 'auto' && official.signIn.exists());
+  const signIn = wantsSignIn ? await checkSignIn(bridge, inUse === 'official' ? fail : warn) : [];
+  return [...cookies, ...signIn, ok('route', `${inUse} (HYPERAGENT_ROUTE is ${settings.route})`)];
+}
+
+async function checkCookies({ settings, upstream, session }: Bridge): Promise<Check[]> {
+  const file = checkMode('cookie file', settings.cookiesFile);
+  try {
+    await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal));
+    return [...file, ok('session', 'valid')];
+  } catch (error) {
+    const name = session.state === 'missing' ? 'cookie file' : 'session';
+    return [...file, failedWith(name, error, upstream.route === 'session' ? fail : warn)];
+  }
+}
+
+export function checkMode(name: string, file: string): Check[] {
+  if (!fs.existsSync(file)) return [];
+  if ((fs.statSync(file).mode & 0o077) === 0) return [ok(name, file)];
+  return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 '${file.replaceAll("'", "'\\''")}'\`.`)];
+}
+
+async function checkSignIn({ official }: Bridge, grade: typeof fail): Promise<Check[]> {
+  try {
+    const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
+    return [...checkMode('sign-in', official.signIn.file), ...checkAgents(agents, official.signIn.require().agents)];
+  } catch (error) {
+    return [failedWith('sign-in', error, grade)];
+  }
+}
+
+export function checkAgents(agents: Parameters<typeof agentFor>[1], chosen: Record<string, string>): Check[] {
+  return MODELS.map((model) => {
+    const name = `agent for ${model.alias}`;
+    try {
+      const agent = agentFor(model, agents, chosen[model.alias]);
+      if (agent.executionMode === 'auto') return ok(name, agent.name);
+      return warn(
+        name,
+        `“${agent.name}” asks before it acts, so Hyperagent may refuse it.`,
+        'Set its execution mode to auto.',
+      );
+    } catch (error) {
+      return failedWith(name, error, warn);
+    }
+  });
+}

@@ -1,0 +1,86 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import type { Bridge } from '../../src/bridge.js';
+import type { Check, Diagnosis } from '../../src/mcp/control.js';
+import { commandFor } from '../../src/profile/paths.js';
+import type { Settings } from '../../src/profile/settings.js';
+import { readInstallRecord } from '../install-record.js';
+import { installedManager } from '../managers/choose.js';
+import { attempt } from '../managers/manager.js';
+import { checkAccount } from './account-checks.js';
+import { fail, ok, warn } from './check.js';
+import { checkOpenCode } from './opencode-check.js';
+import { isOutdated, isPortFree, probeHealth } from './probe.js';
+
+export function diagnosisOf(checks: Check[]): Diagnosis {
+  return { ok: checks.every(({ result }) => result !== 'fail'), checks };
+}
+
+/** Costs nothing. */
+export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
+  const { settings } = bridge;
+  return diagnosisOf([
+    checkNode(),
+    ...(await checkUnit(bridge)),
+    await checkPort(bridge),
+    ...(await checkAccount(bridge)),
+    checkOpenCode(settings),
+    checkProxy(settings, process.env),
+  ]);
+}
+
+function checkNode(): Check {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const supported = major > 22 || (major === 22 && minor >= 12) || (major === 20 && minor >= 19);
+  return supported
+    ? ok('node', process.version)
+    : fail('node', `${process.version} is too old.`, 'Use Node 20.19, 22.12 or newer.');
+}
+
+async function checkUnit(bridge: Bridge): Promise<Check[]> {
+  const install = `Run ${commandFor(bridge.settings, 'install')}.`;
+  const record = readInstallRecord(bridge.settings);
+  if (!record) return [warn('unit', 'The service is not installed, so it will not start by itself.', install)];
+  const manager = installedManager(bridge);
+  const gone = [manager.definition?.file, ...record.programs].find((file) => file && !fs.existsSync(file));
+  if (gone) return [fail('unit', `${gone} is gone.`, install)];
+  if (!manager.definition) {
+    return [
+      warn('unit', 'There is no service manager here.', `After a reboot, run ${commandFor(bridge.settings, 'start')}.`),
+    ];
+  }
+  const { file, text } = manager.definition;
+  const unit = !(await manager.isEnabled())
+    ? fail('unit', `${file} is not enabled, or ${manager.name} cannot be reached.`, install)
+    : fs.readFileSync(file, 'utf8') === text
+      ? ok('unit', file)
+      : warn('unit', `${file} was edited, or runs another Node or another copy of the package.`, install);
+  return manager.name === 'systemd' ? [unit, await checkLingering()] : [unit];
+}
+
+export async function checkLingering(): Promise<Check> {
+  const { stdout } = await attempt(['loginctl', 'show-user', String(os.userInfo().uid), '-p', 'Linger']);
+  if (stdout.includes('Linger=yes')) return ok('lingering', 'on');
+  return warn('lingering', 'Lingering is off, so the service stops when you log out.', 'Run `loginctl enable-linger`.');
+}
+
+async function checkPort(bridge: Bridge): Promise<Check> {
+  const { settings } = bridge;
+  const run = (words: string): string => `Run ${commandFor(settings, words)}.`;
+  const health = await probeHealth(bridge);
+  if (health && isOutdated(health))
+    return fail('port', 'The package on disk is newer than the service.', run('restart'));
+  if (health) return ok('port', `The service answers on ${settings.port}.`);
+  if (await isPortFree(settings.port)) return fail('port', `Nothing listens on ${settings.port}.`, run('start'));
+  return fail('port', `Another program or profile holds ${settings.port}.`, run('install --port N'));
+}
+
+/** Our own calls to loopback never use a proxy, but OpenCode's do. */
+function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
+  const name = ['http_proxy', 'HTTP_PROXY'].find((candidate) => env[candidate]);
+  const exempt = (env.no_proxy ?? env.NO_PROXY ?? '').split(/[\s,]+/);
+  if (!name || exempt.some((host) => ['*', '127.0.0.1', `127.0.0.1:${port}`].includes(host))) {
+    return ok('proxy', 'No proxy captures loopback.');
+  }
+  return fail('proxy', `${name} would capture OpenCode's requests to 127.0.0.1.`, 'Add 127.0.0.1 to NO_PROXY.');
+}

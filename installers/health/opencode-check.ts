@@ -1,0 +1,36 @@
+import fs from 'node:fs';
+import type { Check } from '../../src/mcp/control.js';
+import { commandFor, publicName } from '../../src/profile/paths.js';
+import type { Settings } from '../../src/profile/settings.js';
+import { readInstallRecord } from '../install-record.js';
+import { configFiles, readConfig } from '../opencode/config-file.js';
+import { providerUrl } from '../opencode/entries.js';
+import { valueAt } from '../opencode/jsonc-edit.js';
+import { fail, failedWith, ok, warn } from './check.js';
+
+const NAME = 'opencode';
+
+export function checkOpenCode(settings: Settings): Check {
+  const install = `Run ${commandFor(settings, 'install')}.`;
+  const entry = publicName(settings.profile);
+  try {
+    const texts = configFiles(settings).flatMap((file) => readConfig(file) ?? []);
+    const merged = (...path: string[]): unknown =>
+      texts.map((text) => valueAt(text, path)).findLast((value) => value !== undefined);
+    const url = merged('provider', entry, 'options', 'baseURL');
+    const command = merged('mcp', entry, 'command');
+    if (!url || !merged('mcp', entry)) {
+      const grade = readInstallRecord(settings)?.opencode ? fail : warn;
+      return grade(NAME, `OpenCode's configuration has no ${url ? 'mcp' : 'provider'} entry “${entry}”.`, install);
+    }
+    if (String(url).replace('localhost', '127.0.0.1').replace(/\/$/, '') !== providerUrl(settings)) {
+      return fail(NAME, `OpenCode's provider entry does not point to ${providerUrl(settings)}.`, install);
+    }
+    const gone = [command].flat().find((word) => String(word).startsWith('/') && !fs.existsSync(String(word)));
+    return gone
+      ? fail(NAME, `OpenCode's mcp entry runs ${gone}, which is gone.`, install)
+      : ok(NAME, 'Both entries are there.');
+  } catch (error) {
+    return failedWith(NAME, error);
+  }
+}

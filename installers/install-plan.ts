@@ -1,0 +1,120 @@
+import fs from 'node:fs';
+import { Bridge } from '../src/bridge.js';
+import { BridgeError } from '../src/errors.js';
+import type { Log } from '../src/log.js';
+import { versionedJson } from '../src/profile/files.js';
+import { configDirOf, DEFAULT_PROFILE, type Environment, namedProfilesDir } from '../src/profile/paths.js';
+import {
+  loadSettings,
+  readSavedSettings,
+  type Settings,
+  type SettingValues,
+  savedSettingsFile,
+} from '../src/profile/settings.js';
+import { isPortFree, probeHealth } from './health/probe.js';
+import { type InstallRecord, readInstallRecord } from './install-record.js';
+import { launchOf, refuseVanishingPaths } from './launch.js';
+import { managerNamed, systemManager } from './managers/choose.js';
+import type { Manager } from './managers/manager.js';
+import { planConfig } from './opencode/config-file.js';
+import { entriesFor } from './opencode/entries.js';
+
+export interface InstallOptions {
+  /** The environment, with the flags laid over it. */
+  env: Environment;
+  manager?: 'systemd' | 'launchd';
+  opencode: boolean;
+  dryRun: boolean;
+}
+
+export interface PlannedFile {
+  file: string;
+  text: string;
+  mode: number;
+  /** The text without its secrets. */
+  shown: string;
+}
+
+export interface Plan {
+  bridge: Bridge;
+  manager: Manager;
+  earlier: InstallRecord | undefined;
+  record: InstallRecord;
+  /** What the service reads: a change in any of these needs a restart. */
+  serviceFiles: PlannedFile[];
+  /** Our entries for OpenCode, as text to paste. */
+  snippet: string;
+  /** Read anew each time, since the user may edit the file while the service starts. */
+  planOpenCode(): ReturnType<typeof planConfig>;
+}
+
+/** Works out what an install would do. It writes nothing. */
+export async function planInstall({ env, manager: wanted, dryRun }: InstallOptions, log: Log): Promise<Plan> {
+  const bridge = await withOwnPort(new Bridge(loadSettings(env), log));
+  const { settings } = bridge;
+  const launch = launchOf(settings);
+  refuseVanishingPaths(launch);
+
+  const earlier = readInstallRecord(settings);
+  const name = wanted ?? (earlier?.manager === 'background' ? undefined : earlier?.manager);
+  const manager = name ? managerNamed(name, bridge) : await systemManager(bridge);
+  if (!dryRun && !(await manager.isAvailable())) {
+    const nextStep = wanted ? 'Leave out --manager.' : 'Run this in a login session, not under su.';
+    throw new BridgeError('command_failed', `${manager.name} cannot be reached for this user.`, nextStep);
+  }
+
+  const values = valuesToSave(settings);
+  const hidden = { ...values };
+  for (const secret of ['HYPERAGENT_API_KEY', 'HTTPS_PROXY'] as const) if (hidden[secret]) hidden[secret] = '[hidden]';
+  const saved = { file: savedSettingsFile(settings.configDir), text: versionedJson({ settings: values }), mode: 0o600 };
+  const unit = manager.definition ? [{ ...manager.definition, mode: 0o644, shown: manager.definition.text }] : [];
+  const entries = entriesFor(settings, launch);
+  return {
+    bridge,
+    manager,
+    earlier,
+    record: { manager: manager.name, programs: [launch.node, launch.cli], opencode: earlier?.opencode },
+    serviceFiles: [{ ...saved, shown: versionedJson({ settings: hidden }) }, ...unit],
+    snippet: JSON.stringify(entries, null, 2),
+    planOpenCode: () => planConfig(settings, entries, earlier?.opencode),
+  };
+}
+
+/** Paths are saved resolved, because the unit has neither this shell's folder nor its XDG variables. */
+function valuesToSave(settings: Settings): SettingValues {
+  const values: SettingValues = {
+    ...settings.given,
+    HYPERAGENT_COOKIES_FILE: settings.cookiesFile,
+    HYPERAGENT_STATE_DIR: settings.stateDir,
+    HYPERAGENT_PROVIDER_PORT: String(settings.port),
+    NODE_EXTRA_CA_CERTS: settings.extraCaFile,
+  };
+  return Object.fromEntries(Object.entries(values).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** A named profile that was given no port gets one that no other profile or program has. */
+async function withOwnPort(bridge: Bridge): Promise<Bridge> {
+  const { settings, log } = bridge;
+  const claimed = portsOfOtherProfiles(settings);
+  if (settings.profile === DEFAULT_PROFILE || settings.given.HYPERAGENT_PROVIDER_PORT || (await probeHealth(bridge))) {
+    const rival = claimed.get(settings.port);
+    if (!rival) return bridge;
+    throw new BridgeError(
+      'bad_settings',
+      `Port ${settings.port} belongs to the profile ${rival}.`,
+      'Choose another with --port.',
+    );
+  }
+  let { port } = settings;
+  while (claimed.has(port) || !(await isPortFree(port))) port++;
+  return new Bridge({ ...settings, port }, log);
+}
+
+function portsOfOtherProfiles({ configHome, profile }: Settings): Map<number, string> {
+  const folder = namedProfilesDir(configHome);
+  const named = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
+  const profiles = [DEFAULT_PROFILE, ...named.filter((entry) => entry.isDirectory()).map(({ name }) => name)];
+  const portOf = (other: string): number =>
+    Number(readSavedSettings(configDirOf(configHome, other)).HYPERAGENT_PROVIDER_PORT);
+  return new Map(profiles.filter((other) => other !== profile).map((other) => [portOf(other), other]));
+}

@@ -1,0 +1,31 @@
+import path from 'node:path';
+import { z } from 'zod';
+import { readVersionedJson } from '../src/profile/files.js';
+import type { Settings } from '../src/profile/settings.js';
+import { undoSchema } from './opencode/entries.js';
+
+const recordSchema = z.object({
+  manager: z.enum(['systemd', 'launchd', 'background']),
+  /** The programs that the unit runs, for `doctor` to look for. */
+  programs: z.array(z.string()),
+  opencode: z
+    .object({
+      file: z.string(),
+      createdFile: z.boolean(),
+      createdFolder: z.boolean(),
+      appended: z.string().optional(),
+      undo: undoSchema,
+    })
+    .optional(),
+});
+
+/** What `install` did, so that `uninstall` can undo exactly that. */
+export type InstallRecord = z.output<typeof recordSchema>;
+
+export function installRecordFile({ configDir }: Settings): string {
+  return path.join(configDir, 'install.json');
+}
+
+export function readInstallRecord(settings: Settings): InstallRecord | undefined {
+  return readVersionedJson(installRecordFile(settings), recordSchema);
+}

@@ -1,0 +1,75 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import type { Bridge } from '../../src/bridge.js';
+import { systemCode } from '../../src/errors.js';
+import { createPrivateFile } from '../../src/profile/files.js';
+import { statePath } from '../../src/profile/paths.js';
+import { pollFor, SECOND } from '../../src/time.js';
+import type { Launch } from '../launch.js';
+import { type Manager, tailCommand } from './manager.js';
+
+/**
+ * A detached process, for where there is no service manager. There is no pid file: a pid counts only while
+ * its process holds its worker lock, so one that the OS has given to another program is never signalled.
+ */
+export function background({ settings, workers }: Bridge, launch: Launch): Manager {
+  const logFile = statePath(settings, 'log');
+  const args = [launch.cli, 'serve', '--supervisor', 'background'];
+  let child: ChildProcess | undefined;
+
+  const livePid = (): number | undefined => {
+    if (child?.exitCode === null && child.signalCode === null) return child.pid;
+    return workers.alive().find(({ role }) => role === 'background')?.pid;
+  };
+
+  const signal = (name: NodeJS.Signals): void => {
+    const pid = livePid();
+    try {
+      if (pid) process.kill(pid, name);
+    } catch (error) {
+      if (systemCode(error) !== 'ESRCH') throw error;
+    }
+  };
+
+  const stop = async (): Promise<void> => {
+    for (const name of ['SIGTERM', 'SIGKILL'] as const) {
+      signal(name);
+      if (await pollFor(15 * SECOND, () => !livePid())) return;
+    }
+  };
+
+  const start = async (env: NodeJS.ProcessEnv): Promise<void> => {
+    createPrivateFile(logFile);
+    const log = fs.openSync(logFile, 'a');
+    child = spawn(launch.node, args, {
+      cwd: '/',
+      detached: true,
+      stdio: ['ignore', log, log],
+      env: { ...env, ...launch.environment },
+    });
+    await once(child, 'spawn').finally(() => fs.closeSync(log));
+    child.unref();
+  };
+
+  return {
+    name: 'background',
+    definition: undefined,
+    activation: [[launch.node, ...args]],
+    isAvailable: async () => true,
+    isEnabled: async () => true,
+    state: async () => ({ pid: livePid(), gaveUp: !livePid() }),
+
+    // As under a service manager, an installed service takes its settings from the saved file alone.
+    async activate() {
+      await stop();
+      await start({ PATH: process.env.PATH, HOME: process.env.HOME });
+    },
+
+    start: () =>
+      start({ ...process.env, HYPERAGENT_COOKIES_FILE: settings.cookiesFile, HYPERAGENT_STATE_DIR: settings.stateDir }),
+    stop,
+    remove: stop,
+    logCommand: (lines, follow) => tailCommand(logFile, lines, follow),
+  };
+}

@@ -1,0 +1,85 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { BridgeError } from '../../src/errors.js';
+import { createPrivateFile } from '../../src/profile/files.js';
+import { publicName, statePath } from '../../src/profile/paths.js';
+import type { Settings } from '../../src/profile/settings.js';
+import { pollFor, SECOND, sleep } from '../../src/time.js';
+import type { Launch } from '../launch.js';
+import { plistText } from './launchd-plist.js';
+import { attempt, commandFailed, type Manager, run, tailCommand } from './manager.js';
+
+/** launchd gives these while it is still taking down the job's last instance. */
+const STILL_BUSY = [5, 37];
+
+const launchctl = (...args: string[]): string[] => ['launchctl', ...args];
+
+export function launchd(settings: Settings, launch: Launch): Manager {
+  const label = `local.${publicName(settings.profile)}`;
+  const file = path.join(os.homedir(), 'Library/LaunchAgents', `${label}.plist`);
+  const logFile = statePath(settings, 'log');
+  const [gui, user] = [`gui/${process.getuid?.()}`, `user/${process.getuid?.()}`];
+  const jobs = [gui, user].map((domain) => `${domain}/${label}`);
+  const bootouts = jobs.map((job) => launchctl('bootout', job));
+  const loading = (domain: string): Record<'enable' | 'bootstrap' | 'kickstart', string[]> => ({
+    enable: launchctl('enable', `${domain}/${label}`),
+    bootstrap: launchctl('bootstrap', domain, file),
+    kickstart: launchctl('kickstart', '-k', `${domain}/${label}`),
+  });
+
+  const describeJob = async (): Promise<string | undefined> => {
+    for (const job of jobs) {
+      const { status, stdout } = await attempt(launchctl('print', job));
+      if (!status) return stdout;
+    }
+    return undefined;
+  };
+
+  const stop = async (): Promise<void> => {
+    for (const command of bootouts) await attempt(command);
+    if (await pollFor(30 * SECOND, async () => (await describeJob()) === undefined)) return;
+    throw new BridgeError('command_failed', `launchd still has ${label}.`, `Look at \`launchctl print ${jobs[0]}\`.`);
+  };
+
+  const activate = async (): Promise<void> => {
+    await stop();
+    // launchd makes no folder for the log.
+    createPrivateFile(logFile);
+    const hasGuiLogin = (await attempt(launchctl('print', gui))).status === 0;
+    const { enable, bootstrap, kickstart } = loading(hasGuiLogin ? gui : user);
+    await run(enable);
+    for (let tries = 1; ; tries++) {
+      const outcome = await attempt(bootstrap);
+      if (!outcome.status) break;
+      if (!STILL_BUSY.includes(outcome.status) || tries === 10) throw commandFailed(bootstrap, outcome);
+      await sleep(500);
+    }
+    await run(kickstart);
+  };
+
+  return {
+    name: 'launchd',
+    definition: { file, text: plistText(label, launch, logFile) },
+    activation: [...bootouts, ...Object.values(loading(gui))],
+    isAvailable: async () => (await attempt(launchctl('print', user))).status !== 127,
+    isEnabled: async () => fs.existsSync(file),
+
+    async state() {
+      const job = await describeJob();
+      const pid = Number(/^\s*pid = (\d+)/m.exec(job ?? '')?.[1]) || undefined;
+      return { pid, gaveUp: job === undefined || (!pid && /^\s*last exit code = 0\b/m.test(job)) };
+    },
+
+    activate,
+    start: activate,
+    stop,
+
+    async remove() {
+      await stop();
+      fs.rmSync(file, { force: true });
+    },
+
+    logCommand: (lines, follow) => tailCommand(logFile, lines, follow),
+  };
+}

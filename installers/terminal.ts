@@ -1,0 +1,78 @@
+import { BridgeError } from '../src/errors.js';
+import { LIMITS } from '../src/limits.js';
+
+/** A paste arrives in a burst, so a pause after a line's end means that it is over. */
+const PASTE_PAUSE_MS = 400;
+const [CTRL_C, CTRL_D, ESCAPE] = ['\x03', '\x04', '\x1b'];
+
+export function say(line: string): void {
+  process.stdout.write(`${line}\n`);
+}
+
+/** For what a script that reads stdout should not get. */
+export function remark(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+export function sayJson(value: unknown): void {
+  say(JSON.stringify(value, null, 2));
+}
+
+export function sayTable(rows: string[][]): void {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  for (const row of rows)
+    say(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+export function isInteractive(): boolean {
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+}
+
+export function cancelled(): BridgeError {
+  return new BridgeError('cancelled', 'Cancelled.', 'Nothing was changed.');
+}
+
+/** A secret from a pipe, or from a paste that is not echoed. Reading stops just past the size of a cookie file. */
+export async function readSecret(prompt: string): Promise<Buffer> {
+  if (process.stdin.isTTY) return Buffer.from(await readPaste(prompt));
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > LIMITS.cookieFileBytes) break;
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Raw mode keeps TABs and line breaks, and has no limit on a line's length. */
+function readPaste(prompt: string): Promise<string> {
+  const { stdin, stderr } = process;
+  const [pasteStart, pasteEnd] = [`${ESCAPE}[200~`, `${ESCAPE}[201~`];
+  stdin.setRawMode(true).setEncoding('utf8').resume();
+  stderr.write(`${ESCAPE}[?2004h${prompt}`);
+  return new Promise((resolve, reject) => {
+    let typed = '';
+    let timer: NodeJS.Timeout | undefined;
+    const finish = (): void => {
+      stdin.off('data', take).setRawMode(false).pause();
+      stderr.write(`${ESCAPE}[?2004l\n`);
+      const text = typed.replaceAll(pasteStart, '').replaceAll(pasteEnd, '').replaceAll(CTRL_D, '');
+      if (typed.includes(CTRL_C)) reject(cancelled());
+      else resolve(text.replace(/\r\n?/g, '\n'));
+    };
+    const take = (piece: string): void => {
+      typed += piece;
+      clearTimeout(timer);
+      const isMidPaste = typed.lastIndexOf(pasteStart) > typed.lastIndexOf(pasteEnd);
+      if (piece.includes(CTRL_C) || piece.includes(CTRL_D)) finish();
+      else if (!isMidPaste && /[\r\n]$/.test(piece)) timer = setTimeout(finish, PASTE_PAUSE_MS);
+    };
+    stdin.on('data', take);
+  });
+}

@@ -1,0 +1,35 @@
+import type { Bridge } from '../src/bridge.js';
+import { logFailure } from '../src/log.js';
+import { MINUTE, SECOND } from '../src/time.js';
+import { CookieWatcher } from './cookie-watcher.js';
+
+/** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */
+export function monitorSession(bridge: Bridge): () => Promise<void> {
+  const { settings, upstream, session, ledger, log } = bridge;
+  let current = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+
+  const check = async (wait = 5 * SECOND): Promise<void> => {
+    clearTimeout(timer);
+    current.abort();
+    current = new AbortController();
+    const { signal } = current;
+    try {
+      await upstream.checkSession(signal);
+      log.info(`The session in ${settings.cookiesFile} is valid`);
+      ledger.hurry();
+    } catch (error) {
+      if (signal.aborted) return;
+      logFailure(log, `The session is ${session.state}`, error);
+      if (session.state === 'unknown') timer = setTimeout(() => check(Math.min(2 * wait, 30 * MINUTE)), wait);
+    }
+  };
+
+  const watcher = new CookieWatcher(settings.cookiesFile, () => void check(), log);
+  void check();
+  return () => {
+    clearTimeout(timer);
+    current.abort();
+    return watcher.close();
+  };
+}
