@@ -47,10 +47,12 @@ export class Network {
   }
 
   /** For the MCP SDK, which would otherwise use the global fetch and miss the proxy. */
-  readonly fetch: Fetch = (url, init = {}) => {
+  readonly fetch: Fetch = async (url, init = {}) => {
     const headers = { ...Object.fromEntries(new Headers(init.headers)), 'user-agent': USER_AGENT };
     const options = { ...init, headers, redirect: 'manual', dispatcher: this.#dispatcher };
-    return undiciFetch(this.checked(url), options as never) as unknown as Promise<Response>;
+    const reply = await undiciFetch(this.checked(url), options as never);
+    // The SDK reads an OAuth error only from an instance of the global Response.
+    return new Response(reply.body as ReadableStream | null, { status: reply.status, headers: [...reply.headers] });
   };
 
   /** An address that Hyperagent names must be https, and one that a test server names must be on loopback. */

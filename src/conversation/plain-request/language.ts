@@ -24,6 +24,8 @@ export interface Language {
   wantsText: RegExp;
   /** Such a clause that also names where the text goes. */
   destination: RegExp;
+  /** A later clause that asks to put that text in a file. */
+  savesIt: RegExp;
   /** A file on this computer. */
   file: RegExp;
   /** A clause that leans on a file named earlier, as in "fix it". */

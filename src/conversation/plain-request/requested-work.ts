@@ -8,6 +8,18 @@ import { russian } from './russian.js';
 const EDGE_CHARS = 1500;
 const CLAUSE_CHARS = 400;
 
+/** The commonest verbs with two neighbouring letters swapped, or one left out. */
+const TYPOS = new Map(
+  'create make write read edit open delete remove rename update change создай прочитай открой удали добавь покажи'
+    .split(' ')
+    .flatMap((verb) =>
+      [...verb.slice(1)].flatMap((_, at): [string, string][] => [
+        [verb.slice(0, at) + verb[at + 1] + verb[at] + verb.slice(at + 2), verb],
+        [verb.length > 5 ? verb.slice(0, at + 1) + verb.slice(at + 2) : verb, verb],
+      ]),
+    ),
+);
+
 /** The kinds of local work that a message plainly asks for. A miss is cheaper than a needless repair. */
 export function requestedWork(message: string): Work[] {
   const outsideFences = message.split('```').filter((_, at) => at % 2 === 0);
@@ -23,13 +35,15 @@ function workIn(text: string, language: Language): Work[] {
   const found: Work[] = [];
   let fileIsKnown = false;
   for (const sentence of text.split(/(?<=[.!?;])\s+|(?<=[。！？；\n])/)) {
-    const clauses = sentence.split(language.clauseBreak).map((clause) => clause.trim().slice(0, CLAUSE_CHARS));
-    for (const [at, raw] of clauses.entries()) {
-      const clause = withoutLeadIn(raw, language);
-      const work = workInClause(clause, language, fileIsKnown, clauses[at + 1] ?? '');
-      if (work === 'text' || (!work && language.notRequest.test(clause))) break;
-      if (work) found.push(work);
-      fileIsKnown ||= language.file.test(raw);
+    // The rest of such a sentence describes the text, as in "write a script to open a.txt and delete it".
+    let wantsText = false;
+    for (const raw of sentence.split(language.clauseBreak)) {
+      const clause = withoutLeadIn(raw.trim().slice(0, CLAUSE_CHARS), language);
+      const work = workInClause(clause, language, fileIsKnown);
+      if (!work && language.notRequest.test(clause)) break;
+      if (work === 'text') wantsText = true;
+      else if (work && (!wantsText || language.savesIt.test(clause))) found.push(work);
+      fileIsKnown ||= clause.includes('FILE');
     }
     fileIsKnown ||= sentence.includes('FILE');
   }
@@ -38,21 +52,14 @@ function workIn(text: string, language: Language): Work[] {
 
 function withoutLeadIn(clause: string, language: Language): string {
   const rest = clause.replace(/^(?:[-*>"'(“«\s]|\d+[.)])+/, '').replace(language.leadIn, '');
-  return rest === clause ? rest : withoutLeadIn(rest, language);
+  return rest === clause ? rest.replace(/^\p{L}+/u, (word) => TYPOS.get(word) ?? word) : withoutLeadIn(rest, language);
 }
 
-function workInClause(
-  clause: string,
-  language: Language,
-  fileIsKnown: boolean,
-  next: string,
-): Work | 'text' | undefined {
+function workInClause(clause: string, language: Language, fileIsKnown: boolean): Work | 'text' | undefined {
   if (language.asksDirectory.test(clause)) return 'directory';
   if (language.asksContents.test(clause)) return 'read';
   const work = language.readVerb.test(clause) ? 'read' : language.writeVerb.test(clause) ? 'write' : undefined;
   if (!work) return undefined;
-  if (language.wantsText.test(clause)) {
-    return language.destination.test(clause) || (fileIsKnown && /FILE/.test(next)) ? work : 'text';
-  }
+  if (language.wantsText.test(clause)) return language.destination.test(clause) ? work : 'text';
   return language.file.test(clause) || (fileIsKnown && language.refersBack.test(clause)) ? work : undefined;
 }

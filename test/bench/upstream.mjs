@@ -1,0 +1,58 @@
+// The stand-in, in a process of its own. The last directive in a message, such as [[words 500]], scripts the reply.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { END_EARLY, RESET, StandIn } from '../support/stand-in.mjs';
+
+const WORD = 'word ';
+const standIn = await StandIn.start();
+Object.assign(standIn, { keepsHistory: false, session: 'bench-session' });
+const sent = { turns: 0, bytes: 0, threads: new Set() };
+
+const directiveOf = (text) =>
+  /^\[\[(\w+) (\w+)\]\]/.exec(text.slice(text.lastIndexOf('[[')))?.slice(1) ?? ['echo', 'OK'];
+
+standIn.script = ({ content, call, thread }) => {
+  sent.turns++;
+  sent.bytes += Buffer.byteLength(content);
+  sent.threads.add(thread.id);
+  const [kind, value] = directiveOf(content);
+  standIn.chunkChars = kind === 'words' ? WORD.length : 100;
+  const replies = {
+    echo: () => value,
+    words: () => WORD.repeat(value),
+    prose: () => WORD.repeat(value / WORD.length),
+    argument: () => call('write', { path: 'a' }, { content: 'line of text, 20 ch\n'.repeat(value / 20) }),
+    call: () => call('read', { path: value }),
+    reset: () => [value, RESET],
+    cut: () => [value, END_EARLY],
+    fail: () => [value, { type: 'error', content: 'Failed' }],
+    hang: () =>
+      (async function* () {
+        yield value;
+        while (thread.turn) await nextTurn();
+      })(),
+  };
+  return replies[kind]();
+};
+
+/** The same replies in OpenAI's shape, for the peer. */
+async function answerLikeOpenAi({ body, response }) {
+  const [kind, value] = directiveOf(JSON.stringify(body.messages.at(-1).content));
+  const chunk = (delta, finish_reason = null) =>
+    `data: ${JSON.stringify({ id: 'c', choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const content of kind === 'words' ? Array(Number(value)).fill(WORD) : [value]) {
+    if (!response.write(chunk({ content }))) await new Promise((resolve) => response.once('drain', resolve));
+  }
+  response.end(`${chunk({}, 'stop')}data: [DONE]\n\n`);
+  return true;
+}
+
+standIn.override = (call) => {
+  if (call.path === '/v1/chat/completions') return answerLikeOpenAi(call);
+  if (call.path !== '/counts') return false;
+  call.send(200, { ...sent, threads: sent.threads.size, alive: standIn.threads.size });
+  Object.assign(sent, { turns: 0, bytes: 0, threads: new Set() });
+  return true;
+};
+
+console.log(standIn.url);

@@ -1,0 +1,318 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { describe, expect } from 'vitest';
+import { plistText } from '../dist/installers/managers/launchd-plist.js';
+import { unitText } from '../dist/installers/managers/systemd-unit.js';
+import { freePort } from './support/http-server.mjs';
+import { cookieRow, eventually, ROOT } from './support/rig.mjs';
+import { test } from './support/test.mjs';
+
+const CONFIG = '.config/opencode/opencode.jsonc';
+const MINE = '{\r\n\t// mine\r\n\t"theme": "dark" /* keep */\r\n}\r\n';
+const ODD = `/tmp/100% $HOME's "é" & <x>`;
+const works = (program, ...args) => spawnSync(program, args).status === 0;
+
+/** Scripts the named programs, and makes the other service managers fail, as on a system with none. */
+function scriptManagers(rig, ...scripted) {
+  for (const program of ['systemctl', 'launchctl', 'journalctl']) {
+    const command = scripted.includes(program)
+      ? `exec "${rig.node}" "${ROOT}/test/support/scripted-manager.mjs" ${program} "$@"`
+      : 'exit 127';
+    rig.write(`bin/${program}`, `#!/bin/sh\n${command}\n`, 0o755);
+  }
+  rig.onClose(() => rig.run(['stop']));
+  return () =>
+    rig
+      .read('bin/calls')
+      .split('\n')
+      .filter((call) => call && !/^(--user (show|is-)|print|--user-unit)/.test(call));
+}
+
+describe.concurrent('install', () => {
+  test('with systemd: the order of commands, no needless restart, no secret, and an exact undo', async ({
+    rig,
+    standIn,
+  }) => {
+    const calls = scriptManagers(rig, 'systemctl');
+    fs.symlinkSync(rig.write('dotfiles/opencode.jsonc', MINE, 0o640), rig.write(CONFIG, '').replace('.jsonc', '.json'));
+    fs.rmSync(rig.path(CONFIG));
+    const env = { HYPERAGENT_API_KEY: 'a-very-secret-api-key', HTTPS_PROXY: 'http://me:secret@127.0.0.1:1' };
+    const install = ['install', '--manager', 'systemd'];
+    expect((await rig.run(install, { env })).status).toBe(0);
+    expect(calls()).toEqual(
+      [
+        'daemon-reload',
+        'enable hyperagent.service',
+        'reset-failed hyperagent.service',
+        'restart hyperagent.service',
+      ].map((call) => `--user ${call}`),
+    );
+    expect((await rig.ask('Hi')).text).toBe('OK');
+    expect(rig.read('dotfiles/opencode.jsonc')).toContain(`${rig.url}/v1`);
+    expect(rig.read('dotfiles/opencode.jsonc') + rig.read('.config/systemd/user/hyperagent.service')).not.toContain(
+      'secret',
+    );
+
+    const { pid } = await rig.health();
+    const bare = {
+      env: Object.fromEntries(
+        Object.keys(rig.env)
+          .filter((name) => name.startsWith('HYPER'))
+          .map((name) => [name, undefined]),
+      ),
+    };
+    expect((await rig.run(['install'], bare)).out).toContain('up to date');
+    expect(await rig.json(['status'], bare)).toMatchObject({
+      running: true,
+      pid,
+      port: rig.port,
+      session: 'valid',
+      manager: 'systemd',
+    });
+    expect((await rig.json(['doctor'], bare)).ok).toBe(true);
+
+    expect((await rig.run(['uninstall'], bare)).status).toBe(0);
+    expect([await rig.health(), standIn.threads.size, rig.read('dotfiles/opencode.jsonc')]).toEqual([
+      undefined,
+      0,
+      MINE,
+    ]);
+    expect(fs.lstatSync(rig.path('.config/opencode/opencode.json')).isSymbolicLink()).toBe(true);
+    expect(fs.statSync(rig.path('dotfiles/opencode.jsonc')).mode & 0o777).toBe(0o640);
+    expect(rig.files().filter((name) => /\.service$|settings|install/.test(name))).toEqual([]);
+  });
+
+  test('with launchd: the order of commands, a retried bootstrap, and the user domain where there is no GUI', async ({
+    rig,
+  }) => {
+    const calls = scriptManagers(rig, 'launchctl');
+    expect((await rig.run(['install', '--manager', 'launchd', '--no-opencode'])).status).toBe(0);
+    const [uid, plist] = [process.getuid(), rig.path('Library/LaunchAgents/local.hyperagent.plist')];
+    const job = `user/${uid}/local.hyperagent`;
+    const bootstrap = `bootstrap user/${uid} ${plist}`;
+    expect(calls()).toEqual([
+      `bootout gui/${uid}/local.hyperagent`,
+      `bootout ${job}`,
+      `enable ${job}`,
+      bootstrap,
+      bootstrap,
+      `kickstart -k ${job}`,
+    ]);
+    expect((await rig.run(['logs'])).out).toContain('serves');
+    await rig.run(['uninstall']);
+    expect([await rig.health(), fs.existsSync(plist), fs.existsSync(rig.path('.config/opencode'))]).toEqual([
+      undefined,
+      false,
+      false,
+    ]);
+  });
+
+  test('that fails shows the log and leaves things as they were, the old service included', async ({
+    rig,
+    standIn,
+  }) => {
+    scriptManagers(rig, 'systemctl', 'journalctl');
+    const onTakenPort = ['install', '--manager', 'systemd', '--port', new URL(standIn.url).port];
+    expect(await rig.run(onTakenPort)).toMatchObject({
+      status: 1,
+      all: expect.stringMatching(/last log lines:.*is taken/s),
+    });
+    expect(rig.files().filter((name) => !name.startsWith('bin'))).toEqual(['cookies.md']);
+    await rig.run(['install', '--manager', 'systemd']);
+    const snapshot = () => [CONFIG, '.config/hyperagent/settings.json'].map((name) => rig.read(name));
+    const before = snapshot();
+    expect((await rig.run(onTakenPort)).status).toBe(1);
+    expect(snapshot()).toEqual(before);
+    await eventually(() => rig.health());
+  });
+
+  test.for(['systemd', 'launchd'])(
+    '--dry-run for %s prints files and commands, hides secrets and touches nothing',
+    async (manager, { rig }) => {
+      const { status, out } = await rig.run(['install', '--dry-run', '--manager', manager], {
+        env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' },
+      });
+      expect([status, rig.files()]).toEqual([0, ['cookies.md']]);
+      expect(out).toMatch(
+        manager === 'systemd' ? /ExecStart=.*Would run: systemctl.*baseURL/s : /<plist.*Would run: launchctl.*baseURL/s,
+      );
+      expect(out).not.toContain('secret');
+    },
+  );
+
+  test('leaves a file that does not parse alone, with the line and the snippet', async ({ rig }) => {
+    scriptManagers(rig);
+    rig.write(CONFIG, '{\n  "a": 1\n  "b": 2\n}');
+    expect(await rig.run(['install'])).toMatchObject({ status: 4, out: expect.stringMatching(/line 3.*"baseURL"/s) });
+    expect(rig.read(CONFIG)).toBe('{\n  "a": 1\n  "b": 2\n}');
+  });
+
+  test.for(['', '// later', '\uFEFF{}'])('and uninstall give back a file that holds %j', async (text, { rig }) => {
+    scriptManagers(rig);
+    rig.write(CONFIG, text);
+    expect((await rig.run(['install'])).status).toBe(0);
+    expect((await rig.json(['doctor'])).checks).toContainEqual(
+      expect.objectContaining({ name: 'opencode', result: 'ok' }),
+    );
+    await rig.run(['uninstall']);
+    expect(rig.read(CONFIG)).toBe(text);
+  });
+
+  test("keeps the user's additions inside our entries, and uninstall keeps a copy of them", async ({ rig }) => {
+    scriptManagers(rig);
+    await rig.run(['install']);
+    rig.write(CONFIG, rig.read(CONFIG).replace('"enabled": true', '"enabled": false, "environment": {"MINE": "1"}'));
+    const extended = rig.read(CONFIG);
+    await rig.run(['install']);
+    expect(rig.read(CONFIG)).toBe(extended);
+    await rig.run(['uninstall']);
+    expect(rig.read(`${CONFIG}.before-uninstall`)).toBe(extended);
+  });
+
+  test("two profiles run side by side with no service manager, and a purge takes only one's own files", async ({
+    rig,
+    standIn,
+  }) => {
+    scriptManagers(rig);
+    const own = { env: { HYPERAGENT_COOKIES_FILE: undefined, HYPERAGENT_PROVIDER_PORT: undefined } };
+    rig.onClose(() => rig.run(['stop', '--profile', 'work'], own));
+    expect((await rig.run(['install'])).out).toContain('no service manager');
+    expect((await rig.run(['install', '--profile', 'work'], own)).out).toContain(
+      'hyperagent-svc cookies --profile work',
+    );
+    await rig.run(['cookies', '--profile', 'work'], { ...own, input: cookieRow(standIn.session) });
+    const { port } = await rig.json(['status', '--profile', 'work'], own);
+    expect(JSON.parse(rig.read(CONFIG)).mcp['hyperagent-work'].environment).toEqual({ HYPERAGENT_PROFILE: 'work' });
+    await rig.run(['uninstall', '--purge']);
+    expect([fs.existsSync(rig.stateDir), fs.existsSync(rig.cookies), await rig.health()]).toEqual([
+      false,
+      true,
+      undefined,
+    ]);
+    await eventually(async () => (await rig.health(port)).session === 'valid');
+    await rig.run(['uninstall', '--purge', '--profile', 'work'], own);
+    expect(rig.files().filter((name) => name.includes('hyperagent'))).toEqual([]);
+  });
+
+  test('is the same code through MCP', async ({ rig }) => {
+    scriptManagers(rig);
+    const host = await rig.mcp({ HYPERAGENT_MCP_TOOLS: 'admin' });
+    expect(await host.call('install', { opencode: false })).toMatchObject({
+      complete: true,
+      report: expect.stringContaining('is running'),
+    });
+    expect((await rig.health()).status).toBe('ok');
+  });
+});
+
+describe.concurrent('other commands', () => {
+  test('start, restart and stop work with nothing installed, and a stale pid is never signalled', async ({ rig }) => {
+    rig.onClose(() => rig.run(['stop']));
+    expect([
+      (await rig.run(['status'])).status,
+      (await rig.run(['start'])).status,
+      (await rig.run(['status'])).status,
+    ]).toEqual([3, 0, 0]);
+    const first = (await rig.health()).pid;
+    await rig.run(['restart']);
+    const { pid } = await rig.health();
+    expect(pid).not.toBe(first);
+    const following = rig.start(['logs', '-f']);
+    await eventually(() => following.out.includes('Stopping on SIGTERM'));
+    following.kill();
+
+    process.kill(pid, 'SIGKILL');
+    await eventually(async () => !(await rig.health()));
+    const bystander = rig.spawn('sleep', ['60']);
+
+    const database = new DatabaseSync(`${rig.stateDir}/state.db`);
+    expect(database.prepare('UPDATE workers SET pid = ?').run(bystander.pid).changes).toBe(1);
+    database.close();
+    expect([(await rig.run(['stop'])).out, bystander.signalCode]).toEqual([
+      expect.stringContaining('not running'),
+      null,
+    ]);
+  });
+
+  test("cookies saves only what Hyperagent accepts, privately, and no other site's rows", async ({ rig, standIn }) => {
+    const working = rig.read(rig.cookies);
+    for (const input of ['', 'nonsense', cookieRow('stale-value')]) {
+      expect(await rig.run(['cookies'], { input })).toMatchObject({
+        status: 1,
+        all: expect.stringMatching(/Nothing was saved(?!.*stale-value)/),
+      });
+      expect(rig.read(rig.cookies)).toBe(working);
+    }
+    standIn.session = 'renewed-session';
+    fs.chmodSync(rig.cookies, 0o644);
+    const exported = rig.write('export.txt', cookieRow('bank-session', 'bank.example') + cookieRow(standIn.session));
+    expect((await rig.run(['cookies', exported])).status).toBe(0);
+    expect([fs.statSync(rig.cookies).mode & 0o777, rig.read(rig.cookies).includes('bank')]).toEqual([0o600, false]);
+    expect((await rig.json(['status'])).session).toBe('valid');
+  });
+
+  test('doctor gives a fix for each fault, and costs nothing', async ({ rig, standIn }) => {
+    fs.chmodSync(rig.write(rig.cookies, cookieRow('stale')), 0o644);
+    const { status, out } = await rig.run(['doctor', '--json'], {
+      env: { HTTP_PROXY: `http://127.0.0.1:${await freePort()}` },
+    });
+    const failures = JSON.parse(out).checks.filter(({ result, fix }) => result === 'fail' && fix);
+    expect([status, failures.map(({ name }) => name), standIn.threads.size]).toEqual([
+      1,
+      ['port', 'cookie file', 'session', 'proxy'],
+      0,
+    ]);
+  });
+
+  test('doctor --live tries each model on each route, finds a forgetful thread and a missing call, and tells no secret', async ({
+    rig,
+    standIn,
+  }) => {
+    await rig.login();
+    standIn.override = ({ path, send }) => path.endsWith('/usage') && send(404);
+    standIn.script = ({ isFirst, call, thread, content }) => {
+      if (isFirst) return call('get_number');
+      return `${thread.agentId === 'sol' ? '' : /word\w+/.exec(thread.messages[0].content)} ${/^\d+$/m.exec(content)}`;
+    };
+    const { out } = await rig.run(['doctor', '--live']);
+    expect([standIn.turns.length, standIn.liveThreads.filter(({ agentId }) => !agentId)]).toEqual([8, []]);
+    expect(out.match(/^ok +live .* recall/gm)).toHaveLength(3);
+    expect(out).toMatch(/fail +live official gpt-5.6-sol recall.*\n.*HYPERAGENT_THREAD_IDLE_SECONDS=0/);
+    expect(out.match(/^warn +api .*/gm)).toEqual(['warn  api GET /api/threads/:id/usage: did not hold']);
+    for (const secret of [standIn.session, rig.home, 'code word']) expect(out).not.toContain(secret);
+  });
+
+  test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
+    for (const args of [[], ['instal'], ['install', '--port', 'x'], ['status', '--nope'], ['runs']])
+      expect((await rig.run(args)).status, args.join()).toBe(2);
+    expect((await rig.run(['--version'])).out.trim()).toBe(JSON.parse(rig.read(`${ROOT}/package.json`)).version);
+    expect((await rig.run(['--get-yargs-completions', 'hyperagent-svc', 'un'])).out).toContain('uninstall');
+    expect((await rig.run(['install', '--help'])).out).toContain('--dry-run');
+  });
+});
+
+describe('odd paths', () => {
+  const launch = { node: `${ODD}/node`, cli: `${ODD}/cli.js`, environment: { XDG_CONFIG_HOME: ODD } };
+
+  test.skipIf(!works('python3', '-c', 'import plistlib'))("survive in the plist, as Python's plistlib reads it", () => {
+    const script = 'import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))';
+    expect(
+      JSON.parse(execFileSync('python3', ['-c', script], { input: plistText('local.x', launch, `${ODD}/log`) })),
+    ).toMatchObject({
+      ProgramArguments: [launch.node, launch.cli, 'serve', '--supervisor', 'launchd'],
+      EnvironmentVariables: launch.environment,
+      KeepAlive: { SuccessfulExit: false },
+      StandardErrorPath: `${ODD}/log`,
+      Umask: 0o077,
+    });
+  });
+
+  test.skipIf(!works('systemd-analyze', '--version'))('give a unit that systemd-analyze accepts', ({ rig }) => {
+    const unit = rig.write('hyperagent.service', unitText('hyperagent', launch), 0o644);
+    const result = spawnSync('systemd-analyze', ['--user', 'verify', '--recursive-errors=no', unit], {
+      env: { ...rig.env, XDG_RUNTIME_DIR: rig.home },
+    });
+    expect([result.status, result.stderr.toString()]).toEqual([0, '']);
+  });
+});

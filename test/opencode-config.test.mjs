@@ -1,0 +1,63 @@
+import fc from 'fast-check';
+import { parse } from 'jsonc-parser';
+import { expect, test } from 'vitest';
+import { addEntries, entriesFor, removeEntries } from '../dist/installers/opencode/entries.js';
+import { syntaxFault } from '../dist/installers/opencode/jsonc-edit.js';
+import { SEEDED } from './support/test.mjs';
+
+const entries = (port = 18457, profile = 'default') =>
+  entriesFor({ profile, port }, { node: '/bin/node', mcp: '/a {env:X}/index.js', environment: {} });
+const parsed = (text) => parse(text.replace('\uFEFF', ''), [], { allowTrailingComma: true });
+
+const gap = fc.constantFrom('', ' ', '\n', '\n\t', '\n\n    ', ' // a, "b" }\n', ' /* c, */ ');
+const objectOf = (members) =>
+  fc
+    .tuple(fc.shuffledSubarray(Object.keys(members)), fc.record(members), fc.infiniteStream(gap), fc.boolean())
+    .map(([keys, values, gaps, trailing]) => {
+      const space = () => gaps.next().value;
+      const body = keys.map((key) => `${space()}"${key}":${space()}${values[key]}${space()}`).join(',');
+      return `{${body}${keys.length && trailing ? ',' : ''}${space()}}`;
+    });
+const leaf = fc.constantFrom('1', '"http://x"', '[1, 2,]');
+const config = fc
+  .tuple(
+    fc.constantFrom('', '\uFEFF', '// top\n'),
+    objectOf({
+      theme: leaf,
+      provider: objectOf({
+        other: leaf,
+        hyperagent: objectOf({ npm: leaf, mine: leaf, options: objectOf({ baseURL: leaf, mine: leaf }) }),
+      }),
+      mcp: objectOf({ other: leaf, hyperagent: objectOf({ command: leaf, timeout: leaf }) }),
+    }),
+    fc.constantFrom('\n', '\r\n'),
+  )
+  .map(([head, body, eol]) => `${head}${body}\n`.replaceAll('\n', eol));
+
+test('for any layout, install keeps what is there, a second changes nothing, and uninstall gives back the bytes', () => {
+  const property = fc.property(config, (original) => {
+    const first = addEntries(original, entries(), []);
+    expect(syntaxFault(first.text)).toBeUndefined();
+    expect(parsed(first.text)).toMatchObject(entries());
+    expect(parsed(first.text).provider.hyperagent.options.mine).toEqual(
+      parsed(original).provider?.hyperagent?.options?.mine,
+    );
+    expect(/(?<!\r)\n/.test(first.text)).toBe(!original.includes('\r'));
+    expect(addEntries(first.text, entries(), first.undo)).toEqual(first);
+    const moved = addEntries(first.text, entries(9000), first.undo);
+    expect(parsed(moved.text)).toMatchObject(entries(9000));
+    expect(removeEntries(moved.text, moved.undo)).toBe(original);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("one profile's uninstall leaves another's entries, and the user's later edits", () => {
+  const home = addEntries('{\n  "a": 1\n}\n', entries(), []);
+  const work = addEntries(home.text, entries(9000, 'work'), []);
+  const left = removeEntries(work.text.replace('"a": 1', '"a": 2'), home.undo);
+  expect(parsed(left)).toEqual({ a: 2, ...entries(9000, 'work') });
+});
+
+test("a path is never taken for one of OpenCode's substitutions", () => {
+  expect(addEntries('{}', entries(), []).text).not.toContain('{env:');
+});

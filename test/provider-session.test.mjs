@@ -1,0 +1,221 @@
+import { describe, expect } from 'vitest';
+import { cookieRow, eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { END_EARLY, RESET } from './support/stand-in.mjs';
+import { test } from './support/test.mjs';
+
+const isChat = ({ path }) => path.endsWith('/chat');
+const post = (rig, body, headers = {}) =>
+  fetch(`${rig.url}/v1/chat/completions`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', ...headers },
+    body: typeof body === 'string' ? body : JSON.stringify({ model: 'fable-5', messages: [user('Hi')], ...body }),
+  });
+
+describe.concurrent('streaming', () => {
+  test('text and reasoning arrive while the turn runs, and a question is shown with its options', async ({
+    rig,
+    standIn,
+  }) => {
+    const heard = latch();
+    const toolInput = {
+      questions: [
+        {
+          question: 'Which?',
+          options: [
+            { label: 'A', value: 'a' },
+            { label: 'B', value: 'b' },
+          ],
+        },
+      ],
+    };
+    standIn.script = async function* () {
+      yield* [{ type: 'thinking', content: 'Hm' }, 'First'];
+      await heard;
+      yield { type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput };
+    };
+    await rig.serve();
+    const reply = await rig.ask(
+      'Hi',
+      { tools, stream_options: { include_usage: true } },
+      { onText: (text) => text === 'First' && heard.release() },
+    );
+    expect(reply).toMatchObject({
+      reasoning: 'Hm',
+      text: 'First\n\nWhich?\n- A\n- B',
+      usage: { prompt_tokens: 900, completion_tokens: 70 },
+    });
+  });
+
+  test('silence brings a comment, and an error after it comes as a frame', async ({ rig, standIn }) => {
+    const answered = latch();
+    standIn.override = (call) => isChat(call) && answered.then(() => call.send(402));
+    await rig.serve();
+    const response = await post(rig, { stream: true });
+    answered.release();
+    expect([response.status, await response.text()]).toEqual([
+      200,
+      expect.stringMatching(/^: .*\n\ndata: \{"error".*no_credit/),
+    ]);
+  });
+
+  test('a client that does not read holds the upstream back', async ({ rig, standIn }) => {
+    let written = 0;
+    standIn.chunkChars = 1000;
+    standIn.script = function* () {
+      for (; written < 15_000; written++) yield '世'.repeat(1000);
+    };
+    await rig.serve();
+    const response = await post(rig, { stream: true });
+    await eventually(async () => written === (await sleep(700, written)));
+    expect(written).toBeLessThan(15_000);
+    expect((await response.text()).replace(/[^世]+/g, '')).toHaveLength(15_000_000);
+  });
+
+  test('a disconnect interrupts the turn and deletes the thread', async ({ rig, standIn }) => {
+    standIn.script = latch;
+    await rig.serve();
+    const controller = new AbortController();
+    const pending = rig.ask('Hi', {}, { signal: controller.signal });
+    const turn = await eventually(() => standIn.turns[0]);
+    controller.abort();
+    await pending;
+    await eventually(() => !standIn.threads.size);
+    expect(turn.interrupted).toBe(true);
+  });
+});
+
+describe.concurrent('failures', () => {
+  const html = { 'content-type': 'text/html' };
+  test.for([
+    [401, {}, 401, /cookies\.md/],
+    [402, {}, 402, /no credit/],
+    [400, { error: 'payment_failed' }, 402, /no credit/],
+    [403, '<html>', 403, /bot check.*login/, html],
+    [429, { error: 'Rate limit' }, 424, /Rate limit/],
+    [500, {}, 424, /not sent again/],
+    [200, { ok: true }, 424, /no longer fits/],
+    [307, {}, 424, /redirect/, { location: '/elsewhere' }],
+  ])(
+    'a chat call answered with %i %j is made once, and gives %i',
+    async ([status, body, expected, words, headers], { rig, standIn }) => {
+      standIn.override = (call) => isChat(call) && call.send(status, body, headers);
+      await rig.serve();
+      const { error } = await rig.ask('Hi');
+      expect(error).toMatchObject({ status: expected, message: expect.stringMatching(words) });
+      expect(error.raw).not.toMatch(/429|500|rate limit/i);
+      expect(standIn.calls.filter(isChat)).toHaveLength(1);
+      await eventually(() => !standIn.threads.size);
+    },
+  );
+
+  test('a stream that breaks, fails or turns to nonsense is never a normal stop', async ({ rig, standIn }) => {
+    await rig.serve();
+    for (const [step, code] of [
+      [RESET, 'stream_broke'],
+      [END_EARLY, 'stream_broke'],
+      [{ type: 'stream_error', message: 'Boom' }, 'turn_failed'],
+      [Buffer.from('data: {oops\n\n'), 'api_changed'],
+      [{ type: 'text', delta: 'x' }, 'api_changed'],
+      [{ type: 'thread_runtime_latched', modelId: 'other-model' }, 'wrong_model'],
+    ]) {
+      standIn.script = () => ['Half', step];
+      expect(await rig.ask('Hi')).toMatchObject({ text: 'Half', error: { code } });
+    }
+    expect(standIn.turns).toHaveLength(6);
+  });
+
+  test("Hyperagent's words are shown without the cookie or the prompt, and neither is logged", async ({
+    rig,
+    standIn,
+  }) => {
+    standIn.session = 'a%2Bsecret%2Fvalue';
+    rig.write(rig.cookies, cookieRow(standIn.session));
+    standIn.script = ({ content }) => [{ type: 'error', content: `Overloaded: a+secret/value sent ${content}` }];
+    const service = await rig.serve({ HYPERAGENT_PROVIDER_DEBUG: '1' });
+    const { error } = await rig.ask('my confidential plan for the merger next spring');
+    expect(error.message).toContain('Overloaded: [hidden] sent [your message]');
+    expect(error.raw).not.toMatch(/overloaded/i);
+    await eventually(() => service.all.includes('turn_failed'));
+    expect(service.all).toMatch(/roles=\["user"\]/);
+    expect(service.all).not.toMatch(/secret|confidential/);
+  });
+
+  test('free calls are retried, and an unreachable Hyperagent may be retried by the client', async ({
+    rig,
+    standIn,
+  }) => {
+    let failures = 2;
+    standIn.override = ({ path, send }) => path === '/api/threads' && failures-- > 0 && send(502);
+    await rig.serve();
+    expect((await rig.ask('Hi')).text).toBe('OK');
+    failures = 99;
+    expect((await rig.ask('Hi')).error.status).toBe(503);
+  });
+
+  test('a refused runtime field does not cost the answer', async ({ rig, standIn }) => {
+    standIn.override = ({ body, send }) => body.runtimeId && send(400);
+    await rig.serve();
+    expect((await rig.ask('Hi')).text).toBe('OK');
+    expect(standIn.turns[0].thread).toMatchObject({ effort: 'max', maxThinkingTokens: 32000 });
+  });
+
+  test('bad requests are refused with their cause before anything is billed', async ({ rig, standIn }) => {
+    await rig.serve();
+    const picture = (url) => ({ messages: [user([{ type: 'image_url', image_url: { url } }])] });
+    for (const [body, status, cause] of [
+      ['{"model": secret', 400, /not valid JSON(?!.*secret)/],
+      ['['.repeat(1_000_000), 400, /deeper than 128/],
+      [{ messages: [{ role: 'robot' }] }, 400, /messages\[0\]\.role/],
+      [{ n: 2 }, 400, /^n: /],
+      [{ response_format: { type: 'json_object' } }, 400, /response_format/],
+      [{ tool_choice: 'required' }, 400, /tool_choice/],
+      [{ tools: [tools[0], tools[0]] }, 400, /same name/],
+      [picture('data:text/plain,hi'), 400, /not a base64 image/],
+      [picture(`data:image/png;base64,${'A'.repeat(28_000_000)}`), 400, /over 20 MiB/],
+      [{ messages: [user('word '.repeat(1_100_000))] }, 400, /exceeds the context window/],
+      [{ model: 'gpt-4' }, 404, /fable-5 or gpt-5.6-sol/],
+      [`"${'x'.repeat(64 * 1024 * 1024)}"`, 413, /over 64 MiB/],
+    ]) {
+      const response = await post(rig, body);
+      expect([response.status, (await response.json()).error.message]).toEqual([status, expect.stringMatching(cause)]);
+    }
+    expect(standIn.threads.size).toBe(0);
+  });
+
+  test('a reply past the size limit is stopped', async ({ rig, standIn }) => {
+    standIn.chunkChars = 1 << 20;
+    standIn.script = () => 'x'.repeat(17 << 20);
+    await rig.serve();
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'reply_too_large' });
+  });
+
+  test('the 65th completion at once is refused unsent', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = () => held;
+    await rig.serve();
+    const pending = Array.from({ length: 64 }, () => rig.ask('Hi'));
+    await eventually(() => standIn.turns.length === 64);
+    expect((await rig.ask('Hi')).error.status).toBe(429);
+    held.release('OK');
+    expect((await Promise.all(pending)).filter(({ text }) => text === 'OK')).toHaveLength(64);
+  });
+});
+
+test('lists the two models', async ({ rig }) => {
+  await rig.serve();
+  expect((await rig.openai.models.list()).data.map(({ id }) => id)).toEqual(['fable-5', 'gpt-5.6-sol']);
+  expect((await rig.openai.models.retrieve('gpt-5.6-sol')).object).toBe('model');
+});
+
+test("OpenCode's title request is answered from the user's words, for nothing", async ({ rig, standIn }) => {
+  await rig.serve();
+  const messages = [
+    { role: 'system', content: 'You are a title generator. More rules.' },
+    user('Generate a title for this conversation:\n'),
+  ];
+  const { text } = await rig.ask([
+    ...messages,
+    user('"Fix the login bug\nthat appears whenever somebody has a long name"'),
+  ]);
+  expect([text, standIn.threads.size]).toEqual(['Fix the login bug that appears whenever somebody…', 0]);
+});

@@ -1,0 +1,200 @@
+import { DatabaseSync } from '@photostructure/sqlite';
+import fc from 'fast-check';
+import { describe, expect } from 'vitest';
+import { findTurn, markOf } from '../dist/src/hyperagent/thread-messages.js';
+import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
+import { LOSE_LINK } from './support/stand-in.mjs';
+import { ROUTES, SEEDED, test } from './support/test.mjs';
+
+const start = (host, fields) => host.call('run_start', { model: 'fable-5', prompt: 'Work', ...fields });
+
+describe.concurrent('a run', () => {
+  test('shows its text so far, and its answer can be read in parts', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = async function* () {
+      yield 'ab🙂';
+      yield await held;
+    };
+    const host = await rig.mcp();
+    const { run_id } = await start(host, { request_key: 'k' });
+    expect(await start(host, { request_key: 'k', prompt: 'Other' })).toMatchObject({
+      run_id,
+      note: expect.stringContaining('earlier run'),
+    });
+    await eventually(async () => (await host.call('run_get', { run_id })).response === 'ab🙂');
+    held.release('cd');
+    expect(await host.finished(run_id)).toMatchObject({ state: 'completed', response: 'ab🙂cd', error: null });
+    expect(await host.call('run_get', { run_id, max_chars: 3 })).toMatchObject({
+      response: 'ab',
+      next_offset: 2,
+      total_chars: 6,
+    });
+    expect((await host.call('run_get', { run_id, offset: 2 })).response).toBe('🙂cd');
+    expect((await rig.json(['runs', 'show', run_id])).response).toBe('ab🙂cd');
+    expect((await host.call('run_get', { run_id: 'nothing' })).failure).toContain('no such run');
+  });
+
+  test('that fails is a normal result, with an event', async ({ rig, standIn }) => {
+    standIn.script = () => [{ type: 'error', content: '503 overloaded' }];
+    const host = await rig.mcp();
+    const { run_id } = await start(host);
+    expect(await host.finished(run_id)).toMatchObject({
+      state: 'failed',
+      error: expect.stringContaining('503 overloaded'),
+    });
+    expect((await host.call('events_claim')).events).toMatchObject([{ topic: 'run.failed', run_id }]);
+  });
+
+  test('waits for the one before it on its thread, even one that is being cancelled', async ({ rig, standIn }) => {
+    const [one, two] = await Promise.all([rig.mcp(), rig.mcp()]);
+    const { thread_id } = await one.call('chat', { model: 'fable-5', prompt: 'Open' });
+    standIn.script = ({ content }) => (content === 'stuck' ? latch() : sleep(200, content));
+    const runs = [
+      await start(one, { thread_id, prompt: 'stuck' }),
+      await start(two, { thread_id, prompt: 'b' }),
+      await start(one, { thread_id, prompt: 'c' }),
+    ];
+    await eventually(() => standIn.turns[1]);
+    expect((await rig.run(['runs', 'cancel', runs[0].run_id])).status).toBe(0);
+    const ends = await Promise.all(runs.map(({ run_id }) => two.finished(run_id)));
+    expect(ends).toMatchObject([{ state: 'cancelled' }, { response: 'b' }, { response: 'c' }]);
+    expect(standIn.turns.map(({ content }) => content)).toEqual(['Open', 'stuck', 'b', 'c']);
+  });
+
+  test('is never handed to a service with other credentials', async ({ rig, standIn }) => {
+    await rig.serve({ HYPERAGENT_COOKIES_FILE: rig.write('other.md', cookieRow('another-account')) });
+    const host = await rig.mcp();
+    expect((await host.finished((await start(host)).run_id)).state).toBe('completed');
+    expect(
+      standIn.calls.filter(({ method, headers }) => method === 'POST' && headers.cookie.includes('another')),
+    ).toEqual([]);
+  });
+
+  test('whose stream breaks gets its answer from the thread', async ({ rig, standIn }) => {
+    standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
+    const host = await rig.mcp();
+    expect((await host.finished((await start(host)).run_id)).response).toBe('Half and the rest');
+  });
+
+  test.for(ROUTES)(
+    "on the %s route recovers this turn's answer after kill -9, though the prompt is a repeat",
+    async (route, { rig, standIn }) => {
+      await rig.use(route);
+      const host = await rig.mcp();
+      const { thread_id } = await host.call('chat', { model: 'fable-5', prompt: 'Work' });
+      const held = latch();
+      standIn.script = () => held;
+      const { run_id } = await start(host, { thread_id });
+      await eventually(() => standIn.turns[1]);
+      await host.crash();
+      const next = await rig.mcp();
+      expect((await next.call('run_get', { run_id, wait_seconds: 3 })).state).toBe('running');
+      held.release('The new answer');
+      expect([(await next.finished(run_id)).response, standIn.turns.length]).toEqual(['The new answer', 2]);
+    },
+  );
+
+  test('that cannot be recovered fails at its timeout, naming the thread', async ({ rig, standIn }) => {
+    standIn.script = latch;
+    const host = await rig.mcp();
+    const { run_id } = await start(host, { timeout_seconds: 10 });
+    const { thread } = await eventually(() => standIn.turns[0]);
+    await host.crash();
+    expect(await (await rig.mcp()).finished(run_id)).toMatchObject({
+      state: 'failed',
+      error: expect.stringContaining(thread.id),
+    });
+    expect(standIn.turns).toHaveLength(1);
+  });
+
+  test('goes on through a stop of the service', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = () => held;
+    const service = await rig.serve();
+    const { run_id } = await start(await rig.mcp({}, `${rig.url}/mcp`));
+    const turn = await eventually(() => standIn.turns[0]);
+    service.kill();
+    await service.ended;
+    held.release('Late');
+    expect([(await (await rig.mcp()).finished(run_id)).response, turn.interrupted]).toEqual(['Late', undefined]);
+  });
+
+  test('is interrupted by a reset, which needs its confirmation', async ({ rig, standIn }) => {
+    standIn.script = latch;
+    const host = await rig.mcp({ HYPERAGENT_MCP_TOOLS: 'runs,admin' });
+    await start(host);
+    const turn = await eventually(() => standIn.turns[0]);
+    expect([(await host.call('reset')).failure, (await rig.run(['reset'])).status]).toEqual([
+      expect.stringContaining('confirm'),
+      2,
+    ]);
+    expect(await host.call('reset', { confirm: true })).toMatchObject({ runs: 1 });
+    await eventually(() => turn.interrupted);
+  });
+
+  test('and its event are forgotten after 30 days', async ({ rig }) => {
+    const host = await rig.mcp();
+    const [old, recent] = [
+      await host.finished((await start(host)).run_id),
+      await host.finished((await start(host)).run_id),
+    ];
+    const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
+    const age = database.prepare('UPDATE runs SET finished_at = finished_at - ? * 86400000 WHERE id = ?');
+    age.run(31, old.run_id);
+    age.run(29, recent.run_id);
+    database.close();
+    const next = await rig.mcp();
+    expect((await next.call('runs_list')).runs).toMatchObject([{ run_id: recent.run_id }]);
+    expect((await next.call('events_claim')).events).toMatchObject([{ run_id: recent.run_id }]);
+  });
+});
+
+describe.concurrent('events', () => {
+  test('what is not acknowledged comes back, and a lapsed lease cannot end it once it is taken', async ({ rig }) => {
+    const host = await rig.mcp();
+    for (let count = 0; count < 2; count++) await host.finished((await start(host)).run_id);
+    const { lease_id, events } = await host.call('events_claim', { lease_seconds: 1 });
+    const [first, second] = events.map(({ event_id }) => event_id);
+    expect(await host.call('events_ack', { lease_id, event_ids: [first] })).toEqual({ acknowledged: [first] });
+    expect((await host.call('events_wait')).events).toMatchObject([{ event_id: second }]);
+    expect((await host.call('events_ack', { lease_id })).failure).toContain('another lease');
+  });
+
+  test('each change of the session makes one, however many processes see it', async ({ rig, standIn }) => {
+    await rig.serve();
+    const host = await rig.mcp();
+    const probe = () => Promise.all([rig.ask('Hi'), rig.ask('Hi'), host.call('doctor')]);
+    await probe();
+    standIn.session = 'a-new-session';
+    await probe();
+    rig.write(rig.cookies, cookieRow(standIn.session));
+    await probe();
+    expect((await host.call('events_claim')).events.map(({ topic }) => topic)).toEqual([
+      'session.expired',
+      'session.restored',
+    ]);
+  });
+});
+
+test("an earlier turn's answer is never taken for this one's, whatever repeats and however short the window", () => {
+  const word = fc.constantFrom('x', 'y');
+  const property = fc.property(
+    fc.array(fc.tuple(word, word), { maxLength: 8 }),
+    word,
+    fc.integer({ min: 2, max: 20 }),
+    (past, prompt, window) => {
+      const thread = past.flatMap(([asked, said]) => [
+        { role: 'user', content: asked },
+        { role: 'assistant', content: said },
+      ]);
+      const mark = markOf(thread.slice(-window));
+      const found = () => findTurn(mark, thread.slice(-window), prompt)?.answer;
+      expect(found()).toBeUndefined();
+      thread.push({ role: 'user', content: prompt });
+      expect(found()).toBeUndefined();
+      thread.push({ role: 'assistant', content: 'new' });
+      if (window > 2 || !past.length) expect(found()).toBe('new');
+    },
+  );
+  fc.assert(property, { ...SEEDED, numRuns: 2000 });
+});

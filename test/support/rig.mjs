@@ -1,0 +1,229 @@
+// A scratch home, a stand-in, and the built product run in it as a user would run it.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import OpenAI from 'openai';
+import { freePort, startServer } from './http-server.mjs';
+import { SESSION_COOKIE, StandIn } from './stand-in.mjs';
+
+export { sleep };
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const user = (content) => ({ role: 'user', content });
+export const cookieRow = (value, domain = '127.0.0.1') => `${SESSION_COOKIE}\t${value}\t${domain}\t/\n`;
+export const visible = (text) => text.replaceAll('\u200C', '');
+
+const tool = (name, properties) => ({
+  type: 'function',
+  function: { name, description: name, parameters: { type: 'object', properties, required: Object.keys(properties) } },
+});
+export const TOOLS = [
+  tool('read', { path: { type: 'string' } }),
+  tool('write', { path: { type: 'string' }, content: { type: 'string' } }),
+];
+
+export async function eventually(look, seconds = 30) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(30)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`Never came true: ${look}`);
+}
+
+/** A promise with a `release`, to hold the model in mid-turn. */
+export function latch() {
+  let release;
+  const promise = new Promise((resolve) => {
+    release = resolve;
+  });
+  return Object.assign(promise, { release });
+}
+
+export class Rig {
+  home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'hyperagent-')));
+  /** The folder of the package under test, and the Node that runs it. */
+  root = ROOT;
+  node = process.execPath;
+  #cleanUps = [];
+
+  static async create() {
+    const rig = new Rig();
+    rig.standIn = await StandIn.start();
+    rig.port = await freePort();
+    rig.url = `http://127.0.0.1:${rig.port}`;
+    rig.cookies = rig.write('cookies.md', cookieRow(rig.standIn.session));
+    rig.stateDir = rig.path('.local/state/hyperagent/default');
+    rig.openai = new OpenAI({ baseURL: `${rig.url}/v1`, apiKey: 'local', maxRetries: 0 });
+    rig.env = {
+      // A test can put a scripted systemctl or launchctl in bin. With no bus address, the real one reaches nothing.
+      PATH: `${rig.path('bin')}:${process.env.PATH}`,
+      HOME: rig.home,
+      HYPERAGENT_BASE_URL: rig.standIn.url,
+      HYPERAGENT_COOKIES_FILE: rig.cookies,
+      HYPERAGENT_PROVIDER_PORT: String(rig.port),
+    };
+    return rig;
+  }
+
+  path(name) {
+    return path.resolve(this.home, name);
+  }
+
+  write(name, content, mode = 0o600) {
+    fs.mkdirSync(path.dirname(this.path(name)), { recursive: true });
+    fs.writeFileSync(this.path(name), content, { mode });
+    return this.path(name);
+  }
+
+  read(name) {
+    return fs.readFileSync(this.path(name), 'utf8');
+  }
+
+  files() {
+    return fs.readdirSync(this.home, { recursive: true }).sort();
+  }
+
+  onClose(cleanUp) {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  spawn(command, args, env = {}, cwd = this.home) {
+    const child = spawn(command, args, { env: { ...this.env, ...env }, cwd });
+    Object.assign(child, { out: '', all: '', ended: once(child, 'close').then(([status]) => status) });
+    child.stdin.on('error', () => {});
+    child.stdout
+      .setEncoding('utf8')
+      .on('data', (text) => Object.assign(child, { out: child.out + text, all: child.all + text }));
+    child.stderr.setEncoding('utf8').on('data', (text) => Object.assign(child, { all: child.all + text }));
+    child.crash = () => child.kill('SIGKILL') && child.ended;
+    this.onClose(child.crash);
+    return child;
+  }
+
+  start(args, env) {
+    return this.spawn(this.node, [path.join(this.root, 'dist/installers/cli.js'), ...args], env);
+  }
+
+  async run(args, { env, input } = {}) {
+    const child = this.start(args, env);
+    child.stdin.end(input);
+    return { status: await child.ended, out: child.out, all: child.all };
+  }
+
+  async json(args, options) {
+    return JSON.parse((await this.run([...args, '--json'], options)).out);
+  }
+
+  health(port = this.port) {
+    return fetch(`http://127.0.0.1:${port}/health`).then(
+      (response) => response.json(),
+      () => undefined,
+    );
+  }
+
+  async serve(env) {
+    const child = this.start(['serve'], env);
+    await eventually(async () => {
+      if (child.exitCode !== null) throw new Error(`The service exited: ${child.all}`);
+      return (await this.health())?.pid === child.pid;
+    });
+    return child;
+  }
+
+  async server(handle) {
+    const server = await startServer(handle);
+    this.onClose(server.close);
+    return server;
+  }
+
+  /** One completion through the official client, streamed unless `fields` says otherwise. A failure comes as `error`. */
+  async ask(messages, fields = {}, options = {}) {
+    const body = { model: 'fable-5', messages: typeof messages === 'string' ? [user(messages)] : messages, ...fields };
+    let text = '';
+    let reasoning = '';
+    try {
+      const { completions } = this.openai.chat;
+      const hear = ({ choices }) => {
+        text += choices[0]?.delta.content ?? '';
+        reasoning += choices[0]?.delta.reasoning_content ?? '';
+        options.onText?.(text);
+      };
+      const { choices, usage } = await (fields.stream === false
+        ? completions.create(body, { signal: options.signal })
+        : completions.stream(body, { signal: options.signal }).on('chunk', hear).finalChatCompletion());
+      const [{ message, finish_reason: finish }] = choices;
+      const calls = (message.tool_calls ?? []).map((call) => [call.function.name, JSON.parse(call.function.arguments)]);
+      return {
+        message,
+        text: message.content ?? '',
+        reasoning: reasoning || message.reasoning_content,
+        calls,
+        finish,
+        usage,
+      };
+    } catch (error) {
+      return {
+        text,
+        error: { status: error.status, code: error.code, raw: error.message, message: visible(error.message) },
+      };
+    }
+  }
+
+  /** The SDK's own client, which checks each result against its tool's output schema. */
+  async mcp(env = {}, url = undefined) {
+    const options = {
+      command: this.node,
+      args: [path.join(this.root, 'dist/src/index.js')],
+      cwd: this.home,
+      stderr: 'ignore',
+    };
+    const transport = url
+      ? new StreamableHTTPClientTransport(new URL(url))
+      : new StdioClientTransport({ ...options, env: { ...this.env, ...env } });
+    const client = new Client({ name: 'test', version: '0' });
+    await client.connect(transport);
+    const closed = latch();
+    client.onclose = closed.release;
+    const crash = () => {
+      if (transport.pid) process.kill(transport.pid, 'SIGKILL');
+      return url ? client.close() : closed;
+    };
+    this.onClose(crash);
+    const { tools } = await client.listTools();
+    const call = async (name, args = {}, callOptions = undefined) => {
+      const result = await client.callTool({ name: `hyperagent_${name}`, arguments: args }, undefined, callOptions);
+      return result.isError ? { failure: result.content[0].text } : result.structuredContent;
+    };
+    const finished = (run_id, seconds) =>
+      eventually(async () => {
+        const run = await call('run_get', { run_id, wait_seconds: 1 });
+        return run.state !== 'running' && run;
+      }, seconds);
+    return { client, tools, call, finished, crash };
+  }
+
+  async login(args = []) {
+    const child = this.start(['login', '--no-browser', ...args]);
+    await fetch(await eventually(() => /^http\S+authorize\S+$/m.exec(child.out)?.[0]));
+    return { status: await child.ended, all: child.all };
+  }
+
+  /** Leaves only that route's credentials. */
+  async use(route) {
+    if (route === 'session') return;
+    fs.rmSync(this.cookies);
+    await this.login();
+  }
+
+  async close() {
+    for (const cleanUp of this.#cleanUps.reverse()) await cleanUp();
+    this.standIn.close();
+    fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
