@@ -63,7 +63,11 @@ export function textOf(parts: Part[]): string {
 }
 
 export function imagesOf(messages: Message[]): Image[] {
-  return messages.flatMap(partsOf).filter((part) => typeof part !== 'string');
+  const images: Image[] = [];
+  for (const message of messages) {
+    if (message.role !== 'assistant') for (const part of message.parts) if (typeof part !== 'string') images.push(part);
+  }
+  return images;
 }
 
 export function mentions(messages: Message[], text: string): boolean {

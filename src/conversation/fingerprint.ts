@@ -4,6 +4,7 @@ import type { Conversation, Message, Part, Reply } from './conversation.js';
 
 /** A thread's history ends with its own reply. Few replies lie between that one and a later request. */
 const REPLIES_TRIED = 8;
+const BATCH_CHARS = 8192;
 
 export interface Prefix {
   messageCount: number;
@@ -18,37 +19,44 @@ export class Fingerprints {
 
   constructor(model: string, { tools, messages }: Conversation) {
     const byName = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-    addField(this.#hash, 'setup', canonicalJson([model, byName]));
-    const replies = messages.flatMap(({ role }, at) => (role === 'assistant' && at + 1 < messages.length ? [at] : []));
-    const firstTried = replies.at(-REPLIES_TRIED) ?? 0;
-    messages.forEach((message, at) => {
-      addMessage(this.#hash, message);
-      if (message.role !== 'assistant' || at < firstTried || at + 1 === messages.length) return;
-      this.prefixes.unshift({ messageCount: at + 1, fingerprint: this.#hash.copy().digest('base64url') });
-    });
+    const ends: number[] = [];
+    for (let count = messages.length - 1; count > 0 && ends.length < REPLIES_TRIED; count--) {
+      if (messages[count - 1]?.role === 'assistant') ends.push(count);
+    }
+    // A call into the hash costs more than a short message does, so text is gathered first.
+    let unhashed = field('setup', canonicalJson([model, byName]));
+    for (const [at, message] of messages.entries()) {
+      unhashed += meaningOf(message);
+      const isEnd = ends.includes(at + 1);
+      if (!isEnd && unhashed.length < BATCH_CHARS) continue;
+      this.#hash.update(unhashed);
+      unhashed = '';
+      if (isEnd) this.prefixes.unshift({ messageCount: at + 1, fingerprint: this.#hash.copy().digest('base64url') });
+    }
+    this.#hash.update(unhashed);
   }
 
   /** The whole history, with our reply as the client gets it. */
   after(reply: Reply): string {
-    const hash = this.#hash.copy();
-    addMessage(hash, reply);
-    return hash.digest('base64url');
+    return this.#hash.copy().update(meaningOf(reply)).digest('base64url');
   }
 }
 
-function addMessage(hash: Hash, message: Message): void {
+function meaningOf(message: Message): string {
   if (message.role === 'assistant') {
-    const calls = message.calls.map(({ name, arguments: json }) => [name, parseJson(json) ?? json]);
-    addField(hash, 'assistant', message.text.trim());
-    addField(hash, 'calls', canonicalJson(calls));
-    return;
+    let meaning = field('assistant', message.text.trim());
+    for (const { name, arguments: json } of message.calls)
+      meaning += field('call', canonicalJson([name, parseJson(json) ?? json]));
+    return meaning;
   }
-  const isResult = message.role === 'result';
-  const kind = isResult ? `result ${message.position} ${JSON.stringify(message.name)}` : message.role;
   const text = message.parts.map(identityOf).join('\n');
   // Whitespace around a tool's output can be its very meaning.
-  addField(hash, kind, isResult ? text : text.trim());
-  for (const part of message.parts) if (typeof part !== 'string') addField(hash, 'image', identityOf(part));
+  let meaning =
+    message.role === 'result'
+      ? field(`result ${message.position} ${JSON.stringify(message.name)}`, text)
+      : field(message.role, text.trim());
+  for (const part of message.parts) if (typeof part !== 'string') meaning += field('image', identityOf(part));
+  return meaning;
 }
 
 /** An image's file name is made from its content. */
@@ -58,6 +66,6 @@ function identityOf(part: Part): string {
 }
 
 /** The length keeps one field from running into the next. */
-function addField(hash: Hash, kind: string, text: string): void {
-  hash.update(`${kind} ${text.length}:`).update(text);
+function field(kind: string, text: string): string {
+  return `${kind} ${text.length}:${text}`;
 }

@@ -95,7 +95,8 @@ function readMessages(wire: WireMessage[]): Message[] {
   return messages;
 }
 
-function readParts(wire: WirePart[]): Part[] {
+function readParts(wire: string | WirePart[]): Part[] {
+  if (typeof wire === 'string') return [wire];
   const parts: Part[] = [];
   for (const part of wire) {
     if (part.type === 'text') parts.push(part.text);

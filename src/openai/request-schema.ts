@@ -1,22 +1,15 @@
 import { z } from 'zod';
 import { LIMITS } from '../limits.js';
 
-const partSchema = z.discriminatedUnion(
-  'type',
-  [
-    z.object({ type: z.literal('text'), text: z.string() }),
-    z.object({ type: z.literal('refusal'), refusal: z.string() }),
-    z.object({ type: z.literal('image_url'), image_url: z.union([z.string(), z.object({ url: z.string() })]) }),
-    // Some clients echo our reasoning as a part.
-    z.object({ type: z.enum(['reasoning', 'thinking', 'redacted_thinking']) }),
-  ],
-  'only text and image_url parts are supported',
-);
+const partSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('refusal'), refusal: z.string() }),
+  z.object({ type: z.literal('image_url'), image_url: z.union([z.string(), z.object({ url: z.string() })]) }),
+  // Some clients echo our reasoning as a part.
+  z.object({ type: z.enum(['reasoning', 'thinking', 'redacted_thinking']) }),
+]);
 
-const content = z.preprocess(
-  (given) => (typeof given === 'string' ? [{ type: 'text', text: given }] : given),
-  z.array(partSchema, 'expected a string or a list of parts'),
-);
+const content = z.union([z.string(), z.array(partSchema)], 'expected a string, or a list of text and image_url parts');
 
 const toolName = z.string().min(1).max(256);
 

@@ -4,7 +4,7 @@ import { BridgeError } from '../errors.js';
 import { createPrivateFile } from '../profile/files.js';
 import { MIGRATIONS } from './schema.js';
 
-type Value = string | number | null;
+export type Value = string | number | null;
 
 const BUSY_TIMEOUT_MS = 10_000;
 
@@ -15,6 +15,8 @@ export function isBusy(error: unknown): boolean {
 /** The profile's database, shared by all its processes. It is created at the first query. */
 export class Store {
   #database: DatabaseSyncInstance | undefined;
+  #flushed: Promise<void> = Promise.resolve();
+  #flushIsQueued = false;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
   constructor(readonly file: string) {}
@@ -40,6 +42,18 @@ export class Store {
     return inTransaction(this.#open(), work);
   }
 
+  /** The commit survives a crash at once, and a power cut a moment later: the flush runs off the event loop. */
+  withoutWaitingForDisk<T>(work: () => T): T {
+    const database = this.#open();
+    database.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return work();
+    } finally {
+      database.exec('PRAGMA synchronous = FULL');
+      this.#flush();
+    }
+  }
+
   fact<T>(key: string): T | undefined {
     const row = this.get<{ value: string }>('SELECT value FROM facts WHERE key = ?', key);
     return row && JSON.parse(row.value);
@@ -53,6 +67,19 @@ export class Store {
     this.#statements.clear();
     this.#database?.close();
     this.#database = undefined;
+  }
+
+  /** SQLite keeps no lock on its log, so opening and closing that file here is safe. */
+  #flush(): void {
+    if (this.#flushIsQueued) return;
+    this.#flushIsQueued = true;
+    this.#flushed = this.#flushed
+      .then(async () => {
+        this.#flushIsQueued = false;
+        const log = await fs.promises.open(`${this.file}-wal`, 'r+');
+        await log.datasync().finally(() => log.close());
+      })
+      .catch(() => {});
   }
 
   #prepare(sql: string): StatementSyncInstance {

@@ -1,7 +1,7 @@
 import type { Prefix } from '../conversation/fingerprint.js';
 import type { Route, Thread } from '../hyperagent/upstream.js';
 import { LIMITS } from '../limits.js';
-import type { Store } from '../store/store.js';
+import type { Store, Value } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 
 export interface ThreadRow {
@@ -39,7 +39,7 @@ export class Ledger {
   }
 
   addBusy({ id, route }: Thread, tag: string): void {
-    this.store.run(
+    this.#write(
       `INSERT OR REPLACE INTO provider_threads (id, route, tag, state, worker, used_at) VALUES (?, ?, ?, 'busy', ?, ?)`,
       ...[id, route ?? null, tag, this.workers.self, Date.now()],
     );
@@ -48,7 +48,7 @@ export class Ledger {
   /** Takes the idle thread that has seen the longest of these prefixes. One statement, so no two callers share it. */
   claim(prefixes: Prefix[], usedSince: number): Claimed | undefined {
     for (const prefix of prefixes) {
-      const row = this.store.get<ThreadRow & { tag: string }>(
+      const [row] = this.#write<ThreadRow & { tag: string }>(
         `UPDATE provider_threads SET state = 'busy', worker = ? WHERE id = (
            SELECT id FROM provider_threads WHERE state = 'idle' AND fingerprint = ? AND used_at > ?
            ORDER BY used_at DESC LIMIT 1
@@ -61,14 +61,14 @@ export class Ledger {
   }
 
   makeIdle({ id, sessionId }: Thread, fingerprint: string): void {
-    this.store.run(
+    this.#write(
       `UPDATE provider_threads SET state = 'idle', session_id = ?, fingerprint = ?, used_at = ? WHERE id = ? AND state = 'busy'`,
       ...[sessionId ?? null, fingerprint, Date.now(), id],
     );
   }
 
   retire({ id }: Thread, mayBeRunning: boolean): void {
-    this.store.run(`UPDATE provider_threads SET state = 'retired', may_be_running = ? WHERE id = ?`, +mayBeRunning, id);
+    this.#write(`UPDATE provider_threads SET state = 'retired', may_be_running = ? WHERE id = ?`, +mayBeRunning, id);
   }
 
   /** The idle threads that this process used last. */
@@ -83,7 +83,7 @@ export class Ledger {
       `SELECT id, used_at FROM provider_threads WHERE state = 'idle' ORDER BY used_at DESC`,
     );
     for (const { id, used_at } of idle.filter((row, rank) => row.used_at <= usedUntil || rank >= LIMITS.idleThreads)) {
-      this.store.run(
+      this.#write(
         `UPDATE provider_threads SET state = 'retired' WHERE id = ? AND state = 'idle' AND used_at = ?`,
         id,
         used_at,
@@ -93,7 +93,7 @@ export class Ledger {
       `SELECT DISTINCT worker FROM provider_threads WHERE state = 'busy'`,
     )) {
       if (this.workers.isAlive(worker)) continue;
-      this.store.run(
+      this.#write(
         `UPDATE provider_threads SET state = 'retired', may_be_running = 1 WHERE state = 'busy' AND worker = ?`,
         worker,
       );
@@ -109,22 +109,25 @@ export class Ledger {
   }
 
   postpone(id: string, until: number): void {
-    this.store.run('UPDATE provider_threads SET tries = tries + 1, next_try_at = ? WHERE id = ?', until, id);
+    this.#write('UPDATE provider_threads SET tries = tries + 1, next_try_at = ? WHERE id = ?', until, id);
   }
 
   /** Makes postponed deletions due at once. */
   hurry(): void {
-    this.store.run('UPDATE provider_threads SET next_try_at = 0 WHERE next_try_at > 0');
+    this.#write('UPDATE provider_threads SET next_try_at = 0 WHERE next_try_at > 0');
   }
 
   forget(id: string): void {
-    this.store.transaction(() => {
-      this.store.run('DELETE FROM provider_threads WHERE id = ?', id);
-      this.store.run('DELETE FROM thread_costs WHERE id = ?', id);
-    });
+    this.#write('DELETE FROM thread_costs WHERE id = ?', id);
+    this.#write('DELETE FROM provider_threads WHERE id = ?', id);
   }
 
   count(): number {
     return this.store.get<{ count: number }>('SELECT count(*) AS count FROM provider_threads')?.count ?? 0;
+  }
+
+  /** These lie on every request's path, so the disk catches up while the message is on its way. */
+  #write<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.store.withoutWaitingForDisk(() => this.store.all<Row>(sql, ...values));
   }
 }

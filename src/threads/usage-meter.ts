@@ -44,11 +44,12 @@ export class UsageMeter {
 
   /** Books the spending, and gives Hyperagent's counts for the last turn if they come soon. It never rejects. */
   record(spending: Spending): Promise<TokenCounts | undefined> {
+    const { store } = this;
     const { thread } = spending;
     const asked = thread && withDeadline(WAIT_MS.books, undefined, (signal) => this.upstream.usage(thread, signal));
     const reported = Promise.resolve(asked).catch(() => undefined);
     const booked = reported
-      .then((usage) => this.store.transaction(() => this.#book(spending, usage)))
+      .then((usage) => store.withoutWaitingForDisk(() => store.transaction(() => this.#book(spending, usage))))
       .catch((error) => logFailure(this.log, 'Usage could not be recorded', error))
       .finally(() => this.#open.delete(booked));
     this.#open.set(booked, thread?.id);
