@@ -61,7 +61,7 @@ test('OpenCode lists both models, connects to the MCP server, and uninstall stil
     'hyperagent/fable-5',
     'hyperagent/gpt-5.6-sol',
   ]);
-  expect(await opencode('mcp', 'list')).toMatch(/hyperagent\s+connected/);
+  expect(await opencode('mcp', 'list')).toMatch(/✓ hyperagent \S*connected/);
   await rig.run(['uninstall']);
   expect(fs.existsSync(rig.path('.config/opencode/opencode.jsonc'))).toBe(false);
 });
