@@ -13,6 +13,8 @@ export function controlOf(bridge: Bridge): Control {
     async install({ port, opencode, dryRun }) {
       const env = {
         ...process.env,
+        // The calling host has `admin` on. Saving that would switch it on for every other host too.
+        HYPERAGENT_MCP_TOOLS: undefined,
         HYPERAGENT_PROFILE: bridge.settings.profile,
         ...(port && { HYPERAGENT_PROVIDER_PORT: String(port) }),
       };

@@ -8,7 +8,7 @@ import { Router } from './hyperagent/router.js';
 import { SessionClient, type SessionState } from './hyperagent/session/session-client.js';
 import { SessionUpstream } from './hyperagent/session/session-upstream.js';
 import { type Log, logFailure } from './log.js';
-import { linkChain } from './profile/files.js';
+
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
 import { Carrier } from './runs/carrier.js';
@@ -92,6 +92,6 @@ export class Bridge {
 /** Processes that read the same credential files, and choose between them alike, bill the same account. */
 function accountOf({ baseUrl, route, cookiesFile }: Settings): string {
   return createHash('sha256')
-    .update(JSON.stringify([baseUrl, route, linkChain(cookiesFile).at(-1)]))
+    .update(JSON.stringify([baseUrl, route, cookiesFile]))
     .digest('base64url');
 }

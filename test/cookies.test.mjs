@@ -40,6 +40,11 @@ const FORMS = {
   'TABs turned into one space': (cookies) => table(cookies, ' '),
   Markdown: (cookies) => markdown(cookies, (cell) => cell.replaceAll('|', '\\|')),
   'Markdown after a formatter': (cookies) => markdown(cookies, (cell) => cell.replace(/[_|*]/g, '\\$&')),
+  'a spreadsheet with its columns moved': (cookies) =>
+    [['Name', 'Value'], ...cookies]
+      .map(([name, value], at) => [at ? '/' : 'Path', value, at ? 'hyperagent.com' : 'Domain', name])
+      .map((cells) => cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(','))
+      .join('\n'),
   'cookies.txt': (cookies) =>
     `# Netscape HTTP Cookie File\n${cookies.map(([name, value]) => `#HttpOnly_.hyperagent.com\tTRUE\t/\tTRUE\t1801303200\t${name}\t${value}`).join('\n')}`,
   'a JSON export': (cookies) =>

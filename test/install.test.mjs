@@ -203,6 +203,7 @@ describe.concurrent('install', () => {
       report: expect.stringContaining('is running'),
     });
     expect((await rig.health()).status).toBe('ok');
+    expect((await rig.mcp()).tools.map(({ name }) => name)).not.toContain('hyperagent_install');
   });
 });
 

@@ -1,3 +1,5 @@
+import { columnOrder, isRow, splitCells, withoutCodeMarks } from './cells.js';
+
 /** One cookie as a file gives it. `row` counts from 1: the line, or the entry of a JSON export. */
 export interface CookieRow {
   row: number;
@@ -11,29 +13,23 @@ export interface CookieRow {
 
 export const SESSION_COOKIE = '__Host-hyperagent_session';
 
-const DOMAIN = /^\.?(?:[a-z\d-]+\.)+[a-z\d-]+$|^localhost$|^\[?::1\]?$/i;
 const FLAG = /^(?:true|false)$/i;
 const HEADER = /^(?:(?:-H|--header) \$?['"])?cookie:\s*|^(?:-b|--cookie) \$?['"]/i;
 const PAIR = /^[\w.$!%*+~-]+=/;
 const CLIPPED = 'seems clipped, as by a dragged selection';
 
-const isDomain = (cell = ''): boolean => cell.length < 256 && DOMAIN.test(cell);
-const isPath = (cell = ''): boolean => cell.startsWith('/');
-
 /** Reads each line on its own, so titles, headers, fences and notes between the rows do no harm. */
 export function readLines(text: string): CookieRow[] {
+  let order: number[] | undefined;
   return text.split(/\r\n|\r|\n/).flatMap((raw, index) => {
     const line = withoutCodeMarks(raw.trim());
     const row = index + 1;
     if (line.startsWith('#') && !line.startsWith('#HttpOnly_')) return [];
     if (HEADER.test(line)) return readHeader(line, row);
     if (PAIR.test(line) && !/\s\/(?:\s|$)/.test(line)) return readHeader(line, row);
-    return readNetscape(line, row) ?? readCells(splitCells(line), row);
+    order ??= columnOrder(line);
+    return readNetscape(line, row) ?? readCells(splitCells(line, order), row);
   });
-}
-
-function withoutCodeMarks(text: string): string {
-  return text.length > 2 && text.startsWith('`') && text.endsWith('`') ? text.slice(1, -1) : text;
 }
 
 /** A header names no domain, so it counts for hyperagent.com alone. */
@@ -55,34 +51,14 @@ function readNetscape(line: string, row: number): CookieRow[] | undefined {
   return FLAG.test(subdomains) && FLAG.test(secure) ? [{ row, name, value, domain, path }] : undefined;
 }
 
-function splitCells(line: string): string[] {
-  // Markdown formatters escape the underscores in the session cookie's name.
-  const unescaped = (cell: string): string => withoutCodeMarks(cell.trim()).replace(/\\([_*|])/g, '$1');
-  const isRow = (cells: string[]): boolean => isDomain(cells[2]) && isPath(cells[3]);
-  const byTabs = line.split('\t').map((cell, index) => (index ? cell.trim() : unescaped(cell)));
-  if (isRow(byTabs)) return byTabs;
-  const byBars = line
-    .replace(/^\|/, '')
-    .split(/(?<!\\)\|/)
-    .map(unescaped);
-  return line.startsWith('|') || isRow(byBars) ? byBars : splitAtSpaces(line.replace(/^\S+/, unescaped));
-}
-
-/** A value may hold spaces, so it is whatever lies between the name and a domain with a path after it. */
-function splitAtSpaces(line: string): string[] {
-  const found = [...line.matchAll(/\S+/g)];
-  const words = found.map(([word]) => word);
-  const domainAt = words.findIndex((word, at) => at > 0 && isPath(words[at + 1]) && isDomain(word));
-  if (domainAt === -1) return words;
-  const [name = ''] = words;
-  return [name, line.slice(name.length, found[domainAt]?.index).trim(), ...words.slice(domainAt)];
-}
-
 function readCells(cells: string[], row: number): CookieRow[] {
   const [name = '', value = '', domain = '', path = ''] = cells;
-  if (isDomain(domain) && isPath(path)) return [{ row, name, value, domain, path, clipped: sizeMismatch(cells) }];
-  if (name !== SESSION_COOKIE || !value) return [];
-  return [{ row, name, value, domain: '', path: '/', clipped: `${CLIPPED}: its Domain or Path is missing` }];
+  if (isRow(cells)) return [{ row, name, value, domain, path, clipped: sizeMismatch(cells) }];
+  const clipped = (lost: string, host: string): CookieRow[] => [
+    { row, name: '', value: '', domain: host, path: '/', clipped: `${CLIPPED}: its ${lost} is missing` },
+  ];
+  if (isRow(['', ...cells])) return clipped('Name or Value', value);
+  return name === SESSION_COOKIE && value ? clipped('Domain or Path', '') : [];
 }
 
 /** Chrome and Safari give Size as the length of the name and the value together. */
