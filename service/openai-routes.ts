@@ -8,7 +8,7 @@ import { findModel } from '../src/models.js';
 import { type ChatRequest, readRequest } from '../src/openai/read-request.js';
 import { chunkEncoder, wholeCompletion, wireModel, wireModels } from '../src/openai/write-reply.js';
 import type { Provider } from '../src/threads/provider.js';
-import { MINUTE } from '../src/time.js';
+import { MINUTE, untilAborted } from '../src/time.js';
 import { EventStream } from './event-stream.js';
 import { readJsonBody } from './json-body.js';
 import type { OpenRequests } from './open-requests.js';
@@ -32,8 +32,7 @@ export function addOpenAiRoutes(router: Router, provider: Provider, requests: Op
     const answer = provider.answer(request.model, request.conversation, signal);
     const replied = request.stream ? stream(ctx, request, answer, signal) : reply(ctx, request, answer);
     // The client hears of an interruption at once, while the turn's clean-up goes on.
-    const interrupted = new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
-    await Promise.race([replied, interrupted]).finally(() => clearTimeout(timer));
+    await untilAborted(replied, signal).finally(() => clearTimeout(timer));
     log.info({ model: request.model.alias, ms: Date.now() - startedAt }, 'Answered');
   });
 }

@@ -91,7 +91,5 @@ export class Bridge {
 
 /** Processes that read the same credential files, and choose between them alike, bill the same account. */
 function accountOf({ baseUrl, route, cookiesFile }: Settings): string {
-  return createHash('sha256')
-    .update(JSON.stringify([baseUrl, route, cookiesFile]))
-    .digest('base64url');
+  return `${createHash('sha256').update(`${baseUrl} ${cookiesFile}`).digest('base64url')}/${route}`;
 }

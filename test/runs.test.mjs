@@ -71,9 +71,46 @@ describe.concurrent('a run', () => {
   });
 
   test('whose stream breaks gets its answer from the thread', async ({ rig, standIn }) => {
-    standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
+    standIn.script = async function* () {
+      yield* ['Half', LOSE_LINK];
+      yield await sleep(8000, ' and the rest');
+    };
     const host = await rig.mcp();
-    expect((await host.finished((await start(host)).run_id)).response).toBe('Half and the rest');
+    expect(await host.finished((await start(host)).run_id)).toMatchObject({
+      response: 'Half and the rest',
+      recovered: true,
+    });
+  });
+
+  test('that is found long after its timeout is still recovered, by two processes at once and past a network fault', async ({
+    rig,
+    standIn,
+  }) => {
+    const held = latch();
+    standIn.script = () => held;
+    const host = await rig.mcp({ HYPERAGENT_ROUTE: 'session' });
+    const { run_id } = await start(host);
+    await eventually(() => standIn.turns[0]);
+    await host.crash();
+    held.release('Paid for');
+    const database = new DatabaseSync(`${rig.stateDir}/state.db`);
+    database.exec('UPDATE runs SET deadline = deadline - 86400000');
+    database.close();
+    let faults = 2;
+    standIn.override = ({ path, send }) => path.endsWith('/messages') && faults-- > 0 && send(503);
+    const [next] = await Promise.all([rig.mcp(), rig.serve()]);
+    expect(await next.finished(run_id)).toMatchObject({ state: 'completed', response: 'Paid for' });
+  });
+
+  test('on the official route never gets the answer of the cancelled run before it', async ({ rig, standIn }) => {
+    await rig.use('official');
+    standIn.script = ({ content }) => sleep(content === 'slow' ? 3000 : content === 'next' ? 5000 : 0, `to ${content}`);
+    const host = await rig.mcp();
+    const { thread_id } = await host.call('chat', { model: 'fable-5', prompt: 'open' });
+    const { run_id } = await start(host, { thread_id, prompt: 'slow' });
+    await eventually(() => standIn.turns[1]);
+    await host.call('run_cancel', { run_id });
+    expect((await host.call('chat', { model: 'fable-5', prompt: 'next', thread_id })).response).toBe('to next');
   });
 
   test.for(ROUTES)(

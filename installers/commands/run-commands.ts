@@ -21,7 +21,7 @@ export function addRunCommands(cli: Argv<ProfileFlag>): void {
       command.option('yes', { type: 'boolean', alias: ['y', 'confirm'], default: false, describe: "Don't ask" }),
     withBridge(async (bridge, { yes }) => {
       if (!yes) await confirmReset();
-      const { runs, events, endpoints } = bridge.runs.reset();
+      const { runs, events, endpoints } = await bridge.carrier.reset();
       say(`Deleted ${runs} runs, ${events} events and ${endpoints} endpoints.`);
     }),
   );
@@ -64,7 +64,7 @@ function runsCommands(cli: Argv<ProfileFlag>): Argv {
       withBridge(({ runs }, { id, json }) => {
         const [summary, response] = [summaryOf(runs.get(id)), runs.responseOf(id)];
         if (json) return sayJson({ ...summary, response });
-        sayTable(Object.entries(summary).filter(([, value]) => value !== null));
+        sayTable(Object.entries(summary).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]])));
         if (response) say(`\n${printable(response)}`);
       }),
     )

@@ -119,8 +119,9 @@ export class Courier {
     const request = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body, signal };
     const reply = await this.parts.network.request(new URL(url), request);
     const status = reply.statusCode;
-    const text = await readText(reply, MIB);
-    if (status < 300 && confirms(text)) return undefined;
+    if (!confirms) reply.body.on('error', () => {}).destroy();
+    const isConfirmed = !confirms || confirms(await readText(reply, MIB));
+    if (status < 300 && isConfirmed) return undefined;
     const remark = status < 300 ? ' without {"ok": true}' : status < 400 ? ', a redirect, which is not followed' : '';
     const askedWaitMs = retryAfterMs(reply.headers['retry-after']);
     return {
@@ -134,29 +135,30 @@ export class Courier {
     const { store, log } = this.parts;
     const now = Date.now();
     this.#noteOutcome(endpoint, failure);
-    if (!failure)
-      return void store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = ?', endpoint, event_seq);
+    const givesUp = failure !== undefined && now - (first_try_at ?? now) >= DAY;
+    if (givesUp) {
+      store.run('UPDATE endpoints SET given_up = given_up + 1 WHERE name = ?', endpoint);
+      log.warn({ endpoint, event: event_id }, `A delivery was given up after a day: ${failure.cause}`);
+    }
+    if (!failure || givesUp) {
+      store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = ?', endpoint, event_seq);
+      return;
+    }
 
     if (!tries) log.warn({ endpoint, event: event_id }, `A delivery failed and will be tried again: ${failure.cause}`);
-    const nextTry =
-      now + Math.min(DAY, Math.max(failure.askedWaitMs, Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS)));
+    const backoff = Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS);
+    const nextTry = now + Math.min(DAY, Math.max(failure.askedWaitMs, backoff));
     store.run(
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ? WHERE endpoint = ? AND event_seq = ?',
-      nextTry,
-      endpoint,
-      event_seq,
+      ...[nextTry, endpoint, event_seq],
     );
     // While an endpoint is down, the day of every event that waits for it is running.
-    const affected = failure.isAboutEvent ? event_seq : null;
     store.run(
-      `UPDATE deliveries SET first_try_at = ? WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)`,
-      ...[now, endpoint, affected],
+      `UPDATE deliveries SET first_try_at = ?
+       WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)`,
+      ...[now, endpoint, failure.isAboutEvent ? event_seq : null],
     );
     if (!failure.isAboutEvent) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
-    if (now - (first_try_at ?? now) < DAY) return;
-    const dropped = store.run('DELETE FROM deliveries WHERE endpoint = ? AND first_try_at <= ?', endpoint, now - DAY);
-    store.run('UPDATE endpoints SET given_up = given_up + ? WHERE name = ?', dropped, endpoint);
-    log.warn({ endpoint, events: dropped }, `Deliveries were given up after a day: ${failure.cause}`);
   }
 
   #noteOutcome(name: string, failure: Failure | undefined): void {

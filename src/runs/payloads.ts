@@ -10,8 +10,8 @@ export interface Payload {
   headers: Record<string, string>;
   body: string;
   timeoutMs: number;
-  /** Whether the body of a 2xx reply means success. */
-  confirms(reply: string): boolean;
+  /** Whether the body of a 2xx reply means success, where the status alone doesn't. */
+  confirms?(reply: string): boolean;
 }
 
 export function payloadFor(endpoint: Endpoint, event: WholeEvent): Payload {
@@ -26,7 +26,7 @@ export function payloadFor(endpoint: Endpoint, event: WholeEvent): Payload {
   }
   // The reply comes only when the receiving agent has finished, and a second try would run it again.
   const body = JSON.stringify({ model: endpoint.model || 'openclaw', input: asQuotedData(event) });
-  return { headers, body, timeoutMs: 10 * MINUTE, confirms: () => true };
+  return { headers, body, timeoutMs: 10 * MINUTE };
 }
 
 function webhook({ secret }: Endpoint, event: WholeEvent): Payload {
@@ -37,7 +37,7 @@ function webhook({ secret }: Endpoint, event: WholeEvent): Payload {
     'webhook-timestamp': String(Math.floor(now.getTime() / SECOND)),
     'webhook-signature': new Webhook(secret).sign(event.event_id, now, body),
   };
-  return { headers, body, timeoutMs: 20 * SECOND, confirms: () => true };
+  return { headers, body, timeoutMs: 20 * SECOND };
 }
 
 /** One line of JSON has no line of its own on which an answer could pose as our words. */

@@ -1,10 +1,10 @@
 import { estimateText } from '../conversation/tokens.js';
 import { BridgeError, hasCode } from '../errors.js';
-import type { Mark, Upstream } from '../hyperagent/upstream.js';
+import type { Mark, Thread, Upstream } from '../hyperagent/upstream.js';
 import { findModel } from '../models.js';
 import type { UsageMeter } from '../threads/usage-meter.js';
 import type { UserThreads } from '../threads/user-threads.js';
-import { SECOND, sleep } from '../time.js';
+import { MINUTE, SECOND, sleep } from '../time.js';
 import type { Run, RunRequest, Runs } from './runs.js';
 
 export interface RunParts {
@@ -15,14 +15,19 @@ export interface RunParts {
 }
 
 const SAVE_EVERY_MS = 300;
-/** How long a thread is watched for the answer after its stream broke. */
-const AFTER_BREAK_MS = 4 * SECOND;
+/** After a broken stream a run watches its thread until its timeout, but a chat has someone waiting. */
+const CHAT_WATCH_MS = 6 * SECOND;
+/** How long a last look waits for the network, as just after a boot. */
+const LAST_LOOK_MS = 2 * MINUTE;
+
+const LOOK_AT_THREAD = 'The answer may still appear in the thread in Hyperagent; look there before you ask again.';
 
 export function timeIsUp(run: Run): BridgeError {
   return new BridgeError(
     'time_limit',
     `The run reached its timeout of ${Math.round((run.deadline - run.created_at) / SECOND)} s without an answer.`,
-    run.sent ? 'Look at the thread in Hyperagent before you ask again.' : 'Nothing was sent; ask again.',
+    run.sent ? LOOK_AT_THREAD : 'Nothing was sent; ask again.',
+    { billed: run.sent > 0 },
   );
 }
 
@@ -34,6 +39,7 @@ export class RunTurn {
   readonly progress: Pick<Run, 'thread_id' | 'sent'>;
   readonly #request: RunRequest;
   #text = '';
+  #recovered = false;
 
   constructor(
     private readonly parts: RunParts,
@@ -47,32 +53,25 @@ export class RunTurn {
   /** A message that is marked as sent is never sent again: its answer is read from the thread. */
   async carry(): Promise<void> {
     const { runs } = this.parts;
-    let billed = true;
-    let complete = false;
-    try {
-      this.#text = this.run.sent ? await this.#recover() : await this.#send();
-      runs.complete(this.run.id, this.#text);
-      complete = true;
-    } catch (thrown) {
-      const error = BridgeError.from(thrown);
-      billed = error.billed || this.run.sent > 0;
-      this.mustInterrupt = billed && hasCode(error, 'wrong_model', 'reply_too_large', 'api_changed', 'time_limit');
-      if (!this.signal.aborted) runs.fail(this.run.id, error);
-    }
+    const error = await (this.run.sent ? this.#recover() : this.#send()).then(() => undefined, BridgeError.from);
+    const billed = !error || error.billed || this.run.sent > 0;
+    this.mustInterrupt = billed && hasCode(error, 'wrong_model', 'reply_too_large', 'api_changed', 'time_limit');
+    if (!error) runs.complete(this.run.id, this.#text, this.#recovered);
+    else if (!this.signal.aborted) runs.fail(this.run.id, error);
     // A run that this process leaves running is booked by the one that finishes it.
-    if (billed && runs.find(this.run.id)?.state !== 'running') this.#book(complete);
+    if (billed && runs.find(this.run.id)?.state !== 'running') this.#book(!error);
   }
 
-  async #send(): Promise<string> {
+  async #send(): Promise<void> {
     try {
       await this.#stream();
     } catch (error) {
-      const broke = hasCode(error, 'stream_broke') && !this.signal.aborted;
-      const answer = broke ? await this.#watchThread(Date.now() + AFTER_BREAK_MS) : undefined;
-      if (answer === undefined) throw error;
-      return answer;
+      if (!hasCode(error, 'stream_broke') || this.signal.aborted) throw error;
+      const until = this.run.kind === 'chat' ? Date.now() + CHAT_WATCH_MS : this.run.deadline;
+      if (await this.#watchThread(until)) return;
+      throw new BridgeError(error.code, error.reason, LOOK_AT_THREAD, error);
     }
-    if (this.#text.trim()) return this.#text;
+    if (this.#text.trim()) return;
     throw new BridgeError('empty_turn', 'Hyperagent ended the turn with no answer.', 'Ask again.', { billed: true });
   }
 
@@ -80,7 +79,7 @@ export class RunTurn {
     const { runs, userThreads, upstream } = this.parts;
     const { id, model, created_thread } = this.run;
     const { prompt, threadId, systemPrompt } = this.#request;
-    const thread = threadId ? userThreads.find(threadId).thread : undefined;
+    let thread: Thread | undefined = threadId ? userThreads.find(threadId).thread : undefined;
     const request = {
       model: findModel(model),
       thread,
@@ -91,18 +90,15 @@ export class RunTurn {
     };
     const questions: string[] = [];
     let unsaved = '';
-
     const save = (): void => {
-      runs.appendText(id, unsaved);
-      unsaved = '';
-    };
-    const timer = setInterval(() => {
       try {
-        save();
+        runs.appendText(id, unsaved);
+        unsaved = '';
       } catch {
-        // The text stays in hand for the next try.
+        // The text stays in hand, and a busy database must not cost the answer.
       }
-    }, SAVE_EVERY_MS);
+    };
+    const timer = setInterval(save, SAVE_EVERY_MS);
     try {
       for await (const events of upstream.turn({ ...request, compose: () => prompt })) {
         for (const event of events) {
@@ -111,10 +107,12 @@ export class RunTurn {
             runs.setThread(id, event.thread.id);
             this.progress.thread_id = event.thread.id;
           } else if (event.type === 'sending') {
-            if (event.thread) userThreads.remember(event.thread);
-            if (!runs.markSent(id, event.thread?.id, event.mark))
-              throw new BridgeError('cancelled', 'The run ended.', '');
-            Object.assign(this.progress, { thread_id: event.thread?.id ?? null, sent: 1 });
+            thread = event.thread;
+            if (!runs.markSent(id, thread?.id, event.mark)) throw new BridgeError('cancelled', 'The run ended.', '');
+            Object.assign(this.progress, { thread_id: thread?.id ?? null, sent: 1 });
+          } else if (event.type === 'taken' && thread) {
+            // Only a route that has taken a message binds a thread from the browser.
+            userThreads.remember(thread);
           } else if (event.type === 'question') {
             questions.push(event.text);
           } else if (event.type === 'text') {
@@ -130,7 +128,7 @@ export class RunTurn {
     }
   }
 
-  async #recover(): Promise<string> {
+  async #recover(): Promise<void> {
     if (!this.run.thread_id) {
       throw new BridgeError(
         'turn_failed',
@@ -138,24 +136,33 @@ export class RunTurn {
         `If a thread was made, its name in Hyperagent comes from ${this.run.id}.`,
       );
     }
-    const answer = await this.#watchThread(this.run.deadline);
-    if (answer !== undefined) return answer;
-    throw timeIsUp(this.run);
+    if (!(await this.#watchThread(this.run.deadline, LAST_LOOK_MS))) throw timeIsUp(this.run);
   }
 
-  /** Looks at least once, since an answer may be waiting long after the timeout. */
-  async #watchThread(until: number): Promise<string | undefined> {
+  /** Looks at least once, since an answer may be waiting long after the timeout. True if it found the answer. */
+  async #watchThread(until: number, offlineGraceMs = 0): Promise<boolean> {
     const { runs, userThreads, upstream } = this.parts;
     const { thread_id, mark: markJson } = runs.get(this.run.id);
     const mark: Mark | null = JSON.parse(markJson);
-    if (!thread_id) return undefined;
+    if (!thread_id) return false;
     const { thread } = userThreads.find(thread_id);
+    const offlineUntil = Math.max(until, Date.now() + offlineGraceMs);
     for (let wait = 500; ; wait = Math.min(wait * 1.5, 5 * SECOND)) {
-      // Without a mark, an earlier turn's answer could pass for this one's.
-      const answer = mark && (await upstream.findAnswer(thread, mark, this.#request.prompt).catch(() => undefined));
-      if (answer) return answer;
-      if (Date.now() >= until) return undefined;
-      await sleep(Math.min(wait, until - Date.now()), this.signal);
+      let end = until;
+      try {
+        // Without a mark, an earlier turn's answer could pass for this one's.
+        const answer = mark && (await upstream.findAnswer(thread, mark, this.#request.prompt));
+        if (answer) {
+          this.#text = answer;
+          this.#recovered = true;
+          return true;
+        }
+      } catch (error) {
+        if (hasCode(error, 'awaiting_approval')) throw error;
+        if (hasCode(error, 'unreachable')) end = offlineUntil;
+      }
+      if (Date.now() >= end) return false;
+      await sleep(Math.min(wait, end - Date.now()), this.signal);
     }
   }
 

@@ -32,6 +32,8 @@ export interface Run {
   created_at: number;
   deadline: number;
   finished_at: number | null;
+  /** The answer was read from the thread, not heard to its end. */
+  recovered: number;
   /** JSON, like `mark`. */
   error: string;
   mark: string;
@@ -44,6 +46,7 @@ export interface RunSummary {
   model: string;
   created_at: string;
   finished_at: string | null;
+  recovered?: true;
   error: string | null;
 }
 
@@ -60,6 +63,7 @@ export function summaryOf(run: Run): RunSummary {
     model: run.model,
     created_at: new Date(run.created_at).toISOString(),
     finished_at: run.finished_at ? new Date(run.finished_at).toISOString() : null,
+    ...(run.recovered > 0 && { recovered: true }),
     error: JSON.parse(run.error),
   };
 }
@@ -158,11 +162,12 @@ export class Runs {
     if (text) this.store.run(sql, JSON.stringify(text), id);
   }
 
-  complete(id: string, response: string): void {
+  complete(id: string, response: string, recovered: boolean): void {
     this.store.transaction(() => {
       if (this.find(id)?.state !== 'running') return;
       this.store.run('DELETE FROM run_text WHERE run_id = ?', id);
       this.appendText(id, response);
+      this.store.run('UPDATE runs SET recovered = ? WHERE id = ?', +recovered, id);
       this.#finish(id, 'completed', undefined);
     });
   }

@@ -27,7 +27,7 @@ export const MIGRATIONS: readonly string[] = [
     kind TEXT NOT NULL CHECK (kind IN ('chat', 'run')), account TEXT NOT NULL, model TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('running', 'completed', 'failed', 'cancelled')),
     carrier TEXT, thread_id TEXT, created_thread INTEGER NOT NULL, sent INTEGER NOT NULL DEFAULT 0,
-    created_at INTEGER NOT NULL, deadline INTEGER NOT NULL, finished_at INTEGER,
+    created_at INTEGER NOT NULL, deadline INTEGER NOT NULL, finished_at INTEGER, recovered INTEGER NOT NULL DEFAULT 0,
     error TEXT NOT NULL DEFAULT 'null', mark TEXT NOT NULL DEFAULT 'null'
   );
   CREATE INDEX open_runs ON runs (seq) WHERE state = 'running' OR carrier IS NOT NULL;

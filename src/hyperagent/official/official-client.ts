@@ -5,12 +5,14 @@ import { z } from 'zod';
 import { BridgeError, hasCode } from '../../errors.js';
 import { type JsonObject, parseJson } from '../../json.js';
 import { RUNNING } from '../../package-info.js';
-import { MINUTE } from '../../time.js';
+import { MINUTE, SECOND, untilAborted, withDeadline } from '../../time.js';
 import { afterSending, explainFailure, noCredit, showsNotTaken, threadGone, withRetries } from '../failures.js';
 import { apiChanged, asConnectionError, type Fetch, type Network } from '../network.js';
 import { safeQuote } from '../secrets.js';
 import { AccessTokens } from './access-tokens.js';
 import type { SignInFile } from './sign-in.js';
+
+const CONNECT_MS = 20 * SECOND;
 
 const anyResult = z.looseObject({});
 const toolResultSchema = z.object({
@@ -53,7 +55,9 @@ export class OfficialClient {
   /** Any request, made once. It throws the server's McpError, or a BridgeError that is `billed` if it may have run. */
   async request(request: ClientRequest, signal?: AbortSignal, timeout = 2 * MINUTE): Promise<JsonObject> {
     const connection = this.#connect();
-    const client = await connection.catch((error) => Promise.reject(asConnectionError(error).withBilled(false)));
+    const client = await untilAborted(connection, signal).catch((error) =>
+      Promise.reject(asConnectionError(error).withBilled(false)),
+    );
     // The SDK leaves its listener on a signal, and would later cancel requests that are long over.
     const own = new AbortController();
     const follow = (): void => own.abort(signal?.reason);
@@ -97,9 +101,13 @@ export class OfficialClient {
     if (this.#connection) return this.#connection;
     const client = new Client({ name: 'hyperagent-svc', version: RUNNING.version });
     const transport = new StreamableHTTPClientTransport(this.signIn.mcpUrl, { fetch: this.#signedFetch });
-    this.#connection = client.connect(transport).then(() => client);
+    // The SDK puts no time limit on its `initialized` notification.
+    this.#connection = withDeadline(CONNECT_MS, undefined, (signal) =>
+      untilAborted(client.connect(transport), signal),
+    ).then(() => client);
     this.#connection.catch(() => {
       this.#connection = undefined;
+      void client.close();
     });
     return this.#connection;
   }

@@ -17,8 +17,8 @@ import { agentFor, listAgents } from './agents.js';
 import type { OfficialClient } from './official-client.js';
 
 const MESSAGE_WINDOW = 200;
-/** How long a thread may be at rest without an answer: after a reply with no text, and with no reply at all. */
-const QUIET_MS = { afterReply: 3 * SECOND, beforeReply: 3 * MINUTE };
+/** How long a thread at rest may lack an answer: after a reply with no text, to our message, and to an earlier one. */
+const QUIET_MS = { afterReply: 3 * SECOND, beforeReply: 3 * MINUTE, unanswered: 5 * SECOND };
 
 const createdSchema = z.object({ threadId: z.string().min(1) });
 const viewSchema = z.object({
@@ -37,7 +37,7 @@ export class OfficialUpstream implements Upstream {
     const known: Thread | undefined = request.thread && { id: request.thread.id, route: 'official' };
     const chosenAgent = this.client.signIn.require().agents[model.alias];
     const agent = known ? undefined : agentFor(model, await listAgents(this.client, signal), chosenAgent);
-    const mark = known ? markOf((await this.#view(known, MESSAGE_WINDOW, signal)).messages) : [];
+    const mark = known ? await this.#markAtRest(known, signal) : [];
     const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
       this.client.read('create_attachment_upload', file, uploadSlotSchema, signal),
     );
@@ -63,8 +63,8 @@ export class OfficialUpstream implements Upstream {
   }
 
   async findAnswer(thread: Thread, mark: Mark, prompt: string): Promise<string | undefined> {
-    const { messages, isRunning, awaitingApproval } = await this.#view(thread, MESSAGE_WINDOW);
-    return isRunning || awaitingApproval ? undefined : findTurn(mark, messages, prompt)?.answer;
+    const view = await this.#viewAtRest(thread);
+    return view && findTurn(mark, view.messages, prompt)?.answer;
   }
 
   async usage(): Promise<undefined> {
@@ -90,7 +90,10 @@ export class OfficialUpstream implements Upstream {
     let lastActive = Date.now();
     for (let wait = 200; ; wait = Math.min(wait * 1.4, 4 * SECOND)) {
       await sleep(wait, signal);
-      const view = await this.#viewAtRest(thread, signal);
+      // A paid turn outlasts a fault of the network or of one poll.
+      const view = await this.#viewAtRest(thread, signal).catch((error) => {
+        if (!hasCode(error, 'unreachable', 'refused')) throw error;
+      });
       if (!view) {
         lastActive = Date.now();
         continue;
@@ -104,18 +107,23 @@ export class OfficialUpstream implements Upstream {
     }
   }
 
-  /** Undefined while the turn runs, or while we can't tell: a paid turn outlasts a network fault. */
-  async #viewAtRest(thread: Thread, signal: AbortSignal): Promise<View | undefined> {
-    try {
-      // The history can be megabytes, so it is fetched only when the turn may be over.
-      const glance = await this.#view(thread, 1, signal);
-      const view =
-        glance.isRunning || glance.awaitingApproval ? glance : await this.#view(thread, MESSAGE_WINDOW, signal);
-      if (!view.awaitingApproval) return view.isRunning ? undefined : view;
-    } catch (error) {
-      if (hasCode(error, 'unreachable')) return undefined;
-      throw error;
+  /** A message would be queued behind a turn under way, and that turn's answer would then look like ours. */
+  async #markAtRest(thread: Thread, signal: AbortSignal): Promise<Mark> {
+    for (let lastActive = Date.now(); ; await sleep(SECOND, signal)) {
+      const view = await this.#viewAtRest(thread, signal);
+      if (!view) lastActive = Date.now();
+      else if (view.messages.at(-1)?.role !== 'user' || Date.now() - lastActive > QUIET_MS.unanswered) {
+        return markOf(view.messages);
+      }
     }
+  }
+
+  /** Undefined while a turn runs. The history can be megabytes, so it is fetched only after a glance. */
+  async #viewAtRest(thread: Thread, signal?: AbortSignal): Promise<View | undefined> {
+    const glance = await this.#view(thread, 1, signal);
+    const view =
+      glance.isRunning || glance.awaitingApproval ? glance : await this.#view(thread, MESSAGE_WINDOW, signal);
+    if (!view.awaitingApproval) return view.isRunning ? undefined : view;
     throw new BridgeError(
       'awaiting_approval',
       `The thread ${thread.id} awaits your approval of an action.`,

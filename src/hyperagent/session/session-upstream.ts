@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { BridgeError, hasCode } from '../../errors.js';
 import type { Model } from '../../models.js';
 import { SECOND, sleep } from '../../time.js';
-import { afterSending, LOOK_FIRST } from '../failures.js';
+import { afterSending, LOOK_FIRST, withRetries } from '../failures.js';
 import { apiChanged, asConnectionError, type HttpReply } from '../network.js';
 import { findTurn, markOf, messageSchema, type ThreadMessage } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
@@ -162,7 +162,7 @@ export class SessionUpstream implements Upstream {
 
   async #mark({ recoverable, thread, signal }: TurnRequest): Promise<Mark | undefined> {
     if (!recoverable) return undefined;
-    return thread ? this.messages(thread, signal).then(markOf, () => undefined) : [];
+    return thread ? withRetries(() => this.messages(thread, signal), signal).then(markOf, () => undefined) : [];
   }
 }
 

@@ -23,7 +23,7 @@ const reset = defineTool({
   annotations: DESTROYS,
   input: z.strictObject({ confirm: z.literal(true) }),
   output: z.object({ runs: z.int(), events: z.int(), endpoints: z.int() }),
-  run: (_args, { bridge }) => bridge.runs.reset(),
+  run: (_args, { bridge }) => bridge.carrier.reset(),
 });
 
 const list = defineTool({

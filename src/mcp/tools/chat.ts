@@ -68,6 +68,7 @@ const chat = defineTool({
     created_thread: z.boolean(),
     model: z.string(),
     model_id: z.string(),
+    recovered: z.boolean().optional(),
     ...partOutput,
   }),
   async run(args, { bridge: { runs, carrier, events }, signal, wasCancelled, whenReplied }) {
@@ -88,6 +89,7 @@ const chat = defineTool({
       created_thread: run.created_thread > 0,
       model: run.model,
       model_id: findModel(run.model).modelId,
+      ...(run.recovered > 0 && { recovered: true }),
       ...partOf(runs.responseOf(id)),
     };
   },

@@ -32,7 +32,7 @@ const get = defineTool({
   description: "Get a run's state and its answer so far, optionally waiting for its end.",
   annotations: READS,
   input: z.strictObject({ run_id: runId, wait_seconds: waitSeconds.default(0), ...partInput }),
-  output: z.object({ ...runHead, error: z.string().nullable(), ...partOutput }),
+  output: z.object({ ...runHead, recovered: z.boolean().optional(), error: z.string().nullable(), ...partOutput }),
   async run({ run_id, wait_seconds, offset, max_chars }, { bridge: { runs }, signal }) {
     await pollFor(wait_seconds * SECOND, () => runs.get(run_id).state !== 'running', signal);
     return { ...summaryOf(runs.get(run_id)), ...partOf(runs.responseOf(run_id), offset, max_chars) };
