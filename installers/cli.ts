@@ -2,6 +2,7 @@
 import yargs from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { RUNNING } from '../src/package-info.js';
+import { PROFILE_NAME, PROFILE_RULE } from '../src/profile/settings.js';
 import { addReportCommands } from './commands/report-commands.js';
 import { addRunCommands } from './commands/run-commands.js';
 import { addServiceCommands } from './commands/service-commands.js';
@@ -19,6 +20,11 @@ const cli = yargs(hideBin(process.argv))
   .parserConfiguration({ 'duplicate-arguments-array': false })
   .option('profile', {
     type: 'string',
+    coerce: (given: unknown): string => {
+      const name = [given].flat().at(-1);
+      if (typeof name === 'string' && PROFILE_NAME.test(name)) return name;
+      throw new Error(`--profile ${PROFILE_RULE}`);
+    },
     requiresArg: true,
     describe: 'One account, with its own credentials, state and port',
   });

@@ -25,6 +25,8 @@ export interface InstallOptions {
   manager?: 'systemd' | 'launchd';
   opencode: boolean;
   dryRun: boolean;
+  /** Undoes an install that is under way. */
+  signal?: AbortSignal;
 }
 
 export interface PlannedFile {
@@ -37,6 +39,8 @@ export interface PlannedFile {
 
 export interface Plan {
   bridge: Bridge;
+  /** The profile as it is installed now. */
+  before: Bridge;
   manager: Manager;
   earlier: InstallRecord | undefined;
   record: InstallRecord;
@@ -69,14 +73,19 @@ export async function planInstall({ env, manager: wanted, dryRun }: InstallOptio
   const saved = { file: savedSettingsFile(settings.configDir), text: versionedJson({ settings: values }), mode: 0o600 };
   const unit = manager.definition ? [{ ...manager.definition, mode: 0o644, shown: manager.definition.text }] : [];
   const entries = entriesFor(settings, launch);
+  const savedOnly = { HYPERAGENT_PROFILE: settings.profile, XDG_CONFIG_HOME: settings.configHome };
   return {
     bridge,
+    before: earlier ? new Bridge(loadSettings(savedOnly), log) : bridge,
     manager,
     earlier,
     record: { manager: manager.name, programs: [launch.node, launch.cli], opencode: earlier?.opencode },
     serviceFiles: [{ ...saved, shown: versionedJson({ settings: hidden }) }, ...unit],
     snippet: JSON.stringify(entries, null, 2),
-    planOpenCode: () => planConfig(settings, entries, earlier?.opencode),
+    planOpenCode: () => {
+      const others = otherProfiles(settings).flatMap((other) => readInstallRecord(other)?.opencode ?? []);
+      return planConfig(settings, entries, earlier?.opencode, others);
+    },
   };
 }
 
@@ -95,7 +104,8 @@ function valuesToSave(settings: Settings): SettingValues {
 /** A named profile that was given no port gets one that no other profile or program has. */
 async function withOwnPort(bridge: Bridge): Promise<Bridge> {
   const { settings, log } = bridge;
-  const claimed = portsOfOtherProfiles(settings);
+  const portOf = (configDir: string): number => Number(readSavedSettings(configDir).HYPERAGENT_PROVIDER_PORT);
+  const claimed = new Map(otherProfiles(settings).map(({ profile, configDir }) => [portOf(configDir), profile]));
   if (settings.profile === DEFAULT_PROFILE || settings.given.HYPERAGENT_PROVIDER_PORT || (await probeHealth(bridge))) {
     const rival = claimed.get(settings.port);
     if (!rival) return bridge;
@@ -110,11 +120,12 @@ async function withOwnPort(bridge: Bridge): Promise<Bridge> {
   return new Bridge({ ...settings, port }, log);
 }
 
-function portsOfOtherProfiles({ configHome, profile }: Settings): Map<number, string> {
+/** The name and the config folder of every other profile. */
+function otherProfiles({ configHome, profile }: Settings): { profile: string; configDir: string }[] {
   const folder = namedProfilesDir(configHome);
   const named = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
   const profiles = [DEFAULT_PROFILE, ...named.filter((entry) => entry.isDirectory()).map(({ name }) => name)];
-  const portOf = (other: string): number =>
-    Number(readSavedSettings(configDirOf(configHome, other)).HYPERAGENT_PROVIDER_PORT);
-  return new Map(profiles.filter((other) => other !== profile).map((other) => [portOf(other), other]));
+  return profiles
+    .filter((other) => other !== profile)
+    .map((other) => ({ profile: other, configDir: configDirOf(configHome, other) }));
 }

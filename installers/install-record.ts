@@ -14,6 +14,8 @@ const recordSchema = z.object({
       createdFile: z.boolean(),
       createdFolder: z.boolean(),
       appended: z.string().optional(),
+      /** Our entries as we wrote them, to tell whether the user has edited them since. */
+      entries: z.record(z.string(), z.unknown()),
       undo: undoSchema,
     })
     .optional(),
@@ -22,10 +24,10 @@ const recordSchema = z.object({
 /** What `install` did, so that `uninstall` can undo exactly that. */
 export type InstallRecord = z.output<typeof recordSchema>;
 
-export function installRecordFile({ configDir }: Settings): string {
+export function installRecordFile({ configDir }: Pick<Settings, 'configDir'>): string {
   return path.join(configDir, 'install.json');
 }
 
-export function readInstallRecord(settings: Settings): InstallRecord | undefined {
+export function readInstallRecord(settings: Pick<Settings, 'configDir'>): InstallRecord | undefined {
   return readVersionedJson(installRecordFile(settings), recordSchema);
 }

@@ -34,7 +34,7 @@ export function isInteractive(): boolean {
 }
 
 export function cancelled(): BridgeError {
-  return new BridgeError('cancelled', 'Cancelled.', 'Nothing was changed.');
+  return new BridgeError('cancelled', 'Cancelled.', '');
 }
 
 /** A secret from a pipe, or from a paste that is not echoed. Reading stops just past the size of a cookie file. */
@@ -48,6 +48,16 @@ export async function readSecret(prompt: string): Promise<Buffer> {
     if (size > LIMITS.cookieFileBytes) break;
   }
   return Buffer.concat(chunks);
+}
+
+/** In raw mode the terminal leaves Backspace to us. */
+function withErasures(typed: string): string {
+  const kept: string[] = [];
+  for (const char of typed) {
+    if (char === '\x7f' || char === '\b') kept.pop();
+    else kept.push(char);
+  }
+  return kept.join('');
 }
 
 /** Raw mode keeps TABs and line breaks, and has no limit on a line's length. */
@@ -64,7 +74,7 @@ function readPaste(prompt: string): Promise<string> {
       stderr.write(`${ESCAPE}[?2004l\n`);
       const text = typed.replaceAll(pasteStart, '').replaceAll(pasteEnd, '').replaceAll(CTRL_D, '');
       if (typed.includes(CTRL_C)) reject(cancelled());
-      else resolve(text.replace(/\r\n?/g, '\n'));
+      else resolve(withErasures(text).replace(/\r\n?/g, '\n'));
     };
     const take = (piece: string): void => {
       typed += piece;

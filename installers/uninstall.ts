@@ -3,16 +3,16 @@ import path from 'node:path';
 import type { Bridge } from '../src/bridge.js';
 import { BridgeError } from '../src/errors.js';
 import { removeFolderIfEmpty } from '../src/profile/files.js';
-import { namedProfilesDir, STATE_FILES, statePath } from '../src/profile/paths.js';
+import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { Janitor } from '../src/threads/janitor.js';
 import { pollFor, SECOND } from '../src/time.js';
 import type { Say } from './install.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
-import { launchOf } from './launch.js';
 import { installedManager } from './managers/choose.js';
-import { restoreConfig } from './opencode/config-file.js';
-import { entriesFor } from './opencode/entries.js';
+import { type OpenCodeRecord, restoreConfig } from './opencode/config-file.js';
+
+const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery)$/;
 
 export async function uninstall(bridge: Bridge, purge: boolean, say: Say): Promise<void> {
   const { settings } = bridge;
@@ -21,22 +21,22 @@ export async function uninstall(bridge: Bridge, purge: boolean, say: Say): Promi
   say(record ? 'Stopped and removed the service.' : 'The service is not installed.');
   const hasExited = await pollFor(3 * SECOND, () => bridge.workers.alive().every(({ role }) => role === 'host'));
   if (hasExited) await deleteThreads(bridge, say);
-
-  if (record?.opencode) {
-    const copy = restoreConfig(record.opencode, entriesFor(settings, launchOf(settings)));
-    say(`Took our entries out of ${record.opencode.file}`);
-    if (copy) say(`They held additions of yours, which are kept in ${copy}`);
-  }
+  if (record?.opencode) removeFromOpenCode(settings, record.opencode, say);
   if (purge && !hasExited) {
     const reason = 'A service of this profile is still running, perhaps in a terminal, so nothing was purged.';
     throw new BridgeError('command_failed', reason, 'Stop it, and run this again.');
   }
-  for (const file of [savedSettingsFile(settings.configDir), installRecordFile(settings)])
-    fs.rmSync(file, { force: true });
+
+  removeFiles([savedSettingsFile(settings.configDir), installRecordFile(settings)]);
   if (purge) {
     await bridge.close();
     purgeProfile(settings, say);
-  } else say('Credentials and state are kept; --purge removes them.');
+  } else {
+    // The saved settings were the only record of such a folder.
+    const isUnusual = settings.stateDir !== defaultStateDir(process.env, settings.profile);
+    const how = isUnusual ? `with HYPERAGENT_STATE_DIR=${settings.stateDir}, --purge` : '--purge';
+    say(`Credentials and state are kept; ${how} removes them.`);
+  }
   const profiles = namedProfilesDir(settings.configHome);
   for (const folder of [settings.configDir, profiles, path.dirname(profiles)]) removeFolderIfEmpty(folder);
 }
@@ -47,28 +47,44 @@ async function deleteThreads({ store, ledger, upstream, meter, log }: Bridge, sa
   ledger.hurry();
   await new Janitor(ledger, upstream, meter, 0, log).finish();
   const left = ledger.count();
-  say(
-    `Cleared ${count - left} of the provider's ${count} threads.${left ? ' The rest could not be deleted; remove them at hyperagent.com.' : ''}`,
-  );
+  say(`Cleared ${count - left} of the provider's ${count} threads.`);
+  if (left) say('The rest could not be deleted; remove them at hyperagent.com.');
 }
 
-/** Only our own files, by name: the state folder may be one that the user chose, and a cookie file elsewhere is theirs. */
+function removeFromOpenCode(settings: Settings, record: OpenCodeRecord, say: Say): void {
+  try {
+    const restored = restoreConfig(settings, record);
+    if (restored) say(`Took our entries out of ${restored.file}`);
+    if (restored?.copy) say(`You had edited them, so the file as it was is kept in ${restored.copy}`);
+  } catch (thrown) {
+    const { code, reason, nextStep } = BridgeError.from(thrown);
+    const name = publicName(settings.profile);
+    const undone = `Its entries provider.${name} and mcp.${name} are still there, and so are the settings and state.`;
+    throw new BridgeError(code, `${reason} ${undone}`, nextStep);
+  }
+}
+
+/** Gives the files that were there. */
+function removeFiles(files: string[]): string[] {
+  const present = files.filter((file) => fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory() === false);
+  for (const file of present) fs.rmSync(file);
+  return present;
+}
+
+/** Only our own files, by name: the user may have chosen the state folder, and a cookie file elsewhere is theirs. */
 function purgeProfile(settings: Settings, say: Say): void {
-  const ownCookies = path.join(settings.configDir, 'cookies.md');
+  const { configDir, stateDir, cookiesFile } = settings;
   const locks = statePath(settings, 'locks');
-  const isOurLock = (name: string): boolean => /^(?:worker-[\da-f-]{36}|sign-in|delivery)$/.test(name);
-  const lockFiles = fs.existsSync(locks)
-    ? fs
-        .readdirSync(locks)
-        .filter(isOurLock)
-        .map((name) => path.join(locks, name))
-    : [];
-  const stateFiles = Object.values(STATE_FILES).map((name) => path.join(settings.stateDir, name));
-  for (const file of [ownCookies, ...lockFiles, ...stateFiles]) if (file !== locks) fs.rmSync(file, { force: true });
-  for (const folder of [locks, settings.stateDir]) removeFolderIfEmpty(folder);
-  if (path.basename(path.dirname(settings.stateDir)) === 'hyperagent')
-    removeFolderIfEmpty(path.dirname(settings.stateDir));
-  say("Removed the profile's credentials and state.");
-  if (fs.existsSync(settings.cookiesFile))
-    say(`${settings.cookiesFile} is outside the profile's folders, and is kept.`);
+  const lockNames = fs.existsSync(locks) ? fs.readdirSync(locks) : [];
+  removeFiles(lockNames.filter((name) => OUR_LOCKS.test(name)).map((name) => path.join(locks, name)));
+  const stateFiles = Object.values(STATE_FILES).map((name) => path.join(stateDir, name));
+  const removed = removeFiles([
+    ...['cookies.md', 'cookies.md.old'].map((name) => path.join(configDir, name)),
+    ...stateFiles,
+  ]);
+  for (const folder of [locks, stateDir]) removeFolderIfEmpty(folder);
+  if (path.basename(path.dirname(stateDir)) === 'hyperagent') removeFolderIfEmpty(path.dirname(stateDir));
+  for (const file of removed) say(`Removed ${file}`);
+  if (!removed.length) say(`There was nothing to purge in ${configDir} or ${stateDir}.`);
+  if (fs.existsSync(cookiesFile)) say(`${cookiesFile} is outside the profile's folders, and is kept.`);
 }

@@ -20,7 +20,8 @@ export function monitorSession(bridge: Bridge): () => Promise<void> {
       ledger.hurry();
     } catch (error) {
       if (signal.aborted) return;
-      logFailure(log, `The session is ${session.state}`, error);
+      if (session.state === 'missing' && upstream.route === 'official') log.info('There is no cookie file');
+      else logFailure(log, `The session is ${session.state}`, error);
       if (session.state === 'unknown') timer = setTimeout(() => check(Math.min(2 * wait, 30 * MINUTE)), wait);
     }
   };

@@ -113,18 +113,47 @@ describe.concurrent('install', () => {
     standIn,
   }) => {
     scriptManagers(rig, 'systemctl', 'journalctl');
-    const onTakenPort = ['install', '--manager', 'systemd', '--port', new URL(standIn.url).port];
-    expect(await rig.run(onTakenPort)).toMatchObject({
+    const withoutState = () =>
+      rig.run(['install', '--manager', 'systemd'], { env: { HYPERAGENT_STATE_DIR: `${rig.cookies}/state` } });
+    expect(await withoutState()).toMatchObject({
       status: 1,
-      all: expect.stringMatching(/last log lines:.*is taken/s),
+      all: expect.stringMatching(/last log lines:.*cannot be opened/s),
     });
     expect(rig.files().filter((name) => !name.startsWith('bin'))).toEqual(['cookies.md']);
     await rig.run(['install', '--manager', 'systemd']);
     const snapshot = () => [CONFIG, '.config/hyperagent/settings.json'].map((name) => rig.read(name));
     const before = snapshot();
-    expect((await rig.run(onTakenPort)).status).toBe(1);
+    const { pid } = await rig.health();
+    expect((await rig.run(['install', '--port', new URL(standIn.url).port])).status).toBe(78);
+    expect((await rig.run(['install', '--cookies', 'typo.md'])).all).toContain('stays in use');
+    expect((await rig.health()).pid).toBe(pid);
+    expect((await withoutState()).status).toBe(1);
     expect(snapshot()).toEqual(before);
     await eventually(() => rig.health());
+  });
+
+  test('that is interrupted is undone', async ({ rig }) => {
+    scriptManagers(rig);
+    await rig.run(['install']);
+    const settings = () => rig.read('.config/hyperagent/settings.json');
+    const before = settings();
+    const moving = rig.start(['install', '--port', String(await freePort())]);
+    await eventually(() => settings() !== before);
+    moving.kill('SIGINT');
+    expect([await moving.ended, settings()]).toEqual([1, before]);
+    await eventually(() => rig.health());
+  });
+
+  test("follows a renamed file, leaves a remote entry alone, and says what won't work", async ({ rig, standIn }) => {
+    scriptManagers(rig);
+    standIn.session = 'renewed-session';
+    const mine = '{"disabled_providers": ["hyperagent"], "mcp": {"hyperagent": {"type": "remote"}}}';
+    const file = rig.write('.config/opencode/opencode.json', mine);
+    expect((await rig.run(['install'])).out).toMatch(/switches the provider off.*session has expired/s);
+    expect(JSON.parse(rig.read(file)).mcp).toEqual({ hyperagent: { type: 'remote' } });
+    fs.renameSync(file, rig.path(CONFIG));
+    await rig.run(['uninstall']);
+    expect(rig.read(CONFIG)).toBe(mine);
   });
 
   test.for(['systemd', 'launchd'])(
@@ -192,7 +221,7 @@ describe.concurrent('install', () => {
     ]);
     await eventually(async () => (await rig.health(port)).session === 'valid');
     await rig.run(['uninstall', '--purge', '--profile', 'work'], own);
-    expect(rig.files().filter((name) => name.includes('hyperagent'))).toEqual([]);
+    expect(rig.files().filter((name) => /hyperagent|opencode/.test(name))).toEqual([]);
   });
 
   test('is the same code through MCP', async ({ rig }) => {

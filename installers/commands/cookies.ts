@@ -2,13 +2,21 @@ import path from 'node:path';
 import type { Bridge } from '../../src/bridge.js';
 import { BridgeError } from '../../src/errors.js';
 import { cookieSource, readCookieBytes } from '../../src/hyperagent/cookies/cookie-file.js';
-import { CookieJar } from '../../src/hyperagent/cookies/cookie-jar.js';
+import { CookieJar, holdsOtherHosts } from '../../src/hyperagent/cookies/cookie-jar.js';
 import { SessionClient } from '../../src/hyperagent/session/session-client.js';
-import { writeAtomically } from '../../src/profile/files.js';
+import { readIfExists, writeAtomically } from '../../src/profile/files.js';
 import { readSecret, remark, say } from '../terminal.js';
 
 const HOW_TO_COPY = `1. Sign in to https://hyperagent.com in Chrome, and open DevTools > Application > Cookies.
 2. Drag over all the rows for hyperagent.com, and copy them. (Firefox: copy a request's Cookie header.)`;
+
+/** The profile's file may be an export that other programs use too. */
+function keepOtherSites(file: string, host: string): void {
+  const bytes = readIfExists(file);
+  if (!bytes || !holdsOtherHosts(bytes, host)) return;
+  writeAtomically(`${file}.old`, bytes);
+  remark(`${file} also held other sites' cookies, so it is kept as ${file}.old`);
+}
 
 /** Checks cookies against Hyperagent, and only then saves them. */
 export async function saveCookies({ settings, network }: Bridge, file?: string): Promise<void> {
@@ -20,6 +28,7 @@ export async function saveCookies({ settings, network }: Bridge, file?: string):
   try {
     const jar = new CookieJar(bytes, source);
     await new SessionClient(network, settings.baseUrl, { source, read: () => jar }).check();
+    keepOtherSites(settings.cookiesFile, source.host);
     writeAtomically(settings.cookiesFile, jar.asTable());
   } catch (thrown) {
     const { code, reason, nextStep, quote } = BridgeError.from(thrown);

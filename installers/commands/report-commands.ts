@@ -55,6 +55,7 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
       command.options({
         ...JSON_FLAG,
         days: {
+          requiresArg: true,
           type: 'number',
           default: 7,
           coerce: wholeNumber('days', 1, 36500),

@@ -116,6 +116,10 @@ function endpointsCommands(cli: Argv<ProfileFlag>): Argv {
           'keep-secret': { type: 'boolean', default: false, describe: 'Edit without giving the secret again' },
         }),
       withBridge(async ({ endpoints }, { name, kind, url, topics, channel, to, model, keepSecret }) => {
+        // Only an endpoint that exists may lack these, and nobody should type a secret to learn that.
+        if (!(kind && url) && !endpoints.list().some((known) => known.name === name)) {
+          throw new BridgeError('bad_request', 'A new endpoint needs --kind and --url.', 'Nothing was saved.');
+        }
         const secret = keepSecret ? '' : decodeText(await readSecret('Secret (nothing is shown): ')).trim();
         const edit = {
           name,

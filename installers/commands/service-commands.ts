@@ -4,7 +4,7 @@ import { serve, serveMcp } from '../../service/serve.js';
 import type { Bridge } from '../../src/bridge.js';
 import { BridgeError } from '../../src/errors.js';
 import { serveStdio } from '../../src/mcp/stdio.js';
-import { statePath } from '../../src/profile/paths.js';
+import { commandFor, statePath } from '../../src/profile/paths.js';
 import { loadSettings } from '../../src/profile/settings.js';
 import { controlOf } from '../control.js';
 import { EXIT, exitWith } from '../exit.js';
@@ -33,7 +33,14 @@ export function addServiceCommands(cli: Argv<ProfileFlag>): void {
     (command) =>
       command.options({
         follow: { type: 'boolean', alias: 'f', default: false, describe: 'Go on as lines come' },
-        lines: { type: 'number', alias: 'n', default: 100, coerce: wholeNumber('lines', 0, 1e6), describe: 'How many' },
+        lines: {
+          requiresArg: true,
+          type: 'number',
+          alias: 'n',
+          default: 100,
+          coerce: wholeNumber('lines', 0, 1e6),
+          describe: 'How many',
+        },
       }),
     withBridge((bridge, { lines, follow }) => {
       const manager = installedManager(bridge);
@@ -89,6 +96,8 @@ async function start(bridge: Bridge): Promise<void> {
   const manager = installedManager(bridge);
   const { pid } = await manager.state();
   if (!running && !pid) await manager.start();
+  if (!running && pid)
+    remark(`Waiting for pid ${pid} to answer. If it hangs, run ${commandFor(bridge.settings, 'restart')}.`);
   const health = running ?? (await awaitHealthy(bridge, manager));
   say(`The service is ${running ? 'already ' : ''}running at ${providerUrl(bridge.settings)}, pid ${health.pid}.`);
 }

@@ -1,4 +1,3 @@
-import fs from 'node:fs';
 import type { Argv } from 'yargs';
 import type { Bridge } from '../../src/bridge.js';
 import { BridgeError } from '../../src/errors.js';
@@ -24,7 +23,7 @@ export function addSetupCommands(cli: Argv<ProfileFlag>): void {
           coerce: wholeNumber('port', 1, 65535),
           describe: 'Port on 127.0.0.1',
         },
-        cookies: { type: 'string', requiresArg: true, describe: 'Read the cookies from this file, where it is' },
+        cookies: { type: 'string', requiresArg: true, describe: "Make this the profile's cookie file" },
         opencode: {
           type: 'boolean',
           default: true,
@@ -43,7 +42,9 @@ export function addSetupCommands(cli: Argv<ProfileFlag>): void {
         const plan = await planInstall(options, createLog('silent'));
         try {
           if (isInteractive() && !flags.yes && !flags.dryRun) await offerWaysIn(plan.bridge);
-          return (await install(plan, options, say)) ? EXIT.ok : EXIT.partlyInstalled;
+          const interrupt = new AbortController();
+          for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupt.abort(cancelled()));
+          return (await install(plan, { ...options, signal: interrupt.signal }, say)) ? EXIT.ok : EXIT.partlyInstalled;
         } finally {
           await plan.bridge.close();
         }
@@ -93,7 +94,12 @@ export function addSetupCommands(cli: Argv<ProfileFlag>): void {
 async function offerWaysIn(bridge: Bridge): Promise<void> {
   // Loaded here, so that the service doesn't carry it.
   const { isCancel, select } = await import('@clack/prompts');
-  while (!fs.existsSync(bridge.settings.cookiesFile) && !bridge.official.signIn.exists()) {
+  const needsCookies = (): Promise<boolean> =>
+    bridge.session.check().then(
+      () => false,
+      () => bridge.session.state !== 'unknown',
+    );
+  while (!bridge.official.signIn.exists() && (await needsCookies())) {
     const way = await select({
       message: 'How should the bridge reach your Hyperagent account?',
       options: [
@@ -106,7 +112,7 @@ async function offerWaysIn(bridge: Bridge): Promise<void> {
     if (way === 'later') return;
     await (way === 'cookies' ? saveCookies(bridge) : login(bridge, { browser: true, choices: [] })).catch((error) => {
       if (BridgeError.from(error).code === 'cancelled') throw error;
-      remark(BridgeError.from(error).message);
+      remark(BridgeError.from(error).reason);
     });
   }
 }

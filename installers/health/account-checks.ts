@@ -3,6 +3,7 @@ import type { Bridge } from '../../src/bridge.js';
 import { agentFor, listAgents } from '../../src/hyperagent/official/agents.js';
 import type { Check } from '../../src/mcp/control.js';
 import { MODELS } from '../../src/models.js';
+import { commandFor } from '../../src/profile/paths.js';
 import { SECOND, withDeadline } from '../../src/time.js';
 import { fail, failedWith, ok, warn } from './check.js';
 
@@ -24,13 +25,16 @@ async function checkCookies({ settings, upstream, session }: Bridge): Promise<Ch
     await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal));
     return [...file, ok('session', 'valid')];
   } catch (error) {
-    const name = session.state === 'missing' ? 'cookie file' : 'session';
-    return [...file, failedWith(name, error, upstream.route === 'session' ? fail : warn)];
+    if (session.state !== 'missing')
+      return [...file, failedWith('session', error, upstream.route === 'session' ? fail : warn)];
+    if (upstream.route === 'official') return [ok('cookie file', 'none; the sign-in is used')];
+    const fix = `Add cookies with ${commandFor(settings, 'cookies')}, or sign in with ${commandFor(settings, 'login')}.`;
+    return [fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix)];
   }
 }
 
-export function checkMode(name: string, file: string): Check[] {
-  if (!fs.existsSync(file)) return [];
+function checkMode(name: string, file: string): Check[] {
+  if (!fs.existsSync(file) || !fs.statSync(file).isFile()) return [];
   if ((fs.statSync(file).mode & 0o077) === 0) return [ok(name, file)];
   return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 '${file.replaceAll("'", "'\\''")}'\`.`)];
 }

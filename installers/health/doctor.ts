@@ -71,6 +71,9 @@ async function checkPort(bridge: Bridge): Promise<Check> {
   if (health && isOutdated(health))
     return fail('port', 'The package on disk is newer than the service.', run('restart'));
   if (health) return ok('port', `The service answers on ${settings.port}.`);
+  const { pid } = await installedManager(bridge).state();
+  if (pid)
+    return fail('port', `The service runs as pid ${pid}, but does not answer on ${settings.port}.`, run('restart'));
   if (await isPortFree(settings.port)) return fail('port', `Nothing listens on ${settings.port}.`, run('start'));
   return fail('port', `Another program or profile holds ${settings.port}.`, run('install --port N'));
 }

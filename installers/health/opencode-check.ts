@@ -26,6 +26,14 @@ export function checkOpenCode(settings: Settings): Check {
     if (String(url).replace('localhost', '127.0.0.1').replace(/\/$/, '') !== providerUrl(settings)) {
       return fail(NAME, `OpenCode's provider entry does not point to ${providerUrl(settings)}.`, install);
     }
+    const [enabled, disabled] = [merged('enabled_providers'), merged('disabled_providers')];
+    if ((Array.isArray(enabled) && !enabled.includes(entry)) || (Array.isArray(disabled) && disabled.includes(entry))) {
+      const fix = `Put “${entry}” in enabled_providers, or take it out of disabled_providers.`;
+      return warn(NAME, "OpenCode's configuration switches the provider off.", fix);
+    }
+    if (merged('mcp', entry, 'enabled') === false) {
+      return warn(NAME, "OpenCode's configuration switches the MCP server off.", `Set mcp.${entry}.enabled to true.`);
+    }
     const gone = [command].flat().find((word) => String(word).startsWith('/') && !fs.existsSync(String(word)));
     return gone
       ? fail(NAME, `OpenCode's mcp entry runs ${gone}, which is gone.`, install)

@@ -4,6 +4,7 @@ import { buildOnDisk } from '../../src/package-info.js';
 import { commandFor } from '../../src/profile/paths.js';
 import { SECOND, withDeadline } from '../../src/time.js';
 import { readInstallRecord } from '../install-record.js';
+import { installedManager } from '../managers/choose.js';
 import { isOutdated, probeHealth } from './probe.js';
 
 export async function readStatus(bridge: Bridge): Promise<Status> {
@@ -18,7 +19,7 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
   return {
     profile: settings.profile,
     running: health !== undefined,
-    pid: health?.pid ?? null,
+    pid: health?.pid ?? (await installedManager(bridge).state()).pid ?? null,
     version: (health ?? buildOnDisk()).version,
     needs_restart: health !== undefined && isOutdated(health),
     manager: readInstallRecord(settings)?.manager ?? null,
@@ -35,9 +36,10 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
 
 export function describeStatus(status: Status): string[][] {
   const run = (words: string): string => `run ${commandFor(status, words)}`;
+  const down = status.pid ? `pid ${status.pid} does not answer: ${run('restart')}` : `not running: ${run('start')}`;
   const needsCookies = status.route === 'session' && !['valid', 'unknown'].includes(status.session);
   return [
-    ['service', status.running ? `running, pid ${status.pid}` : `not running: ${run('start')}`],
+    ['service', status.running ? `running, pid ${status.pid}` : down],
     ['version', status.version + (status.needs_restart ? `, but the package on disk is newer: ${run('restart')}` : '')],
     ['profile', status.profile],
     ['manager', status.manager ?? 'none (not installed)'],

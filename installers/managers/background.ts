@@ -6,6 +6,7 @@ import { systemCode } from '../../src/errors.js';
 import { createPrivateFile } from '../../src/profile/files.js';
 import { statePath } from '../../src/profile/paths.js';
 import { pollFor, SECOND } from '../../src/time.js';
+import { installRecordFile } from '../install-record.js';
 import type { Launch } from '../launch.js';
 import { type Manager, tailCommand } from './manager.js';
 
@@ -39,7 +40,11 @@ export function background({ settings, workers }: Bridge, launch: Launch): Manag
     }
   };
 
-  const start = async (env: NodeJS.ProcessEnv): Promise<void> => {
+  const start = async (): Promise<void> => {
+    // As under a service manager, an installed service takes its settings from the saved file alone.
+    const env = fs.existsSync(installRecordFile(settings))
+      ? { PATH: process.env.PATH, HOME: process.env.HOME }
+      : { ...process.env, HYPERAGENT_COOKIES_FILE: settings.cookiesFile, HYPERAGENT_STATE_DIR: settings.stateDir };
     createPrivateFile(logFile);
     const log = fs.openSync(logFile, 'a');
     child = spawn(launch.node, args, {
@@ -60,14 +65,9 @@ export function background({ settings, workers }: Bridge, launch: Launch): Manag
     isEnabled: async () => true,
     state: async () => ({ pid: livePid(), gaveUp: !livePid() }),
 
-    // As under a service manager, an installed service takes its settings from the saved file alone.
-    async activate() {
-      await stop();
-      await start({ PATH: process.env.PATH, HOME: process.env.HOME });
-    },
+    activate: () => stop().then(start),
 
-    start: () =>
-      start({ ...process.env, HYPERAGENT_COOKIES_FILE: settings.cookiesFile, HYPERAGENT_STATE_DIR: settings.stateDir }),
+    start,
     stop,
     remove: stop,
     logCommand: (lines, follow) => tailCommand(logFile, lines, follow),

@@ -1,14 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { stripComments } from 'jsonc-parser';
 import { BridgeError, systemCode } from '../../src/errors.js';
 import type { JsonObject } from '../../src/json.js';
 import { MIB } from '../../src/limits.js';
 import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../../src/profile/files.js';
+import { publicName } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
 import type { InstallRecord } from '../install-record.js';
 import { addEntries, removeEntries } from './entries.js';
-import { nodeAt, syntaxFault, valueAt } from './jsonc-edit.js';
+import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from './jsonc-edit.js';
 
 export type OpenCodeRecord = NonNullable<InstallRecord['opencode']>;
 
@@ -34,28 +36,61 @@ export function readConfig(file: string): string | undefined {
   return text;
 }
 
+function at(value: unknown, place: string[]): unknown {
+  return place.reduce((inner, key) => Object(inner)[key], value);
+}
+
+/** The record, following its file if the user has renamed it, say from .json to .jsonc. */
+function relocated(settings: Settings, record: OpenCodeRecord | undefined): OpenCodeRecord | undefined {
+  if (!record || fs.existsSync(record.file)) return record;
+  const hasEntry = (file: string): boolean =>
+    !!nodeAt(readConfig(file) ?? '', ['provider', publicName(settings.profile)]);
+  const file = configFiles(settings).findLast(hasEntry);
+  return file ? { ...record, file } : undefined;
+}
+
+/** What another profile made and we will share, such as the file itself. Whichever leaves last removes it. */
+function shared(file: string, others: OpenCodeRecord[]): OpenCodeRecord | undefined {
+  const other = others.find((record) => record.file === file);
+  return other && { ...other, entries: {}, undo: other.undo.filter((step) => step.path.length === 1) };
+}
+
 /** The file with our entries in it. It writes nothing. */
 export function planConfig(
   settings: Settings,
-  entries: JsonObject,
+  wanted: JsonObject,
   earlier: OpenCodeRecord | undefined,
+  others: OpenCodeRecord[],
 ): { text: string; record: OpenCodeRecord } {
   const candidates = configFiles(settings);
-  const known = earlier && fs.existsSync(earlier.file) ? earlier : undefined;
-  const file =
-    known?.file ?? candidates.findLast((candidate) => fs.existsSync(candidate)) ?? (candidates.at(-1) as string);
+  const own = relocated(settings, earlier);
+  const file = own?.file ?? candidates.findLast((name) => fs.existsSync(name)) ?? (candidates.at(-1) as string);
+  const known = own ?? shared(file, others);
   try {
     const original = readConfig(file);
     // A file with nothing but comments needs an object to hold the entries.
-    const appended =
-      original !== undefined && !nodeAt(original, []) ? `${original && '\n'}${NEW_FILE}` : known?.appended;
-    const start = original === undefined ? NEW_FILE : nodeAt(original, []) ? original : original + appended;
+    const lacksObject = original !== undefined && !nodeAt(original, []);
+    const appended = lacksObject ? `${original && '\n'}${NEW_FILE}` : known?.appended;
+    let start = lacksObject ? original + appended : (original ?? NEW_FILE);
+
+    const server = ['mcp', publicName(settings.profile)];
+    const environment = [...server, 'environment'];
+    for (const name of Object.keys(at(known?.entries, environment) ?? {})) {
+      if (!at(wanted, [...environment, name])) start = removeProperty(start, [...environment, name]);
+    }
+    // A remote entry of that name is the user's choice: our HTTP endpoint, or Hyperagent's own server.
+    const isRemote = candidates.some(
+      (name) => valueAt(readIfExists(name)?.toString() ?? '', [...server, 'type']) === 'remote',
+    );
+    const entries = isRemote ? { provider: wanted.provider } : wanted;
+
     const { text, undo } = addEntries(start, entries, known?.undo ?? []);
+    if (original !== undefined && text !== original) fs.accessSync(file, fs.constants.W_OK);
     const created = { createdFile: original === undefined, createdFolder: !fs.existsSync(path.dirname(file)) };
-    return { text, record: { file, ...created, ...known, appended, undo } };
+    return { text, record: { file, ...created, ...known, appended, entries, undo } };
   } catch (error) {
     if (error instanceof BridgeError && error.nextStep) throw error;
-    throw leftAlone(file, error instanceof BridgeError ? error.reason : `it cannot be read (${systemCode(error)})`);
+    throw leftAlone(file, error instanceof BridgeError ? error.reason : `it cannot be edited (${systemCode(error)})`);
   }
 }
 
@@ -64,7 +99,6 @@ export function writeConfig(file: string, text: string): boolean {
   const before = readIfExists(file);
   if (before?.equals(Buffer.from(text))) return false;
   try {
-    if (before) fs.accessSync(file, fs.constants.W_OK);
     writeAtomically(file, text, before ? fs.statSync(file).mode & 0o7777 : 0o644);
     return true;
   } catch (error) {
@@ -72,31 +106,33 @@ export function writeConfig(file: string, text: string): boolean {
   }
 }
 
-/** Takes our entries out again. If they held additions of the user's own, gives the path of a copy of the file. */
-export function restoreConfig(record: OpenCodeRecord, entries: JsonObject): string | undefined {
-  const { file, undo, appended } = record;
-  const installed = readConfig(file);
-  if (installed === undefined) return undefined;
-  const wasExtended = undo.some(({ path: place, replaced }) => {
-    const ours = place.reduce<unknown>((value, key) => Object(value)[key], entries);
-    return place.length > 1 && replaced === undefined && hasMoreThan(valueAt(installed, place), ours);
+/** Takes our entries out again, if they are there. If the user has edited them, it first saves a `copy` of the file. */
+export function restoreConfig(
+  settings: Settings,
+  recorded: OpenCodeRecord,
+): { file: string; copy?: string } | undefined {
+  const record = relocated(settings, recorded);
+  const installed = record && readConfig(record.file);
+  if (!record || installed === undefined) return undefined;
+  const { file, undo, appended, entries } = record;
+  const text = removeEntries(installed, undo);
+  if (text === installed) return undefined;
+
+  const wasEdited = undo.some(({ path: place }) => {
+    const node = place.length > 1 && nodeAt(installed, place);
+    const source = node ? sourceOf(installed, node) : '';
+    return (
+      node && (stripComments(source) !== source || !isDeepStrictEqual(valueAt(installed, place), at(entries, place)))
+    );
   });
-  const copy = wasExtended ? `${file}.before-uninstall` : undefined;
+  const copy = wasEdited ? `${file}.before-uninstall` : undefined;
   if (copy) writeAtomically(copy, installed);
 
-  const text = removeEntries(installed, undo);
   if (record.createdFile && text === NEW_FILE) {
     fs.rmSync(fs.realpathSync(file));
     if (record.createdFolder) removeFolderIfEmpty(path.dirname(file));
   } else {
     writeConfig(file, appended && text.endsWith(appended) ? text.slice(0, -appended.length) : text);
   }
-  return copy;
-}
-
-function hasMoreThan(actual: unknown, ours: unknown): boolean {
-  if (actual === undefined || isDeepStrictEqual(actual, ours)) return false;
-  if (ours === undefined) return true;
-  if (typeof actual !== 'object' || Array.isArray(actual)) return false;
-  return Object.entries(actual ?? {}).some(([key, value]) => hasMoreThan(value, Object(ours)[key]));
+  return { file, copy };
 }

@@ -22,7 +22,8 @@ export function syntaxFault(text: string): string | undefined {
   const errors: ParseError[] = [];
   treeOf(text, errors);
   const [first] = errors;
-  return first && `line ${lineOf(text, first.offset)}: ${printParseErrorCode(first.error)}`;
+  const words = first && printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
+  return first && `line ${lineOf(text, first.offset)}: ${words?.toLowerCase()}`;
 }
 
 export function lineOf(text: string, offset: number): number {

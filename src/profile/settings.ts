@@ -27,9 +27,9 @@ const wholeNumber = (min: number, max: number): z.ZodType<number, string> =>
 
 const filePath = z.string().transform((text) => path.resolve(text.replace(/^~(?=\/|$)/, () => os.homedir())));
 
-const profileName = z
-  .string()
-  .regex(/^[a-z0-9][a-z0-9_-]{0,39}$/, 'must be 1 to 40 of a-z, 0-9, _ and -, starting with a letter or digit');
+/** A profile's name becomes a folder's, a unit's and a launchd label, on disks that may ignore case. */
+export const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,39}$/;
+export const PROFILE_RULE = 'must be 1 to 40 of a-z, 0-9, _ and -, starting with a letter or digit';
 
 function isAllowedBase(text: string): boolean {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -39,7 +39,7 @@ function isAllowedBase(text: string): boolean {
 
 // No message repeats a value: some of these are secrets.
 const schema = z.object({
-  HYPERAGENT_PROFILE: profileName.default(DEFAULT_PROFILE),
+  HYPERAGENT_PROFILE: z.string().regex(PROFILE_NAME, PROFILE_RULE).default(DEFAULT_PROFILE),
   HYPERAGENT_COOKIES_FILE: filePath.optional(),
   HYPERAGENT_STATE_DIR: filePath.optional(),
   HYPERAGENT_PROVIDER_PORT: wholeNumber(1, 65535).optional(),

@@ -36,9 +36,9 @@ try {
   ];
   delete rig.env.HYPERAGENT_COOKIES_FILE;
 
-  const failed = await rig.run([...install, '--port', new URL(rig.standIn.url).port]);
+  const failed = await rig.run(install, { env: { HYPERAGENT_STATE_DIR: `${rig.cookies}/state` } });
   assert.equal(failed.status, 1, failed.all);
-  assert.match(failed.all, /is taken/);
+  assert.match(failed.all, /cannot be opened/);
   assert.ok(!systemctl('list-unit-files').includes(unit));
   passed('a failed install shows the journal and leaves no unit');
 

@@ -34,7 +34,7 @@ export class CookieJar {
     refuseOversize(source, bytes.length);
     const text = decodeText(bytes);
     const rows = readRows(text, source);
-    const ours = rows.filter(({ domain }) => !domain || domain.replace(/^\./, '').toLowerCase() === source.host);
+    const ours = rows.filter((row) => isFor(source.host, row));
     const whole = ours.filter((row) => row.name && !row.clipped);
     for (const row of ours) refuseInjection(row, source);
 
@@ -65,6 +65,16 @@ export class CookieJar {
     const pairs = this.#cookies.filter((row) => covers(row.path, path)).map(({ name, value }) => `${name}=${value}`);
     return Buffer.from(pairs.join('; ')).toString('latin1');
   }
+}
+
+/** A row that was clipped before its domain may be ours. */
+function isFor(host: string, { domain }: CookieRow): boolean {
+  return !domain || domain.replace(/^\./, '').toLowerCase() === host;
+}
+
+export function holdsOtherHosts(bytes: Uint8Array, host: string): boolean {
+  const text = decodeText(bytes);
+  return [...(readJsonExport(findJsonExport(text) ?? '') ?? []), ...readLines(text)].some((row) => !isFor(host, row));
 }
 
 function readRows(text: string, source: CookieSource): CookieRow[] {

@@ -1,0 +1,82 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Bridge } from '../src/bridge.js';
+import { BridgeError } from '../src/errors.js';
+import { cookieFile } from '../src/hyperagent/cookies/cookie-file.js';
+import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/profile/files.js';
+import { commandFor } from '../src/profile/paths.js';
+import { untilAborted } from '../src/time.js';
+import { awaitHealthy, isPortFree, probeHealth } from './health/probe.js';
+import type { Plan, PlannedFile } from './install-plan.js';
+import { managerNamed } from './managers/choose.js';
+import type { Manager } from './managers/manager.js';
+
+/** Either the new service is healthy, or all is as it was. That holds for a Ctrl-C too, through `signal`. */
+export async function replaceService(plan: Plan, files: PlannedFile[], signal: AbortSignal | undefined): Promise<void> {
+  const { bridge, manager, earlier } = plan;
+  const previous = managerNamed(earlier?.manager ?? 'background', plan.before);
+  const { pid } = await previous.state();
+  await refuseIfHopeless(plan, pid ?? (await manager.state()).pid);
+
+  const before = files.map(({ file, mode }) => ({ file, mode, bytes: readIfExists(file) }));
+  const newFolders = files.flatMap(({ file }) => missingFolders(path.dirname(file)));
+  const isSwitch = previous.name !== manager.name;
+  try {
+    for (const { file, text, mode } of files) writeAtomically(file, text, mode);
+    if (isSwitch || previous.name === 'background') await previous.stop();
+    await manager.activate();
+    await untilAborted(awaitHealthy(bridge, manager), signal);
+  } catch (thrown) {
+    await (earlier && !isSwitch ? manager.stop() : manager.remove()).catch(() => {});
+    for (const { file, mode, bytes } of before) {
+      if (bytes) writeAtomically(file, bytes, mode);
+      else fs.rmSync(file, { force: true });
+    }
+    for (const folder of newFolders.sort().reverse()) removeFolderIfEmpty(folder);
+    const isBack = !pid || (await revive(previous, earlier !== undefined));
+    const { code, reason, nextStep, quote } = BridgeError.from(thrown);
+    const outcome = isBack ? 'The install was undone.' : 'The install was undone, but the old service did not start.';
+    throw new BridgeError(code, `${outcome} ${reason}`, nextStep, { quote });
+  }
+  if (isSwitch && previous.definition) await previous.remove();
+}
+
+/** What can be known beforehand should not cost a working service its turns. */
+async function refuseIfHopeless({ bridge, before }: Plan, runningPid: number | undefined): Promise<void> {
+  const { settings } = bridge;
+  if (runningPid === process.pid) {
+    const nextStep = `Run ${commandFor(settings, 'install')} in a terminal.`;
+    throw new BridgeError('command_failed', 'The service cannot replace itself while it answers this call.', nextStep);
+  }
+  const holdsPort =
+    runningPid && (before.settings.port === settings.port || (await probeHealth(bridge))?.pid === runningPid);
+  if (!holdsPort && !(await isPortFree(settings.port))) {
+    const nextStep = 'Stop what holds it, or choose another with --port or HYPERAGENT_PROVIDER_PORT.';
+    throw new BridgeError('bad_settings', `Port ${settings.port} is taken, so nothing was installed.`, nextStep);
+  }
+  const fault = cookieFault(bridge);
+  if (fault && before.settings.cookiesFile !== settings.cookiesFile && !cookieFault(before)) {
+    const nextStep = `Nothing was installed, and ${before.settings.cookiesFile} stays in use.`;
+    throw new BridgeError(fault.code, fault.reason, nextStep);
+  }
+}
+
+function cookieFault({ settings }: Bridge): BridgeError | undefined {
+  try {
+    cookieFile(settings).read();
+    return undefined;
+  } catch (error) {
+    return BridgeError.from(error);
+  }
+}
+
+function revive(manager: Manager, wasInstalled: boolean): Promise<boolean> {
+  return (wasInstalled ? manager.activate() : manager.start()).then(
+    () => true,
+    () => false,
+  );
+}
+
+function missingFolders(folder: string): string[] {
+  return fs.existsSync(folder) ? [] : [folder, ...missingFolders(path.dirname(folder))];
+}
