@@ -5,6 +5,9 @@ export const LIMITS = {
   cookieFileBytes: MIB,
   requestBytes: 64 * MIB,
   nesting: 128,
+  messages: 100_000,
+  /** Tools, and one message's parts or calls. */
+  listItems: 2000,
   imageBytes: 20 * MIB,
   images: 500,
   stopSequences: 16,

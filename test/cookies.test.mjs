@@ -126,6 +126,15 @@ test("other hosts' and other paths' cookies are never sent, and an odd row of th
   expect(headerOf(`${rows.join('\n')}\n${table([[NAME, 'v']])}`)).toBe(`e=Ã©; ${NAME}=v`);
 });
 
+test('notes are never sent, and never spoil the file', () => {
+  const notes =
+    'password=hunter2\nuser_session=x; logged_in=yes\nWork; copied from hyperagent.com / Chrome\n- [ ] see [this](x)';
+  for (const form of ['Chrome', 'Markdown', 'a JSON export', 'a Cookie header']) {
+    expect(headerOf(`${notes}\n${FORMS[form]([[NAME, 'v']])}\n${notes}`), form).toBe(`${NAME}=v`);
+  }
+  expect(headerOf(`> | **${NAME}** | v | [hyperagent.com](http://hyperagent.com) | / |`)).toBe(`${NAME}=v`);
+});
+
 test('a pasted header counts for hyperagent.com alone', () => {
   expect(() => new CookieJar(Buffer.from(`Cookie: ${NAME}=v`), { ...source, host: '127.0.0.1' })).toThrow(
     /no cookie for 127/,

@@ -274,6 +274,11 @@ describe.concurrent('other commands', () => {
       });
       expect(rig.read(rig.cookies)).toBe(working);
     }
+    standIn.override = ({ send }) => send(200, '<html>Just a moment', { 'content-type': 'text/html' });
+    expect((await rig.run(['cookies'], { input: cookieRow('stale-value') })).all).toMatch(
+      /Nothing was saved.*bot check/,
+    );
+    standIn.override = () => false;
     standIn.session = 'renewed-session';
     fs.chmodSync(rig.cookies, 0o644);
     const exported = rig.write('export.txt', cookieRow('bank-session', 'bank.example') + cookieRow(standIn.session));

@@ -121,7 +121,10 @@ describe.concurrent('routes', () => {
   test('polling outlasts faults, and a thread that awaits approval is reported', async ({ rig, standIn }) => {
     await rig.use('official');
     let faults = 6;
-    standIn.override = (call) => isTool('get_thread')(call) && faults-- > 0 && call.send(502);
+    const refusal = ({ body: { id } }) => ({ jsonrpc: '2.0', id, error: { code: -32603, message: 'Oops' } });
+    standIn.override = (call) =>
+      isTool('get_thread')(call) && faults-- > 0 && call.send(faults ? 502 : 200, refusal(call));
+    standIn.script = () => [...Array(205).fill({ type: 'tool_start' }), 'OK'];
     await rig.serve();
     expect((await rig.ask('Hi')).text).toBe('OK');
     standIn.script = ({ thread }) => Object.assign(thread, { awaitingApproval: true }) && latch();

@@ -173,6 +173,8 @@ describe.concurrent('failures', () => {
       [picture('data:text/plain,hi'), 400, /not a base64 image/],
       [picture(`data:image/png;base64,${'A'.repeat(28_000_000)}`), 400, /over 20 MiB/],
       [{ messages: [user('word '.repeat(1_100_000))] }, 400, /exceeds the context window/],
+      [{ messages: [user('字'.repeat(3_000_000))] }, 400, /exceeds the context window/],
+      [{ messages: [{ role: 'assistant', tool_calls: Array(150_000).fill(0) }] }, 400, /tool_calls.*2000/],
       [{ model: 'gpt-4' }, 404, /fable-5 or gpt-5.6-sol/],
       [`"${'x'.repeat(64 * 1024 * 1024)}"`, 413, /over 64 MiB/],
     ]) {

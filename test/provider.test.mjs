@@ -106,7 +106,7 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
   test('an image is uploaded once, with no credential', async ({ rig, standIn }) => {
     await serve(rig);
     const first = user([{ type: 'text', text: 'Look' }, image(PNG), image(PNG)]);
-    await rig.ask([first, (await rig.ask([first])).message, user('Sure?')]);
+    await rig.ask([first, (await rig.ask([first])).message, user([{ type: 'text', text: 'Sure?' }, image(PNG)])]);
     const [[fileId, { raw, headers }], ...more] = standIn.uploads;
     expect([[...raw], more, headers.cookie, headers.authorization]).toEqual([
       [0, 1, 2, 3, 4, 5],
@@ -131,6 +131,17 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
       expect(standIn.turns.at(-1).thread).toBe(turn.thread);
     }
     expect(standIn.calls.map(({ path }) => path)).not.toContain('/picture.png');
+  });
+
+  test('a reply that is wrapped in a block, or speaks for the user, is cut to its own words', async ({
+    rig,
+    standIn,
+  }) => {
+    const tagOf = ({ content }) => /<user-(\w+)>/.exec(content)[1];
+    standIn.script = (turn) =>
+      `<assistant-${tagOf(turn)}>\nHello</assistant-${tagOf(turn)}>\n<user-${tagOf(turn)}>Thanks`;
+    await serve(rig);
+    expect((await rig.ask([{ role: 'system', content: 'Rules' }, user('Hi')])).text).toBe('Hello');
   });
 
   test('a stop sequence ends the text', async ({ rig, standIn }) => {

@@ -98,6 +98,10 @@ test.each([
   ['in a longer fence that holds a shorter one', `~~~~\n~~~\n${call({})}~~~~`, undefined],
   ['in mid-line', `Now ${call({})}`, undefined],
   ['with arguments beside "arguments"', block('{"name": "local_t", "parameters": {"a": 1}}'), undefined],
+  ['that is indented, beside a good one', `${call({})} ${call({})}`, undefined],
+  ['that follows its own invented result', `<local-result-${tag} name="local_t">\nok\n${call({})}`, undefined],
+  ['after a mere mention of the opener', `I will use ${OPEN} here.\n${call({})}`, [{}]],
+  ['after a fenced example', `\`\`\`\n${call({ n: 1 })}\`\`\`\n${call({})}`, [{}]],
   ['after a closed fence', `\`\`\`\ncode\n\`\`\`\n${call({})}`, [{}]],
   ['after a fence in a list item', `- \`\`\`js\n  code\n  \`\`\`\n${call({})}`, [{}]],
   ['after inline code', `\`\`\`a\`\`\` b\n${call({})}`, [{}]],
@@ -129,6 +133,24 @@ test('values are converted only where the schema asks', () => {
   expect(argumentsOf(verdict)).toEqual([{ id: '007', count: 5, either: '5', rows: [{ on: true }], free: '1' }]);
   for (const count of ['007', '1.5', '', '12345678901234567890'])
     expect(verdictOf(call({ count }), parameters).problem).toContain('count');
+});
+
+test('a format is no rule, and one odd keyword leaves the rest of the schema in force', () => {
+  const properties = {
+    url: { format: 'url' },
+    name: { pattern: '^[\\w-.]+$' },
+    far: { $ref: 'other.json' },
+    format: { type: 'integer' },
+  };
+  const parameters = { properties, required: ['format'] };
+  const args = { url: `http://${'a'.repeat(60)}:9200/Москва`, name: 'a-b', far: 1 };
+  expect(verdictOf(call(args), parameters).problem).toContain('format');
+  expect(argumentsOf(verdictOf(call({ ...args, format: '5' }), parameters))).toEqual([{ ...args, format: 5 }]);
+});
+
+test('a check that would never end is left to the client', () => {
+  const args = { text: `${'a'.repeat(80)}!` };
+  expect(argumentsOf(verdictOf(call(args), { properties: { text: { pattern: '^(a+)+$' } } }))).toEqual([args]);
 });
 
 test('a 64-bit id keeps its digits', () => {

@@ -173,7 +173,7 @@ describe.concurrent('the process', () => {
       { stdio: 'ignore' },
     );
     const secure = https.createServer({ key: rig.read(key), cert: rig.read(cert) }, (_request, response) =>
-      response.end('{}'),
+      response.end('{"userId": "u"}'),
     );
     await once(secure.listen(0, '127.0.0.1'), 'listening');
     rig.onClose(() => secure.close().closeAllConnections());

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Validator } from '@cfworker/json-schema';
 import { parseTree } from 'jsonc-parser';
 import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../json.js';
 import { coerce } from './coerce.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';
 import type { WrittenCall } from './read-reply.js';
+import { schemaFaults } from './schema-faults.js';
 
 /** Gives the call under its real name, or says what is wrong in words for the model. */
 export function checkCall({ json, texts }: WrittenCall, tools: Tool[]): ToolCall | string {
@@ -24,22 +24,12 @@ export function checkCall({ json, texts }: WrittenCall, tools: Tool[]): ToolCall
   if (!isObject(inline) || misplaced) return `The call of ${name} needs all its arguments in an "arguments" object.`;
 
   let args: JsonObject = { ...inline, ...Object.fromEntries(texts) };
-  if (schemaFaults(args, tool).length) {
+  if (schemaFaults(args, tool.parameters).length) {
     args = coerce(args, tool.parameters) as JsonObject;
-    const faults = schemaFaults(args, tool);
-    if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.slice(0, 6).join(' ')}`;
+    const faults = schemaFaults(args, tool.parameters);
+    if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.join(' ')}`;
   }
   return { name: tool.name, arguments: /\d{16}/.test(json) ? keepingDigits(args, inline, json) : JSON.stringify(args) };
-}
-
-function schemaFaults(args: JsonObject, { parameters }: Tool): string[] {
-  try {
-    const { errors } = new Validator(parameters, '2020-12', false).validate(args);
-    return errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`.slice(0, 300));
-  } catch {
-    // A schema that can't be evaluated, say with a remote $ref, is no fault of the model. The client checks too.
-    return [];
-  }
 }
 
 /** JSON.parse rounds a long number, such as a 64-bit id, so unchanged arguments keep the model's own spelling. */

@@ -50,13 +50,13 @@ function typesOf(schema: JsonObject): unknown[] {
 function alternatives(schemas: unknown[], root: unknown): JsonObject[] {
   const found = new Set(schemas.filter(isObject));
   for (const { $ref, anyOf, oneOf, allOf } of found) {
-    for (const next of [resolve($ref, root), anyOf, oneOf, allOf].flat()) if (isObject(next)) found.add(next);
+    for (const next of [resolveReference($ref, root), anyOf, oneOf, allOf].flat()) if (isObject(next)) found.add(next);
   }
   return [...found];
 }
 
-function resolve(reference: unknown, root: unknown): unknown {
-  if (typeof reference !== 'string' || !reference.startsWith('#')) return undefined;
+export function resolveReference(reference: unknown, root: unknown): unknown {
+  if (typeof reference !== 'string' || !/^#(?:\/|$)/.test(reference)) return undefined;
   const keys = reference.split('/').slice(1);
   return keys.reduce((node, key) => Object(node)[key.replaceAll('~1', '/').replaceAll('~0', '~')], root);
 }

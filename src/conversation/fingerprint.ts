@@ -45,8 +45,10 @@ export class Fingerprints {
 function meaningOf(message: Message): string {
   if (message.role === 'assistant') {
     let meaning = field('assistant', message.text.trim());
-    for (const { name, arguments: json } of message.calls)
-      meaning += field('call', canonicalJson([name, parseJson(json) ?? json]));
+    for (const { name, arguments: json } of message.calls) {
+      // Parsing rounds a long number, so its digits count by themselves.
+      meaning += field('call', canonicalJson([name, parseJson(json) ?? json, json.match(/\d{16,}/g)?.sort()]));
+    }
     return meaning;
   }
   const text = message.parts.map(identityOf).join('\n');

@@ -43,6 +43,9 @@ export function judge(draft: Draft, situation: Situation): Accepted | Fault {
   if (malformed) return certain(malformed);
   if (!written.length) return judgeWithoutCall(draft, situation);
 
+  if (prose.includes(markersOf(tag).resultOpen))
+    return certain('The reply makes up a result; only the bridge writes those.');
+
   const calls: ToolCall[] = [];
   for (const call of written) {
     const checked = checkCall(call, conversation.tools);
@@ -54,7 +57,13 @@ export function judge(draft: Draft, situation: Situation): Accepted | Fault {
   if (typeof choice === 'object' && calls.some((call) => call.name !== choice.name)) {
     return certain(`This reply has to call ${TOOL_PREFIX}${choice.name}, and no other tool.`);
   }
-  return { prose, calls, declined: false };
+  return { prose: ownSpeech(prose, tag), calls, declined: false };
+}
+
+/** A model may wrap its reply in an assistant block, and even go on to speak for the user. */
+function ownSpeech(prose: string, tag: string): string {
+  const end = prose.search(new RegExp(`</assistant-${tag}>|<(?:user|system)-${tag}>`));
+  return prose.slice(0, end === -1 ? undefined : end).replace(new RegExp(`<assistant-${tag}>\\n?`, 'g'), '');
 }
 
 function judgeWithoutCall(draft: Draft, { conversation, tag, plainRequest, repairing }: Situation): Accepted | Fault {
@@ -69,7 +78,8 @@ function judgeWithoutCall(draft: Draft, { conversation, tag, plainRequest, repai
     if (prose.includes(`local-call-${tag}`) || prose.includes(`local-result-${tag}`)) {
       return certain('No local tool is offered now.');
     }
-    return repairing && !prose.trim() && !asks ? repairing : { prose, calls: [], declined };
+    const speech = ownSpeech(prose, tag);
+    return speech.trim() || asks ? { prose: speech, calls: [], declined } : certain('The reply is empty.');
   }
   if (prose.includes(tag)) {
     return certain('The reply holds the tag but no call that counts: a call starts a line, outside any code fence.');

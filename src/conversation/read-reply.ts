@@ -22,6 +22,7 @@ interface Fence {
 
 const FENCE_OPEN = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}|~{3,})(.*)$/s;
 const FENCE_CLOSE = /^([ \t]*)(`{3,}|~{3,})\s*$/;
+const MISPLACED = 'A call block has to open at the very start of a line.';
 const CUT_OFF = 'A call block is cut off: it needs its closing tags.';
 
 /** Reads a whole reply in one pass, so where its chunks were cut cannot matter. */
@@ -42,10 +43,19 @@ export function readReply(reply: string, tag: string): ReadReply {
     // Calls after an invented result rest on something that never happened.
     if (result.calls.length && reply.startsWith(markers.resultOpen, at)) break;
     const lineEnd = endOfLine(reply, at);
-    fence = fenceAfter(reply.slice(at, lineEnd), fence);
+    const line = reply.slice(at, lineEnd);
+    // Dropped beside a good call, it would leave the model believing that both had run.
+    if (!fence && opensCall(line, reply.slice(lineEnd, lineEnd + 100), markers))
+      return { ...result, malformed: MISPLACED };
+    fence = fenceAfter(line, fence);
     at = lineEnd + 1;
   }
   return result;
+}
+
+/** Whether JSON follows an opener in the line, so that it is no mere mention. */
+function opensCall(line: string, next: string, { callOpen }: Markers): boolean {
+  return line.includes(callOpen) && (line + next).split(callOpen, 2)[1]?.trimStart().startsWith('{') === true;
 }
 
 function endOfLine(text: string, from: number): number {

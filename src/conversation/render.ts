@@ -1,5 +1,13 @@
 import { parseJson } from '../json.js';
-import type { Conversation, Image, Message, Part, Tool, ToolCall } from './conversation.js';
+import {
+  type Conversation,
+  type Image,
+  imagesOf,
+  type Message,
+  type Part,
+  type Tool,
+  type ToolCall,
+} from './conversation.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
 
 export interface Rendering {
@@ -102,11 +110,23 @@ function describeImage(image: Image, missing: ReadonlySet<string>): string {
   return `[Image: ${image.filename}, attached]`;
 }
 
+const MISSING_NOTICE = '[An image is missing, and the model has not seen it: ';
+
+/** The images in the new messages, less those that the thread is known to have. */
+export function imagesToSend({ messages }: Conversation, seen: number): Image[] {
+  const fresh = imagesOf(messages.slice(seen));
+  if (!fresh.length) return fresh;
+  const past = messages.slice(0, seen);
+  if (past.some((message) => message.role === 'assistant' && message.text.includes(MISSING_NOTICE))) return fresh;
+  const attached = new Set(imagesOf(past).map((image) => ('link' in image ? '' : image.filename)));
+  return fresh.filter((image) => 'link' in image || !attached.has(image.filename));
+}
+
 /** What the user is told when the model could not be shown every image. */
 export function missingImagesNotice(images: Image[], missing: ReadonlySet<string>): string {
   const causes = [
     missing.size > 0 && 'an upload to Hyperagent failed',
     images.some((image) => 'link' in image) && 'image links are never fetched, so attach the file itself',
   ].filter(Boolean);
-  return causes.length ? `[An image is missing, and the model has not seen it: ${causes.join('; ')}.]\n\n` : '';
+  return causes.length ? `${MISSING_NOTICE}${causes.join('; ')}.]\n\n` : '';
 }

@@ -22,12 +22,12 @@ export function estimateHistory({ messages, tools }: Conversation): number {
 }
 
 export function refuseIfTooLong({ messages, tools }: Conversation, model: Model): void {
-  let chars = 0;
-  for (const { description } of tools) chars += description.length;
-  for (const message of messages) {
-    for (const part of partsOf(message)) if (typeof part === 'string') chars += part.length;
-  }
-  if (chars <= model.contextTokens * MOST_CHARS_PER_TOKEN) return;
+  const texts = [tools.length ? JSON.stringify(tools) : ''];
+  for (const message of messages) for (const part of partsOf(message)) if (typeof part === 'string') texts.push(part);
+  const fits = (weigh: (text: string) => number): boolean =>
+    texts.reduce((sum, text) => sum + weigh(text), 0) <= model.contextTokens * MOST_CHARS_PER_TOKEN;
+  // A Chinese character weighs as much as two ASCII ones. The first test spares most requests the counting of bytes.
+  if (fits((text) => 2 * text.length) || fits((text) => (text.length + Buffer.byteLength(text)) / 2)) return;
   throw new BridgeError(
     'context_length_exceeded',
     `The conversation exceeds the context window of ${model.name} (${model.contextTokens} tokens). Nothing was sent.`,

@@ -27,6 +27,11 @@ export function noCredit(quote: string | undefined): BridgeError {
   return new BridgeError('no_credit', reason, 'Check its billing at hyperagent.com.', { quote });
 }
 
+/** Not if the words may be an echo of our own message. */
+export function saysPaymentFailed(text: string, sent = ''): boolean {
+  return text.includes('payment_failed') && !sent.includes('payment_failed');
+}
+
 export function threadGone(): BridgeError {
   return new BridgeError('thread_gone', 'Hyperagent has no such thread.', 'Check the id, or start a new thread.');
 }
@@ -61,7 +66,7 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
   const { status, text } = reply;
   if (isWebPage(reply) && (status === 403 || status === 429 || status === 200)) return botCheck();
   const quote = isWebPage(reply) ? undefined : safeQuote(errorWords(parseJson(text)) || text, sent);
-  if (status === 402 || text.includes('payment_failed')) return noCredit(quote);
+  if (status === 402 || saysPaymentFailed(text, sent)) return noCredit(quote);
   if (status === 401 || status === 403) return signedOut();
   if (status < 300) return apiChanged('its body is not what was expected');
   if (status < 400) return apiChanged(`it redirects (HTTP ${status}), and no redirect is followed`);

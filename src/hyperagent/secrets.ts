@@ -3,6 +3,7 @@ import { unescape as percentDecode } from 'node:querystring';
 const MOST_SECRETS = 2000;
 const QUOTE_CHARS = 600;
 const ECHO_CHARS = 32;
+const SECRET_ECHO_CHARS = 12;
 
 /** Every credential that this process has handled lately, in the spellings in which a server might echo it. */
 const secrets = new Set<string>();
@@ -30,20 +31,23 @@ export function redact(text: string): string {
   return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
 }
 
-/** Hyperagent's words, fit to show: one short line with no credential and no echo of the message `sent`. */
+/** Hyperagent's words, fit to show: one short line with no piece of a credential or of the message `sent`. */
 export function safeQuote(text: string, sent = ''): string | undefined {
-  const words = withoutEcho(redact(text).slice(0, QUOTE_CHARS), sent);
+  let words = withoutEcho(redact(text).slice(0, QUOTE_CHARS), [...secrets].join('\0'), SECRET_ECHO_CHARS, '[hidden]');
+  if (sent.length >= ECHO_CHARS / 2) {
+    const spellings = `${sent}\0${JSON.stringify(sent)}`;
+    words = withoutEcho(words, spellings, Math.min(ECHO_CHARS, sent.length), '[your message]');
+  }
   return words.replace(/[\s\p{Cc}]+/gu, ' ').trim() || undefined;
 }
 
-function withoutEcho(text: string, sent: string): string {
-  const width = Math.min(ECHO_CHARS, sent.length);
-  if (width < ECHO_CHARS / 2) return text;
+/** Masks every stretch of at least `width` characters that also stands in `source`. */
+function withoutEcho(text: string, source: string, width: number, mask: string): string {
   let result = '';
   let hiddenUntil = -1;
   for (let at = 0; at < text.length; at++) {
-    if (at + width <= text.length && sent.includes(text.slice(at, at + width))) {
-      if (at > hiddenUntil) result += '[your message]';
+    if (at + width <= text.length && source.includes(text.slice(at, at + width))) {
+      if (at > hiddenUntil) result += mask;
       hiddenUntil = at + width;
     }
     if (at >= hiddenUntil) result += text[at];

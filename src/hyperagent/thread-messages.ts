@@ -16,6 +16,9 @@ export interface TurnSoFar {
   usedTools: boolean;
 }
 
+/** How many of a thread's latest messages are read. */
+export const MESSAGE_WINDOW = 100;
+
 const PLACEHOLDER = /^\[\d+ tool calls?\]$/;
 
 export function markOf(messages: ThreadMessage[]): Mark {
@@ -44,7 +47,9 @@ export function findTurn(mark: Mark, messages: ThreadMessage[], prompt: string):
   const opening = squeezed(prompt.slice(0, 2000));
   const fresh = messagesAfter(mark, messages);
   const own = fresh.findIndex(({ role, content }) => role === 'user' && squeezed(content).includes(opening));
-  if (own === -1) return undefined;
+  // A turn of very many steps pushes our own message out of the window.
+  const fillsWindow = fresh.length >= MESSAGE_WINDOW && fresh.every(({ role }) => role !== 'user');
+  if (own === -1 && !fillsWindow) return undefined;
   const later = fresh.slice(own + 1);
   const nextTurn = later.findIndex(({ role }) => role === 'user');
   const replies = later.slice(0, nextTurn === -1 ? undefined : nextTurn).filter(({ role }) => role === 'assistant');

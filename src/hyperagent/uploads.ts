@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hasCode } from '../errors.js';
 import { MINUTE, withDeadline } from '../time.js';
 import { withRetries } from './failures.js';
 import { apiChanged, asConnectionError, type Network } from './network.js';
@@ -26,10 +27,17 @@ export interface Uploads {
 export async function uploadAll(network: Network, request: TurnRequest, reserve: Reserve): Promise<Uploads> {
   const attachmentIds: string[] = [];
   const missing = new Set<string>();
+  // Once the retries for one file have run out, those for the others would only delay the turn.
+  let isDown = false;
   for (const attachment of request.attachments ?? []) {
     try {
-      attachmentIds.push(await withRetries(() => upload(network, attachment, reserve, request.signal), request.signal));
-    } catch {
+      if (!isDown)
+        attachmentIds.push(
+          await withRetries(() => upload(network, attachment, reserve, request.signal), request.signal),
+        );
+      else missing.add(attachment.filename);
+    } catch (error) {
+      isDown = hasCode(error, 'unreachable');
       request.signal.throwIfAborted();
       missing.add(attachment.filename);
     }

@@ -12,7 +12,7 @@ import { BridgeError } from '../errors.js';
 import { nestsTooDeep } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { findModel, type Model } from '../models.js';
-import { requestSchema, type WireMessage, type WirePart, type WireRequest } from './request-schema.js';
+import { messageSchema, requestSchema, type WireMessage, type WirePart, type WireRequest } from './request-schema.js';
 
 export interface ChatRequest {
   model: Model;
@@ -25,15 +25,19 @@ function badRequest(reason: string): BridgeError {
   return new BridgeError('bad_request', `${reason}.`, 'Correct the request; nothing was sent.');
 }
 
+function parseAt<T>(place: PropertyKey[], schema: z.ZodType<T>, value: unknown): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
+  throw badRequest(`${z.core.toDotPath([...place, ...path]) || 'The body'}: ${message}`);
+}
+
 export function readRequest(body: unknown): ChatRequest {
-  const parsed = requestSchema.safeParse(body);
-  if (!parsed.success) {
-    const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
-    throw badRequest(`${z.core.toDotPath(path) || 'The body'}: ${message}`);
-  }
-  const request = parsed.data;
+  const request = parseAt([], requestSchema, body);
   const model = findModel(request.model);
-  const messages = readMessages(request.messages);
+  const messages = readMessages(
+    request.messages.map((message, at) => parseAt(['messages', at], messageSchema, message)),
+  );
   if (imagesOf(messages).length > LIMITS.images) throw badRequest(`There are more than ${LIMITS.images} images`);
   return {
     model,

@@ -29,11 +29,11 @@ export class Workers {
 
   join(role: Role, account: string): void {
     if (this.#unlock) return;
-    this.#unlock = tryLock(this.#lockOf(this.self));
-    this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
     for (const { id } of this.store.all<Worker>('SELECT id FROM workers')) {
       if (!this.isAlive(id)) this.#forget(id);
     }
+    this.#unlock = tryLock(this.#lockOf(this.self));
+    this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
   }
 
   leave(): void {

@@ -1,20 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type AnswerEvent,
-  type Conversation,
-  type Image,
-  imagesOf,
-  type TokenCounts,
-} from '../conversation/conversation.js';
+import type { AnswerEvent, Conversation, Image, TokenCounts } from '../conversation/conversation.js';
 import { type Accepted, type Draft, judge, repairMessage, type Situation } from '../conversation/judge.js';
 import { isPlainRequest } from '../conversation/plain-request/index.js';
 import { ProseGate } from '../conversation/prose-gate.js';
-import { missingImagesNotice, renderMessage } from '../conversation/render.js';
+import { imagesToSend, missingImagesNotice, renderMessage } from '../conversation/render.js';
 import { StopCutter } from '../conversation/stop-sequences.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
 import { BridgeError, hasCode } from '../errors.js';
 import { afterSending, isCredentialFailure } from '../hyperagent/failures.js';
 import type { Attachment, TurnRequest, Upstream } from '../hyperagent/upstream.js';
+import type { Log } from '../log.js';
 import type { Model } from '../models.js';
 import type { Lease } from './lease.js';
 import type { Spending, UsageMeter } from './usage-meter.js';
@@ -26,6 +21,7 @@ interface Job {
   lease: Lease;
   upstream: Upstream;
   meter: UsageMeter;
+  log: Log;
 }
 
 /** A draft, and how much of its text the client already has. */
@@ -99,7 +95,7 @@ export class Completion {
   async *#firstTurn(hold: boolean): Events<Streamed> {
     const { conversation, lease } = this.job;
     const unseen = conversation.messages.slice(lease.seen);
-    const images = imagesOf(unseen);
+    const images = imagesToSend(conversation, lease.seen);
     const compose = (missing: ReadonlySet<string>): string =>
       renderMessage({ conversation, tag: lease.tag, seen: lease.seen, missing });
     const estimate = lease.seen ? estimateMessages(unseen) : estimateHistory(conversation);
@@ -149,6 +145,8 @@ export class Completion {
             lease.follow(event.thread);
           } else if (event.type === 'sending') {
             stage = 'sending';
+            // If we die before this thread has an id, the name is the only way to find it.
+            if (!event.thread) this.job.log.info({ name: label }, 'Starting a thread');
           } else if (event.type === 'taken') {
             stage = 'taken';
             if (this.#turns.length) continue;

@@ -42,11 +42,11 @@ export class Provider {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
-    const { ledger, upstream, meter } = this.parts;
+    const { ledger, upstream, meter, log } = this.parts;
     const lease = new Lease(ledger, model, conversation, this.idleSeconds);
     this.#underWay++;
     try {
-      yield* new Completion({ model, conversation, signal, lease, upstream, meter }).run();
+      yield* new Completion({ model, conversation, signal, lease, upstream, meter, log }).run();
     } finally {
       this.#underWay--;
       this.janitor.wake();

@@ -13,9 +13,10 @@ export function withoutCodeMarks(text: string): string {
   return text.length > 2 && text.startsWith('`') && text.endsWith('`') ? text.slice(1, -1) : text;
 }
 
-/** Markdown formatters escape the underscores in the session cookie's name. */
+/** Markdown editors escape the underscores in the session cookie's name, make it bold, or link the domain. */
 function unescaped(cell: string): string {
-  return withoutCodeMarks(cell.trim()).replace(/\\([_*|])/g, '$1');
+  const plain = withoutCodeMarks(cell.trim()).replace(/^\*\*(.+)\*\*$|^\[([\w.-]+)\]\(\S+\)$/, '$1$2');
+  return plain.replace(/\\([_*|])/g, '$1');
 }
 
 function atTabs(line: string): string[] {
@@ -52,14 +53,18 @@ export function columnOrder(line: string): number[] | undefined {
   return orders.find((order) => !order.includes(-1) && order.some((place, at) => place !== at));
 }
 
-/** The cells under the first way of splitting that gives a row, else the likeliest cells of a clipped one. */
-export function splitCells(line: string, order: number[] | undefined): string[] {
-  if (line.includes('/')) {
-    for (const split of SPLITTERS) {
-      const cells = split(line);
-      const ordered = order?.map((place) => cells[place] ?? '') ?? cells;
-      if (isRow(ordered)) return ordered;
-    }
+/** The cells under the first delimiter that gives a row. */
+export function delimitedCells(line: string, order: number[] | undefined): string[] | undefined {
+  if (!line.includes('/')) return undefined;
+  for (const split of SPLITTERS) {
+    const cells = split(line);
+    const ordered = order?.map((place) => cells[place] ?? '') ?? cells;
+    if (isRow(ordered)) return ordered;
   }
+  return undefined;
+}
+
+/** The likeliest cells of a row that has lost its TABs, or one of its ends. */
+export function looseCells(line: string): string[] {
   return line.startsWith('|') ? atBars(line) : atSpaces(line);
 }

@@ -78,6 +78,7 @@ export function holdsOtherHosts(bytes: Uint8Array, host: string): boolean {
 }
 
 function readRows(text: string, source: CookieSource): CookieRow[] {
+  if (text.startsWith('{\\rtf')) throw unreadable(source, ' is saved as rich text, not as plain text');
   const json = findJsonExport(text);
   const exported = json === undefined ? [] : readJsonExport(json);
   const rows = exported?.length ? exported : readLines(text);

@@ -1,11 +1,14 @@
-import { isObject, type JsonObject, parseJson } from '../../json.js';
+import { parseTree } from 'jsonc-parser';
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../../json.js';
 import type { CookieRow } from './rows.js';
 
-/** The JSON part of a file, without a title or a code fence around it. */
+/** The JSON part of a file, without the title, notes or code fence around it. */
 export function findJsonExport(text: string): string | undefined {
   const start = text.search(/^[ \t]*(?:\[[ \t]*(?:[{\]]|$)|\{[ \t]*(?:"|$))/m);
   if (start === -1) return undefined;
-  return text.slice(start, Math.max(text.lastIndexOf(']'), text.lastIndexOf('}')) + 1);
+  const rest = text.slice(start);
+  const tree = nestsTooDeep(rest) ? undefined : parseTree(rest);
+  return tree ? rest.slice(0, tree.offset + tree.length) : rest;
 }
 
 /** Reads a list of cookies, bare or under `cookies`, or a single one. Gives undefined for broken JSON. */

@@ -1,4 +1,4 @@
-import { columnOrder, isRow, splitCells, withoutCodeMarks } from './cells.js';
+import { columnOrder, delimitedCells, isRow, looseCells, withoutCodeMarks } from './cells.js';
 
 /** One cookie as a file gives it. `row` counts from 1: the line, or the entry of a JSON export. */
 export interface CookieRow {
@@ -15,21 +15,31 @@ export const SESSION_COOKIE = '__Host-hyperagent_session';
 
 const FLAG = /^(?:true|false)$/i;
 const HEADER = /^(?:(?:-H|--header) \$?['"])?cookie:\s*|^(?:-b|--cookie) \$?['"]/i;
-const PAIR = /^[\w.$!%*+~-]+=/;
+const BARE_HEADER = new RegExp(`(?:^|; ?)${SESSION_COOKIE}=`);
 const CLIPPED = 'seems clipped, as by a dragged selection';
 
 /** Reads each line on its own, so titles, headers, fences and notes between the rows do no harm. */
 export function readLines(text: string): CookieRow[] {
+  const all: (CookieRow & { isLoose: boolean })[] = [];
   let order: number[] | undefined;
-  return text.split(/\r\n|\r|\n/).flatMap((raw, index) => {
-    const line = withoutCodeMarks(raw.trim());
-    const row = index + 1;
-    if (line.startsWith('#') && !line.startsWith('#HttpOnly_')) return [];
-    if (HEADER.test(line)) return readHeader(line, row);
-    if (PAIR.test(line) && !/\s\/(?:\s|$)/.test(line)) return readHeader(line, row);
+  for (const [index, raw] of text.split(/\r\n|\r|\n/).entries()) {
+    const line = withoutCodeMarks(raw.trim().replace(/^(?:[-*>] +)+/, ''));
+    if (!line || (line.startsWith('#') && !line.startsWith('#HttpOnly_'))) continue;
     order ??= columnOrder(line);
-    return readNetscape(line, row) ?? readCells(splitCells(line, order), row);
-  });
+    const rows = readSureLine(line, index + 1, order);
+    for (const row of rows ?? readCells(looseCells(line), index + 1)) all.push({ ...row, isLoose: !rows });
+  }
+  // A note such as "copied from hyperagent.com / Chrome" looks like a row that was split at its spaces.
+  const hasSureSession = all.some(({ name, isLoose }) => name === SESSION_COOKIE && !isLoose);
+  return hasSureSession ? all.filter(({ name, isLoose }) => name === SESSION_COOKIE || !isLoose) : all;
+}
+
+function readSureLine(line: string, row: number, order: number[] | undefined): CookieRow[] | undefined {
+  // Without the session cookie, `a=b` could be any note, and must not be sent.
+  const unescaped = line.replaceAll('\\_', '_');
+  if (HEADER.test(line) || BARE_HEADER.test(unescaped)) return readHeader(unescaped, row);
+  const cells = delimitedCells(line, order);
+  return readNetscape(line, row) ?? (cells && readCells(cells, row));
 }
 
 /** A header names no domain, so it counts for hyperagent.com alone. */

@@ -6,7 +6,15 @@ import { BridgeError, hasCode } from '../../errors.js';
 import { type JsonObject, parseJson } from '../../json.js';
 import { RUNNING } from '../../package-info.js';
 import { MINUTE, SECOND, untilAborted, withDeadline } from '../../time.js';
-import { afterSending, explainFailure, noCredit, showsNotTaken, threadGone, withRetries } from '../failures.js';
+import {
+  afterSending,
+  explainFailure,
+  noCredit,
+  saysPaymentFailed,
+  showsNotTaken,
+  threadGone,
+  withRetries,
+} from '../failures.js';
 import { apiChanged, asConnectionError, type Fetch, type Network } from '../network.js';
 import { safeQuote } from '../secrets.js';
 import { AccessTokens } from './access-tokens.js';
@@ -81,8 +89,11 @@ export class OfficialClient {
       this.onAssumption?.(`tool ${name}`, false);
       if ('threadId' in args && /thread.*not found|no such thread/i.test(words.slice(0, 200))) return threadGone();
       const quote = safeQuote(words, String(args.message ?? ''));
-      if (words.includes('payment_failed')) return noCredit(quote).withBilled(true);
-      const nextStep = "Check the agent's settings in Hyperagent; its execution mode has to be auto.";
+      if (saysPaymentFailed(words, String(args.message))) return noCredit(quote).withBilled(true);
+      const nextStep =
+        name === 'create_thread'
+          ? "Check that the agent's execution mode is auto."
+          : 'Look at the thread in Hyperagent.';
       return new BridgeError('refused', `Hyperagent refused ${name}.`, nextStep, { quote, billed: true });
     };
     const raw = await this.request({ method: 'tools/call', params: { name, arguments: args } }, signal).catch((error) =>

@@ -3,7 +3,7 @@ import { BridgeError, hasCode } from '../../errors.js';
 import { LIMITS } from '../../limits.js';
 import { MINUTE, SECOND, sleep } from '../../time.js';
 import { afterSending, LOOK_FIRST, replyTooLarge } from '../failures.js';
-import { findTurn, markOf, messageSchema, type TurnSoFar } from '../thread-messages.js';
+import { findTurn, MESSAGE_WINDOW, markOf, messageSchema, type TurnSoFar } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
   type Mark,
@@ -16,7 +16,6 @@ import {
 import { agentFor, listAgents } from './agents.js';
 import type { OfficialClient } from './official-client.js';
 
-const MESSAGE_WINDOW = 200;
 /** How long a thread at rest may lack an answer: after a reply with no text, to our message, and to an earlier one. */
 const QUIET_MS = { afterReply: 3 * SECOND, beforeReply: 3 * MINUTE, unanswered: 5 * SECOND };
 

@@ -5,7 +5,7 @@ import { BridgeError } from '../../errors.js';
 import { isObject, type JsonObject, parseJson } from '../../json.js';
 import { LIMITS } from '../../limits.js';
 import type { Model } from '../../models.js';
-import { errorWords, LOOK_FIRST, noCredit, replyTooLarge } from '../failures.js';
+import { errorWords, LOOK_FIRST, noCredit, replyTooLarge, saysPaymentFailed } from '../failures.js';
 import { apiChanged } from '../network.js';
 import { safeQuote } from '../secrets.js';
 import type { Thread, TurnEvent } from '../upstream.js';
@@ -126,7 +126,7 @@ export class FrameReader {
 
   #fail(frame: JsonObject): void {
     const quote = safeQuote(errorWords(frame), this.sent);
-    this.failure = JSON.stringify(frame).includes('payment_failed')
+    this.failure = saysPaymentFailed(JSON.stringify(frame), this.sent)
       ? noCredit(quote)
       : new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', LOOK_FIRST, { quote });
   }

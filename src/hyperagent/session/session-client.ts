@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { BridgeError, type ErrorCode, hasCode } from '../../errors.js';
 import { parseJson } from '../../json.js';
 import { LIMITS, MIB } from '../../limits.js';
@@ -26,6 +26,8 @@ export interface Call<T> {
   optional?: boolean;
 }
 
+const accountSchema = z.object({ userId: z.union([z.string(), z.number()]) });
+
 const STATE_OF: Partial<Record<ErrorCode, SessionState>> = {
   cookies_missing: 'missing',
   cookies_unreadable: 'unreadable',
@@ -51,7 +53,7 @@ export class SessionClient {
         const jar = this.#readJar();
         const reply = await this.#send(jar, method, path, 'application/json', call.body, signal);
         askedWait = retryAfterMs(reply.headers['retry-after']);
-        const succeeded = reply.statusCode < 300;
+        const succeeded = reply.statusCode < 300 && !String(reply.headers['content-type']).includes('html');
         const text = await readText(reply, succeeded ? LIMITS.requestBytes : MIB);
         const parsed = succeeded ? call.reply?.safeParse(parseJson(text)) : undefined;
         const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
@@ -80,7 +82,7 @@ export class SessionClient {
   /** Asks Hyperagent whether the cookies work. It costs nothing. */
   async check(signal?: AbortSignal): Promise<void> {
     try {
-      await this.call('GET', '/api/auth/me', { signal });
+      await this.call('GET', '/api/auth/me', { reply: accountSchema, signal });
     } catch (error) {
       if (!signal?.aborted && !STATE_OF[BridgeError.from(error).code]) this.#setState('unknown');
       throw error;

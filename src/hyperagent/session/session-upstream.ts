@@ -4,7 +4,7 @@ import type { Model } from '../../models.js';
 import { SECOND, sleep } from '../../time.js';
 import { afterSending, LOOK_FIRST, withRetries } from '../failures.js';
 import { apiChanged, asConnectionError, type HttpReply } from '../network.js';
-import { findTurn, markOf, messageSchema, type ThreadMessage } from '../thread-messages.js';
+import { findTurn, MESSAGE_WINDOW, markOf, messageSchema, type ThreadMessage } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
   type Mark,
@@ -21,7 +21,6 @@ import type { SessionClient } from './session-client.js';
 
 /** One client cuts the field here, so a longer system prompt goes in the message. */
 const SYSTEM_PROMPT_CHARS = 32_000;
-const MESSAGE_WINDOW = 100;
 
 const createdSchema = z.object({ id: z.string().regex(/^[\w-]+$/) });
 const messagesSchema = z.object({ messages: z.array(messageSchema) });
