@@ -1,3 +1,4 @@
+import v8 from 'node:v8';
 import { Bridge } from '../src/bridge.js';
 import { BridgeError } from '../src/errors.js';
 import { createLog, logFailure } from '../src/log.js';
@@ -22,6 +23,8 @@ type ControlOf = (bridge: Bridge) => Control;
 
 function openBridge(settings: Settings, logFile?: string): Bridge {
   const bridge = new Bridge(settings, createLog(settings.debug ? 'debug' : 'info', logFile));
+  // On a large machine V8 lets garbage grow to four times the live heap, which a resident service should not hold.
+  v8.setFlagsFromString('--heap-growing-percent=50');
   // One stray failure must not cut off every other paid turn.
   process.on('unhandledRejection', (error) => logFailure(bridge.log, 'A background task failed', error));
   process.stderr.on('error', () => {});

@@ -57,7 +57,7 @@ function inProcNet({ address, port }: End, table: 'tcp' | 'tcp6'): string {
   return `${bytes.toString('hex', table === 'tcp' ? 12 : 0)}:${port.toString(16).padStart(4, '0')}`.toUpperCase();
 }
 
-/** lsof also lists our own end, the other way round, and its exit status tells nothing. So only the exact line counts. */
+/** lsof also lists our own end, reversed, and its exit status tells nothing. So only the exact line counts. */
 export function ownedByLsof(client: End, server: End, uid: number): Promise<boolean> {
   const named = ({ address, port }: End): string => `${isIPv4(address) ? address : `[${address}]`}:${port}`;
   const program = process.platform === 'darwin' ? '/usr/sbin/lsof' : 'lsof';

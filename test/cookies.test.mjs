@@ -117,7 +117,7 @@ test('any text gives either a safe header or an error of our own', () => {
 
 test("other hosts' and other paths' cookies are never sent, and an odd row of theirs does no harm", () => {
   const rows = [
-    'a\t1;2\texample.com\t/',
+    `a\t1; ${NAME}=2\texample.com\t/`,
     'b\t2\tapp.hyperagent.com\t/',
     'c\t3\tnothyperagent.com\t/',
     'd\t4\thyperagent.com\t/ap',

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect } from 'vitest';
+import { refuseVanishingPaths, stablePath } from '../dist/installers/launch.js';
 import { plistText } from '../dist/installers/managers/launchd-plist.js';
 import { unitText } from '../dist/installers/managers/systemd-unit.js';
 import { freePort } from './support/http-server.mjs';
@@ -341,6 +342,14 @@ describe('odd paths', () => {
       StandardErrorPath: `${ODD}/log`,
       Umask: 0o077,
     });
+  });
+
+  test('that would vanish are swapped for a lasting one, or refused', ({ rig }) => {
+    const lasting = rig.write('brew/opt/node@22/bin/node', '');
+    expect(stablePath(rig.path('brew/Cellar/node@22/22.1.0/bin/node'))).toBe(lasting);
+    expect(() => refuseVanishingPaths({ node: lasting, cli: '/home/me/.npm/_npx/1a/cli.js' })).toThrow(
+      /npm install --global/,
+    );
   });
 
   test.skipIf(!works('systemd-analyze', '--version'))('give a unit that systemd-analyze accepts', ({ rig }) => {

@@ -57,7 +57,7 @@ export function errorWords(value: unknown): string {
   return [value.content, value.message, inner].find((text) => text && typeof text === 'string')?.toString() ?? '';
 }
 
-export function isWebPage({ contentType, text }: FailedReply): boolean {
+function isWebPage({ contentType, text }: FailedReply): boolean {
   return contentType.includes('html') || /^\s*<(?:!doctype|html)/i.test(text);
 }
 

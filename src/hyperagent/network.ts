@@ -5,7 +5,7 @@ import { isLoopback } from '../loopback.js';
 import { RUNNING } from '../package-info.js';
 import type { Settings } from '../profile/settings.js';
 
-export const USER_AGENT = `hyperagent-svc/${RUNNING.version}`;
+const USER_AGENT = `hyperagent-svc/${RUNNING.version}`;
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 export type HttpReply = Dispatcher.ResponseData;

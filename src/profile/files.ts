@@ -20,7 +20,7 @@ export function readIfExists(file: string): Buffer | undefined {
   }
 }
 
-export function makePrivateFolder(folder: string): void {
+function makePrivateFolder(folder: string): void {
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 

@@ -7,7 +7,7 @@ import { PACKAGE_ROOT } from '../package-info.js';
 export type Environment = Record<string, string | undefined>;
 
 export const DEFAULT_PROFILE = 'default';
-export const DEFAULT_PORT = 18457;
+const DEFAULT_PORT = 18457;
 
 /** Everything that we keep in a state folder. `uninstall --purge` removes these and nothing else. */
 export const STATE_FILES = {

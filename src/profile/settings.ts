@@ -14,7 +14,7 @@ import {
   type Environment,
 } from './paths.js';
 
-export const TOOL_GROUPS = ['chat', 'runs', 'events', 'status', 'official', 'admin'] as const;
+const TOOL_GROUPS = ['chat', 'runs', 'events', 'status', 'official', 'admin'] as const;
 export type ToolGroup = (typeof TOOL_GROUPS)[number];
 
 const HYPERAGENT = 'https://hyperagent.com';

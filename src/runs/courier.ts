@@ -96,7 +96,8 @@ export class Courier {
       const delivery = store.get<Delivery>(
         `SELECT deliveries.*, events.id AS event_id FROM deliveries JOIN events ON seq = event_seq
          WHERE endpoint = ? AND next_try_at <= ? ORDER BY event_seq LIMIT 1`,
-        ...[name, Date.now()],
+        name,
+        Date.now(),
       );
       if (!delivery) return;
       const failure = await this.#post(name, delivery.event_id);
@@ -150,13 +151,17 @@ export class Courier {
     const nextTry = now + Math.min(DAY, Math.max(failure.askedWaitMs, backoff));
     store.run(
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ? WHERE endpoint = ? AND event_seq = ?',
-      ...[nextTry, endpoint, event_seq],
+      nextTry,
+      endpoint,
+      event_seq,
     );
     // While an endpoint is down, the day of every event that waits for it is running.
     store.run(
       `UPDATE deliveries SET first_try_at = ?
        WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)`,
-      ...[now, endpoint, failure.isAboutEvent ? event_seq : null],
+      now,
+      endpoint,
+      failure.isAboutEvent ? event_seq : null,
     );
     if (!failure.isAboutEvent) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
   }
@@ -164,7 +169,9 @@ export class Courier {
   #noteOutcome(name: string, failure: Failure | undefined): void {
     this.parts.store.run(
       'UPDATE endpoints SET last_error = ?, last_success_at = coalesce(?, last_success_at) WHERE name = ?',
-      ...[failure?.cause ?? null, failure ? null : Date.now(), name],
+      failure?.cause ?? null,
+      failure ? null : Date.now(),
+      name,
     );
   }
 }

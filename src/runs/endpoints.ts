@@ -67,8 +67,10 @@ export class Endpoints {
         throw refusal(`There are ${LIMITS.endpoints} endpoints already`);
       const endpoint = completed(edit, before);
       this.store.run(
-        'INSERT INTO endpoints (name, config) VALUES (?, ?) ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0',
-        ...[edit.name, JSON.stringify(endpoint)],
+        `INSERT INTO endpoints (name, config) VALUES (?, ?)
+         ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0`,
+        edit.name,
+        JSON.stringify(endpoint),
       );
       this.store.run('UPDATE deliveries SET next_try_at = 0 WHERE endpoint = ? AND tries > 0', edit.name);
       return this.list().find(({ name }) => name === edit.name) as EndpointView;

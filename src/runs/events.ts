@@ -51,14 +51,20 @@ export class Events {
     this.store.transaction(() => {
       this.store.run(
         'INSERT INTO events (id, topic, run_id, created_at, claimable_at) VALUES (?, ?, ?, ?, ?)',
-        ...[id, topic, runId ?? null, now, now + holdMs],
+        id,
+        topic,
+        runId ?? null,
+        now,
+        now + holdMs,
       );
       if (!push) return;
       this.store.run(
         `INSERT INTO deliveries (endpoint, event_seq, next_try_at)
          SELECT name, (SELECT seq FROM events WHERE id = ?), ? FROM endpoints
          WHERE ? IN (SELECT value FROM json_each(config, '$.topics'))`,
-        ...[id, now + holdMs, topic],
+        id,
+        now + holdMs,
+        topic,
       );
     });
     return id;
@@ -100,7 +106,9 @@ export class Events {
       this.store.run('INSERT INTO leases VALUES (?, ?, ?)', leaseId, ids, Date.now());
       this.store.run(
         'UPDATE events SET lease_id = ?, claimable_at = ? WHERE id IN (SELECT value FROM json_each(?))',
-        ...[leaseId, Date.now() + leaseSeconds * SECOND, ids],
+        leaseId,
+        Date.now() + leaseSeconds * SECOND,
+        ids,
       );
       return { lease_id: leaseId, events: rows.map(summaryOf) };
     });

@@ -92,10 +92,18 @@ export class Runs {
       const id = newId('run');
       const now = Date.now();
       this.store.run(
-        `INSERT INTO runs (id, request_key, kind, account, model, state, thread_id, created_thread, created_at, deadline)
+        `INSERT INTO runs
+         (id, request_key, kind, account, model, state, thread_id, created_thread, created_at, deadline)
          VALUES (?, ?, ?, ?, ?, 'running', ?, ?, ?, ?)`,
-        ...[id, storedKey, kind, this.account, request.model, request.threadId ?? null, request.threadId ? 0 : 1],
-        ...[now, now + timeoutSeconds * SECOND],
+        id,
+        storedKey,
+        kind,
+        this.account,
+        request.model,
+        request.threadId ?? null,
+        request.threadId ? 0 : 1,
+        now,
+        now + timeoutSeconds * SECOND,
       );
       this.store.run('INSERT INTO run_requests VALUES (?, ?)', id, json);
       return { run: this.get(id), differs: false };

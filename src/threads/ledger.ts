@@ -41,7 +41,11 @@ export class Ledger {
   addBusy({ id, route }: Thread, tag: string): void {
     this.#write(
       `INSERT OR REPLACE INTO provider_threads (id, route, tag, state, worker, used_at) VALUES (?, ?, ?, 'busy', ?, ?)`,
-      ...[id, route ?? null, tag, this.workers.self, Date.now()],
+      id,
+      route ?? null,
+      tag,
+      this.workers.self,
+      Date.now(),
     );
   }
 
@@ -53,7 +57,9 @@ export class Ledger {
            SELECT id FROM provider_threads WHERE state = 'idle' AND fingerprint = ? AND used_at > ?
            ORDER BY used_at DESC LIMIT 1
          ) RETURNING id, route, session_id, tag`,
-        ...[this.workers.self, prefix.fingerprint, usedSince],
+        this.workers.self,
+        prefix.fingerprint,
+        usedSince,
       );
       if (row) return { ...prefix, thread: threadOf(row), tag: row.tag };
     }
@@ -62,8 +68,12 @@ export class Ledger {
 
   makeIdle({ id, sessionId }: Thread, fingerprint: string): void {
     this.#write(
-      `UPDATE provider_threads SET state = 'idle', session_id = ?, fingerprint = ?, used_at = ? WHERE id = ? AND state = 'busy'`,
-      ...[sessionId ?? null, fingerprint, Date.now(), id],
+      `UPDATE provider_threads SET state = 'idle', session_id = ?, fingerprint = ?, used_at = ?
+       WHERE id = ? AND state = 'busy'`,
+      sessionId ?? null,
+      fingerprint,
+      Date.now(),
+      id,
     );
   }
 
@@ -103,7 +113,8 @@ export class Ledger {
   /** Turns that may still run come first, since they cost money. */
   dueForDeletion(): RetiredRow[] {
     return this.store.all(
-      `SELECT * FROM provider_threads WHERE state = 'retired' AND next_try_at <= ? ORDER BY may_be_running DESC LIMIT 200`,
+      `SELECT * FROM provider_threads WHERE state = 'retired' AND next_try_at <= ?
+       ORDER BY may_be_running DESC LIMIT 200`,
       Date.now(),
     );
   }

@@ -80,8 +80,14 @@ export class UsageMeter {
          input_tokens = input_tokens + excluded.input_tokens, output_tokens = output_tokens + excluded.output_tokens,
          saved_tokens = saved_tokens + excluded.saved_tokens,
          cost_usd = coalesce(cost_usd + excluded.cost_usd, cost_usd, excluded.cost_usd)`,
-      ...[spending.model, turns.length, turns.length - 1, turns.length - (counted ? 1 : 0)],
-      ...[total('input'), total('output'), spending.savedTokens ?? 0, this.#newCost(spending, usage?.totalUsd)],
+      spending.model,
+      turns.length,
+      turns.length - 1,
+      turns.length - (counted ? 1 : 0),
+      total('input'),
+      total('output'),
+      spending.savedTokens ?? 0,
+      this.#newCost(spending, usage?.totalUsd),
     );
   }
 

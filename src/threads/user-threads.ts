@@ -20,7 +20,10 @@ export class UserThreads {
     this.store.run(
       `INSERT INTO user_threads VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET route = excluded.route, session_id = coalesce(excluded.session_id, session_id)`,
-      ...[id, route ?? null, sessionId ?? null, model ?? null],
+      id,
+      route ?? null,
+      sessionId ?? null,
+      model ?? null,
     );
   }
 

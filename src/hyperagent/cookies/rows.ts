@@ -35,11 +35,12 @@ export function readLines(text: string): CookieRow[] {
 }
 
 function readSureLine(line: string, row: number, order: number[] | undefined): CookieRow[] | undefined {
-  // Without the session cookie, `a=b` could be any note, and must not be sent.
   const unescaped = line.replaceAll('\\_', '_');
-  if (HEADER.test(line) || BARE_HEADER.test(unescaped)) return readHeader(unescaped, row);
+  if (HEADER.test(line)) return readHeader(unescaped, row);
   const cells = delimitedCells(line, order);
-  return readNetscape(line, row) ?? (cells && readCells(cells, row));
+  const rows = readNetscape(line, row) ?? (cells && readCells(cells, row));
+  // Without the session cookie, `a=b` could be any note, and must not be sent.
+  return rows ?? (BARE_HEADER.test(unescaped) ? readHeader(unescaped, row) : undefined);
 }
 
 /** A header names no domain, so it counts for hyperagent.com alone. */
