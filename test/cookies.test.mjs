@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CookieJar } from '../dist/src/hyperagent/cookies/cookie-jar.js';
@@ -133,6 +134,12 @@ test('notes are never sent, and never spoil the file', () => {
     expect(headerOf(`${notes}\n${FORMS[form]([[NAME, 'v']])}\n${notes}`), form).toBe(`${NAME}=v`);
   }
   expect(headerOf(`> | **${NAME}** | v | [hyperagent.com](http://hyperagent.com) | / |`)).toBe(`${NAME}=v`);
+});
+
+test('the example file is read as it stands', () => {
+  expect(headerOf(fs.readFileSync(new URL('../cookies.example.md', import.meta.url)))).toBe(
+    `${NAME}=paste-the-value-here`,
+  );
 });
 
 test('a pasted header counts for hyperagent.com alone', () => {
