@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
+import { freePort } from './support/http-server.mjs';
 import { cookieRow, eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
 import { RESET } from './support/stand-in.mjs';
 import { SEEDED, test } from './support/test.mjs';
@@ -171,7 +172,7 @@ describe.concurrent('clean-up', () => {
     await rig.serve();
     const pending = rig.ask('Hi');
     await eventually(() => standIn.turns[0]);
-    const second = rig.start(['serve'], { HYPERAGENT_PROVIDER_PORT: String(rig.port + 1) });
+    const second = rig.start(['serve'], { HYPERAGENT_PROVIDER_PORT: String(await freePort()) });
     await eventually(() => second.all.includes('serves'));
     await sleep(1500);
     held.release('Whole');
