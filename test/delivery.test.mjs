@@ -62,17 +62,20 @@ describe.concurrent('delivery', () => {
     expect(visits.map(({ body }) => body.run_id)).toEqual(runs.map(({ run_id }) => run_id));
   });
 
-  test('an event is given up after a day', async ({ rig }) => {
+  test('an event is given up after a day, and the one behind it is still tried', async ({ rig }) => {
     await rig.serve();
     const host = await admin(rig);
-    const posts = await host.receiver('down', ({ send }) => send(500));
+    const posts = await host.receiver('picky', ({ body, send }) =>
+      send(body.run_id === posts[0].body.run_id ? 500 : 200),
+    );
     await host.finishRun();
+    const { run_id } = await host.finishRun();
     await eventually(() => posts[1]);
     const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
     database.exec('UPDATE deliveries SET first_try_at = first_try_at - 86400000');
     database.close();
-    await eventually(async () => (await host.call('status')).endpoints[0].given_up === 1);
-    expect((await host.call('endpoints_list')).endpoints).toMatchObject([{ pending: 0, last_error: 'HTTP 500' }]);
+    await eventually(async () => !(await host.call('status')).endpoints[0].pending);
+    expect([(await host.call('endpoints_list')).endpoints[0].given_up, posts.at(-1).body.run_id]).toEqual([1, run_id]);
   });
 
   test('OpenClaw and OpenResponses get the answer as quoted data, within their limits', async ({ rig, standIn }) => {

@@ -95,6 +95,16 @@ describe.concurrent('routes', () => {
     expect(service.all).toMatch(/take the official route.*take the session route/s);
   });
 
+  test("a route that refused a browser's thread does not bind it", async ({ rig, standIn }) => {
+    standIn.session = 'renewed-session';
+    standIn.override = ({ path, send }) => path.endsWith('/messages') && send(404);
+    const host = await rig.mcp();
+    const args = { model: 'fable-5', prompt: 'Hi', thread_id: standIn.addThread().id };
+    expect((await host.call('chat', args)).failure).toContain('expired');
+    await rig.login();
+    expect((await host.call('chat', args)).response).toBe('OK');
+  });
+
   test('a message that may have been taken never moves to the other route', async ({ rig, standIn }) => {
     await rig.login();
     standIn.override = ({ path, send }) =>
