@@ -3,8 +3,6 @@ import { redact } from '../src/hyperagent/secrets.js';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, notRunning: 3, partlyInstalled: 4, badSettings: 78 } as const;
 
-const STATUS_OF: Partial<Record<ErrorCode, number>> = { bad_settings: EXIT.badSettings, bad_request: EXIT.usage };
-
 /** Runs a command to its end and exits. This is the one place where an error becomes terminal output. */
 export async function exitWith(
   command: () => Promise<unknown>,
@@ -17,7 +15,8 @@ export async function exitWith(
   } catch (thrown) {
     const error = BridgeError.from(thrown);
     process.stderr.write(`hyperagent-svc: ${redact(error.message)}\n`);
-    status = error.code === 'bad_settings' ? badSettingsStatus : (STATUS_OF[error.code] ?? EXIT.failed);
+    const statusOf: Partial<Record<ErrorCode, number>> = { bad_settings: badSettingsStatus, bad_request: EXIT.usage };
+    status = statusOf[error.code] ?? EXIT.failed;
   }
   // Output to a pipe would be cut off by the exit.
   for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done));

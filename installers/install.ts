@@ -10,6 +10,7 @@ import { type InstallRecord, installRecordFile } from './install-record.js';
 import { writeConfig } from './opencode/config-file.js';
 import { providerUrl } from './opencode/entries.js';
 import { replaceService } from './replace-service.js';
+import { shellQuoted } from './terminal.js';
 
 export type Say = (line: string) => void;
 
@@ -34,8 +35,7 @@ export async function install(plan: Plan, { opencode, dryRun, signal }: InstallO
 }
 
 function describe(plan: Plan, opencode: boolean, say: Say): boolean {
-  const quoted = (word: string): string =>
-    /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word));
   const record = recordFile(plan, { ...plan.record, opencode: undefined });
   for (const { file, shown } of [...plan.serviceFiles, record]) say(`Would write ${file}:\n${shown}`);
   for (const command of plan.manager.activation) say(`Would run: ${command.map(quoted).join(' ')}`);

@@ -1,5 +1,6 @@
 import { BridgeError } from '../src/errors.js';
 import { LIMITS } from '../src/limits.js';
+import { readUpTo } from '../src/streams.js';
 
 /** A paste arrives in a burst, so a pause after a line's end means that it is over. */
 const PASTE_PAUSE_MS = 400;
@@ -29,6 +30,11 @@ export function sayTable(rows: string[][]): void {
     );
 }
 
+/** One word of a command for the user to paste into a shell. */
+export function shellQuoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
 export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY);
 }
@@ -39,15 +45,7 @@ export function cancelled(): BridgeError {
 
 /** A secret from a pipe, or from a paste that is not echoed. Reading stops just past the size of a cookie file. */
 export async function readSecret(prompt: string): Promise<Buffer> {
-  if (process.stdin.isTTY) return Buffer.from(await readPaste(prompt));
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > LIMITS.cookieFileBytes) break;
-  }
-  return Buffer.concat(chunks);
+  return process.stdin.isTTY ? Buffer.from(await readPaste(prompt)) : readUpTo(process.stdin, LIMITS.cookieFileBytes);
 }
 
 /** In raw mode the terminal leaves Backspace to us. */

@@ -28,7 +28,7 @@ export function createApp(bridge: Bridge, toolbox: Toolbox, requests: OpenReques
     const body = await readJsonBody(ctx);
     const { signal } = requests.open(ctx.res);
     ctx.respond = false;
-    await answerOverHttp(toolbox, { request: ctx.req, response: ctx.res, body, stopping: signal }, log);
+    await answerOverHttp(toolbox, { request: ctx.req, response: ctx.res, body, stopping: signal });
   });
   // MCP clients probe for an event stream, and take exactly this status for "there is none".
   guarded.all('/mcp', (ctx) => {

@@ -26,7 +26,7 @@ export async function openCallback(): Promise<Callback> {
   const awaitAnswer = (state: string): Promise<URLSearchParams> =>
     new Promise((resolve) => {
       const ours = (address: string): URLSearchParams | undefined => {
-        const query = URL.canParse(address, url) ? new URL(address, url).searchParams : undefined;
+        const query = URL.parse(address, url)?.searchParams;
         return query?.get('state') === state ? query : undefined;
       };
       server.on('request', (request, response) => {

@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import type { Bridge } from '../../src/bridge.js';
-import { agentFor, listAgents } from '../../src/hyperagent/official/agents.js';
+import { type Agent, agentFor, listAgents } from '../../src/hyperagent/official/agents.js';
 import type { Check } from '../../src/mcp/control.js';
 import { MODELS } from '../../src/models.js';
 import { commandFor } from '../../src/profile/paths.js';
 import { SECOND, withDeadline } from '../../src/time.js';
+import { shellQuoted } from '../terminal.js';
 import { fail, failedWith, ok, warn } from './check.js';
 
 const WAIT_MS = 15 * SECOND;
@@ -36,7 +37,7 @@ async function checkCookies({ settings, upstream, session }: Bridge): Promise<Ch
 function checkMode(name: string, file: string): Check[] {
   if (!fs.existsSync(file) || !fs.statSync(file).isFile()) return [];
   if ((fs.statSync(file).mode & 0o077) === 0) return [ok(name, file)];
-  return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 '${file.replaceAll("'", "'\\''")}'\`.`)];
+  return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`)];
 }
 
 async function checkSignIn({ official }: Bridge, grade: typeof fail): Promise<Check[]> {
@@ -48,7 +49,7 @@ async function checkSignIn({ official }: Bridge, grade: typeof fail): Promise<Ch
   }
 }
 
-export function checkAgents(agents: Parameters<typeof agentFor>[1], chosen: Record<string, string>): Check[] {
+export function checkAgents(agents: Agent[], chosen: Record<string, string>): Check[] {
   return MODELS.map((model) => {
     const name = `agent for ${model.alias}`;
     try {

@@ -5,6 +5,7 @@ import { commandFor } from '../../src/profile/paths.js';
 import { SECOND, withDeadline } from '../../src/time.js';
 import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
+import { providerUrl } from '../opencode/entries.js';
 import { isOutdated, probeHealth } from './probe.js';
 
 export async function readStatus(bridge: Bridge): Promise<Status> {
@@ -43,7 +44,7 @@ export function describeStatus(status: Status): string[][] {
     ['version', status.version + (status.needs_restart ? `, but the package on disk is newer: ${run('restart')}` : '')],
     ['profile', status.profile],
     ['manager', status.manager ?? 'none (not installed)'],
-    ['address', `http://127.0.0.1:${status.port}/v1`],
+    ['address', providerUrl(status)],
     ['cookies', status.cookies_file],
     ['session', status.session + (needsCookies ? `: ${run('cookies')}` : '')],
     ['sign-in', status.signed_in ? 'saved' : 'none'],

@@ -63,7 +63,10 @@ export function background({ settings, workers }: Bridge, launch: Launch): Manag
     activation: [[launch.node, ...args]],
     isAvailable: async () => true,
     isEnabled: async () => true,
-    state: async () => ({ pid: livePid(), gaveUp: !livePid() }),
+    async state() {
+      const pid = livePid();
+      return { pid, gaveUp: !pid };
+    },
 
     activate: () => stop().then(start),
 

@@ -42,7 +42,7 @@ const OURS = new Set([
   'NODE_EXTRA_CA_CERTS',
 ]);
 
-export function providerUrl({ port }: Settings): string {
+export function providerUrl({ port }: { port: number }): string {
   return `http://127.0.0.1:${port}/v1`;
 }
 

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../json.js';
 
 /** Reads a string as JSON where the schema allows no string, and that JSON is of a type that it does allow. */
-export function coerce(value: unknown, schema: unknown, root: unknown = schema): unknown {
-  return coerceAmong(value, [schema], root);
+export function coerce(value: unknown, schema: unknown): unknown {
+  return coerceAmong(value, [schema], schema);
 }
 
 function coerceAmong(value: unknown, schemas: unknown[], root: unknown): unknown {

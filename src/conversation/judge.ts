@@ -2,6 +2,7 @@ import { checkCall } from './check-call.js';
 import type { Conversation, ToolCall } from './conversation.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
 import { readReply } from './read-reply.js';
+import { callDemand } from './render.js';
 
 /** All that one turn produced. */
 export interface Draft {
@@ -84,9 +85,7 @@ function judgeWithoutCall(draft: Draft, { conversation, tag, plainRequest, repai
   if (prose.includes(tag)) {
     return certain('The reply holds the tag but no call that counts: a call starts a line, outside any code fence.');
   }
-  if (choice !== 'auto') {
-    return certain(`This reply has to call ${choice === 'required' ? 'a local tool' : TOOL_PREFIX + choice.name}.`);
-  }
+  if (choice !== 'auto') return certain(callDemand(choice));
   if (repairing) return asks || (declined && repairing.isGuess) ? { prose, calls: [], declined: true } : repairing;
   if (declined || asks) return { prose, calls: [], declined };
   if (draft.usedRemoteTool)

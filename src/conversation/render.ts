@@ -67,13 +67,13 @@ ${listed.join('\n')}
 The conversation follows, in blocks named for their speakers. Write the assistant's next reply, without an assistant block around it.`;
 }
 
+export function callDemand(choice: Exclude<Conversation['choice'], 'auto'>): string {
+  return `This reply has to call ${choice === 'required' ? 'a local tool' : TOOL_PREFIX + choice.name}.`;
+}
+
 function callRule({ tools, choice, parallelCalls }: Conversation): string {
   if (!tools.length) return '';
-  const needed = typeof choice === 'object' ? TOOL_PREFIX + choice.name : 'a local tool';
-  const rules = [
-    choice !== 'auto' && `This reply has to call ${needed}.`,
-    !parallelCalls && 'Make at most one call in this reply.',
-  ];
+  const rules = [choice !== 'auto' && callDemand(choice), !parallelCalls && 'Make at most one call in this reply.'];
   return rules.filter(Boolean).join(' ');
 }
 

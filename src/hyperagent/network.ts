@@ -4,6 +4,7 @@ import { LIMITS } from '../limits.js';
 import { isLoopback } from '../loopback.js';
 import { RUNNING } from '../package-info.js';
 import type { Settings } from '../profile/settings.js';
+import { readUpTo } from '../streams.js';
 
 const USER_AGENT = `hyperagent-svc/${RUNNING.version}`;
 
@@ -57,7 +58,7 @@ export class Network {
 
   /** An address that Hyperagent names must be https, and one that a test server names must be on loopback. */
   checked(address: string | URL): URL {
-    const url = URL.canParse(String(address)) ? new URL(address) : undefined;
+    const url = URL.parse(String(address));
     if (url && (this.#isTestBase ? isLoopback(url.hostname) : url.protocol === 'https:')) return url;
     throw apiChanged('it named an address that is not safe to use');
   }
@@ -65,14 +66,7 @@ export class Network {
 
 /** Reads a body up to a size, and drops the rest. */
 export async function readText({ body }: HttpReply, maxBytes: number): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > maxBytes) break;
-  }
-  return Buffer.concat(chunks).toString();
+  return (await readUpTo(body, maxBytes)).toString();
 }
 
 export function apiChanged(what: string, quote?: string): BridgeError {

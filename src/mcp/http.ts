@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { type Log, logFailure } from '../log.js';
 import type { Toolbox } from './server.js';
 
 interface Exchange {
@@ -11,18 +10,8 @@ interface Exchange {
 }
 
 /** Stateless Streamable HTTP: a server and a transport for each request. */
-export async function answerOverHttp(
-  toolbox: Toolbox,
-  { request, response, body, stopping }: Exchange,
-  log: Log,
-): Promise<void> {
-  const whenReplied = (then: () => void): void => {
-    response.once('finish', () => {
-      Promise.resolve()
-        .then(then)
-        .catch((error) => logFailure(log, 'A reply could not be recorded', error));
-    });
-  };
+export async function answerOverHttp(toolbox: Toolbox, { request, response, body, stopping }: Exchange): Promise<void> {
+  const whenReplied = (then: () => void): void => void response.once('finish', then);
   const server = toolbox.createServer({ whenReplied, stopping, lasts: false });
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
   response.once('close', () => void server.close());

@@ -2,6 +2,7 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import type { Bridge } from '../bridge.js';
 import { BridgeError } from '../errors.js';
+import { logFailure } from '../log.js';
 import { RUNNING } from '../package-info.js';
 import type { ToolGroup } from '../profile/settings.js';
 import { SECOND } from '../time.js';
@@ -72,11 +73,20 @@ export class Toolbox {
         signal: link.stopping ? AbortSignal.any([extra.signal, link.stopping]) : extra.signal,
         // A cancel that gives no reason aborts just like a closed connection, but leaves the transport in place.
         wasCancelled: () => extra.signal.aborted && (typeof extra.signal.reason === 'string' || !!server.transport),
-        whenReplied: link.whenReplied,
+        whenReplied: (then) => link.whenReplied(() => this.#afterReply(then)),
       };
       return this.#call(params.name, params.arguments, context).finally(() => clearInterval(timer));
     });
     return server;
+  }
+
+  /** It runs in a stream's callback, where a throw would end the process. */
+  #afterReply(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      logFailure(this.bridge.log, 'A reply could not be recorded', error);
+    }
   }
 
   async #call(name: string, args: Record<string, unknown> | undefined, context: ToolContext): Promise<CallToolResult> {

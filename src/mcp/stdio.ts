@@ -1,7 +1,7 @@
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { Bridge } from '../bridge.js';
 import { LIMITS } from '../limits.js';
-import { createLog, logFailure } from '../log.js';
+import { createLog } from '../log.js';
 import { refuseRelativePaths, type Settings } from '../profile/settings.js';
 import { pollFor, SECOND } from '../time.js';
 import type { Control } from './control.js';
@@ -19,10 +19,7 @@ export async function serveStdio(settings: Settings, controlOf: (bridge: Bridge)
   // The reply is written before the next turn of the event loop, and an empty write ends only after it.
   const whenReplied = (then: () => void): void => {
     const confirm = (failure?: Error | null): void => {
-      if (failure || !server.transport) return;
-      Promise.resolve()
-        .then(then)
-        .catch((error) => logFailure(bridge.log, 'A reply could not be recorded', error));
+      if (!failure && server.transport) then();
     };
     setImmediate(() => process.stdout.write('', confirm));
   };

@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import type { AnswerEvent, TokenCounts, ToolCall } from '../conversation/conversation.js';
+import { newId } from '../ids.js';
 import { MODELS, type Model } from '../models.js';
 import type { ChatRequest } from './read-request.js';
 
-const newId = (prefix: string): string => prefix + randomBytes(12).toString('hex');
 const now = (): number => Math.floor(Date.now() / 1000);
 
 function wireCall({ name, arguments: args }: ToolCall): object {

@@ -32,7 +32,7 @@ export const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,39}$/;
 export const PROFILE_RULE = 'must be 1 to 40 of a-z, 0-9, _ and -, starting with a letter or digit';
 
 function isAllowedBase(text: string): boolean {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = URL.parse(text);
   if (!url || url.href !== `${url.origin}/`) return false;
   return url.origin === HYPERAGENT || (/^https?:$/.test(url.protocol) && isLoopback(url.hostname));
 }

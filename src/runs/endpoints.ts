@@ -8,7 +8,7 @@ import { TOPICS } from './events.js';
 export const ENDPOINT_KINDS = ['webhook', 'openclaw', 'openresponses'] as const;
 
 function isSafeUrl(text: string): boolean {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = URL.parse(text);
   if (!url || url.username || url.password) return false;
   return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
 }

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { BridgeError } from '../errors.js';
 import type { SessionState } from '../hyperagent/session/session-client.js';
+import { newId } from '../ids.js';
 import type { Store } from '../store/store.js';
 import { SECOND } from '../time.js';
 
@@ -33,10 +33,6 @@ interface EventRow {
 const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, events.created_at
   FROM events LEFT JOIN runs ON runs.id = run_id`;
 
-export function newId(prefix: string): string {
-  return `${prefix}_${randomBytes(12).toString('hex')}`;
-}
-
 /** Durable events, and the queue that hosts pull them from under leases. */
 export class Events {
   constructor(private readonly store: Store) {}
@@ -46,7 +42,7 @@ export class Events {
     topic: Topic,
     { runId, holdMs = 0, push = true }: { runId?: string; holdMs?: number; push?: boolean } = {},
   ): string {
-    const id = newId('evt');
+    const id = newId('evt_');
     const now = Date.now();
     this.store.transaction(() => {
       this.store.run(
@@ -101,7 +97,7 @@ export class Events {
     return this.store.transaction(() => {
       const rows = claimable();
       if (!rows.length) return nothing;
-      const leaseId = newId('lease');
+      const leaseId = newId('lease_');
       const ids = JSON.stringify(rows.map(({ id }) => id));
       this.store.run('INSERT INTO leases VALUES (?, ?, ?)', leaseId, ids, Date.now());
       this.store.run(

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { BridgeError } from '../errors.js';
 import type { Mark } from '../hyperagent/upstream.js';
+import { newId } from '../ids.js';
 import { LIMITS } from '../limits.js';
 import type { Store } from '../store/store.js';
 import type { UserThreads } from '../threads/user-threads.js';
 import { DAY, SECOND } from '../time.js';
-import { type EventSummary, type Events, newId } from './events.js';
+import type { EventSummary, Events } from './events.js';
 
 export const RUN_STATES = ['running', 'completed', 'failed', 'cancelled'] as const;
 export type RunState = (typeof RUN_STATES)[number];
@@ -89,7 +90,7 @@ export class Runs {
         const reason = `${LIMITS.unfinishedRuns} runs are unfinished, which is the limit.`;
         throw new BridgeError('too_many_turns', reason, 'Wait for some to end, or cancel them.');
       }
-      const id = newId('run');
+      const id = newId('run_');
       const now = Date.now();
       this.store.run(
         `INSERT INTO runs

@@ -36,6 +36,7 @@ export class Completion {
   /** One estimate for each message that may have been taken. */
   readonly #turns: TokenCounts[] = [];
   #turnIsOpen = false;
+  #historyEstimate: number | undefined;
 
   constructor(private readonly job: Job) {
     this.#cutter = new StopCutter(job.conversation.stopSequences);
@@ -94,13 +95,11 @@ export class Completion {
   /** A claimed thread that turns out to be gone or out of reach has taken nothing, so a new one may take over. */
   async *#firstTurn(hold: boolean): Events<Streamed> {
     const { conversation, lease } = this.job;
-    const unseen = conversation.messages.slice(lease.seen);
     const images = imagesToSend(conversation, lease.seen);
     const compose = (missing: ReadonlySet<string>): string =>
       renderMessage({ conversation, tag: lease.tag, seen: lease.seen, missing });
-    const estimate = lease.seen ? estimateMessages(unseen) : estimateHistory(conversation);
     try {
-      return yield* this.#turn({ compose, images }, hold, estimate);
+      return yield* this.#turn({ compose, images }, hold, this.#unseenTokens());
     } catch (error) {
       const isGone = hasCode(error, 'thread_gone', 'api_changed');
       if (!lease.seen || this.#turns.length || !(isGone || isCredentialFailure(error))) throw error;
@@ -173,10 +172,20 @@ export class Completion {
     return { type: 'text', text };
   }
 
+  /** Counted once, and on a reused thread only after the reply: it reads the whole history. */
+  #historyTokens(): number {
+    this.#historyEstimate ??= estimateHistory(this.job.conversation);
+    return this.#historyEstimate;
+  }
+
+  #unseenTokens(): number {
+    const { conversation, lease } = this.job;
+    return lease.seen ? estimateMessages(conversation.messages.slice(lease.seen)) : this.#historyTokens();
+  }
+
   #spending(): Spending {
-    const { model, conversation, lease } = this.job;
-    const seen = { ...conversation, messages: conversation.messages.slice(0, lease.seen) };
-    const savedTokens = lease.seen && estimateHistory(seen);
+    const { model, lease } = this.job;
+    const savedTokens = this.#historyTokens() - this.#unseenTokens();
     return { model: model.alias, thread: lease.thread, turns: this.#turns, complete: !this.#turnIsOpen, savedTokens };
   }
 
@@ -184,7 +193,7 @@ export class Completion {
   #tokens(counted: TokenCounts | undefined): TokenCounts {
     const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.output, 0);
     const last = counted?.output || (this.#turns.at(-1)?.output ?? 0);
-    return { input: Math.max(counted?.input ?? 0, estimateHistory(this.job.conversation)), output: earlier + last };
+    return { input: Math.max(counted?.input ?? 0, this.#historyTokens()), output: earlier + last };
   }
 }
 
