@@ -56,13 +56,7 @@ describe.concurrent('install', () => {
     );
 
     const { pid } = await rig.health();
-    const bare = {
-      env: Object.fromEntries(
-        Object.keys(rig.env)
-          .filter((name) => name.startsWith('HYPER'))
-          .map((name) => [name, undefined]),
-      ),
-    };
+    const bare = { env: rig.noSettings() };
     expect((await rig.run(['install'], bare)).out).toContain('up to date');
     expect(await rig.json(['status'], bare)).toMatchObject({
       running: true,

@@ -8,11 +8,10 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect } from 'vitest';
 import { ownedByLsof, ownedByProcNet } from '../dist/service/socket-owner.js';
 import { createLog } from '../dist/src/log.js';
-import { cookieRow, eventually, latch, ROOT } from './support/rig.mjs';
+import { cookieRow, eventually, isOnPath, latch } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
 const KEY = 'a-key-of-sufficient-length';
-const has = (program) => process.env.PATH.split(':').some((folder) => fs.existsSync(`${folder}/${program}`));
 
 async function statusOf(url, headers, method = 'GET') {
   const [response] = await once(http.request(url, { method, headers }).end(), 'response');
@@ -36,7 +35,7 @@ describe.concurrent('who gets in', () => {
     expect(await statusOf(`${rig.url}/v1/chat/completions`, { 'content-type': 'text/plain' }, 'POST')).toBe(415);
   });
 
-  test.skipIf(process.getuid() !== 0 || !has('curl'))(
+  test.skipIf(process.getuid() !== 0 || !isOnPath('curl'))(
     'another OS user needs the key, but not for health',
     async ({ rig }) => {
       await rig.serve({ HYPERAGENT_API_KEY: KEY });
@@ -54,7 +53,7 @@ describe.concurrent('who gets in', () => {
     },
   );
 
-  const ways = [...(process.platform === 'linux' ? [ownedByProcNet] : []), ...(has('lsof') ? [ownedByLsof] : [])];
+  const ways = [...(process.platform === 'linux' ? [ownedByProcNet] : []), ...(isOnPath('lsof') ? [ownedByLsof] : [])];
   test.for(ways)('%o knows the owner of an open connection only', async (isOwnedBy, { rig }) => {
     const { port, server } = await rig.server(() => {});
     const socket = net.connect(port, '127.0.0.1');
@@ -147,10 +146,7 @@ describe.concurrent('the process', () => {
   });
 
   test('it serves on after its files are taken away, and status says when they are newer', async ({ rig, standIn }) => {
-    rig.root = rig.path('package');
-    for (const name of ['dist', 'package.json'])
-      fs.cpSync(`${ROOT}/${name}`, `${rig.root}/${name}`, { recursive: true });
-    fs.symlinkSync(`${ROOT}/node_modules`, `${rig.root}/node_modules`);
+    rig.copyPackage('package');
     fs.rmSync(rig.cookies);
     await rig.serve({ NODE_OPTIONS: '--preserve-symlinks' });
     expect((await rig.json(['status'])).needs_restart).toBe(false);
@@ -164,34 +160,41 @@ describe.concurrent('the process', () => {
     ).toBe('OK');
   });
 
-  test.skipIf(!has('openssl'))('https goes through HTTPS_PROXY unless NO_PROXY names the host', async ({ rig }) => {
-    const [key, cert] = [rig.path('key.pem'), rig.path('cert.pem')];
-    const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=IP:127.0.0.1'];
-    execFileSync(
-      'openssl',
-      ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject],
-      { stdio: 'ignore' },
-    );
-    const secure = https.createServer({ key: rig.read(key), cert: rig.read(cert) }, (_request, response) =>
-      response.end('{"userId": "u"}'),
-    );
-    await once(secure.listen(0, '127.0.0.1'), 'listening');
-    rig.onClose(() => secure.close().closeAllConnections());
-    const { port } = secure.address();
-    const proxy = await rig.server(() => {});
-    let tunnels = 0;
-    proxy.server.on('connect', (_request, socket) => {
-      tunnels++;
-      socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
-      socket.pipe(net.connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
-    });
-    const env = { HYPERAGENT_BASE_URL: `https://127.0.0.1:${port}`, HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: cert };
-    expect([(await rig.json(['status'], { env })).session, tunnels]).toEqual(['valid', 1]);
-    expect([(await rig.json(['status'], { env: { ...env, NO_PROXY: '127.0.0.1' } })).session, tunnels]).toEqual([
-      'valid',
-      1,
-    ]);
-  });
+  test.skipIf(!isOnPath('openssl'))(
+    'https goes through HTTPS_PROXY unless NO_PROXY names the host',
+    async ({ rig }) => {
+      const [key, cert] = [rig.path('key.pem'), rig.path('cert.pem')];
+      const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=IP:127.0.0.1'];
+      execFileSync(
+        'openssl',
+        ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject],
+        { stdio: 'ignore' },
+      );
+      const secure = https.createServer({ key: rig.read(key), cert: rig.read(cert) }, (_request, response) =>
+        response.end('{"userId": "u"}'),
+      );
+      await once(secure.listen(0, '127.0.0.1'), 'listening');
+      rig.onClose(() => secure.close().closeAllConnections());
+      const { port } = secure.address();
+      const proxy = await rig.server(() => {});
+      let tunnels = 0;
+      proxy.server.on('connect', (_request, socket) => {
+        tunnels++;
+        socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
+        socket.pipe(net.connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+      });
+      const env = {
+        HYPERAGENT_BASE_URL: `https://127.0.0.1:${port}`,
+        HTTPS_PROXY: proxy.url,
+        NODE_EXTRA_CA_CERTS: cert,
+      };
+      expect([(await rig.json(['status'], { env })).session, tunnels]).toEqual(['valid', 1]);
+      expect([(await rig.json(['status'], { env: { ...env, NO_PROXY: '127.0.0.1' } })).session, tunnels]).toEqual([
+        'valid',
+        1,
+      ]);
+    },
+  );
 
   test('a log file cannot grow without bound', ({ rig }) => {
     const log = createLog('info', rig.path('service.log'));

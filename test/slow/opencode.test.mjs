@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
 import { installTool } from '../support/install-tool.mjs';
+import { isOnPath } from '../support/rig.mjs';
 import { ROUTES, test } from '../support/test.mjs';
 
 const binary = `${installTool(`opencode-${process.platform}-${process.arch}`, '1.19.5')}/bin/opencode`;
@@ -15,19 +16,14 @@ const OFFLINE = {
 
 /** Gives a function that runs OpenCode in a scratch project, with none of our settings in its environment. */
 async function install(rig) {
-  if (!process.env.PATH.split(':').some((folder) => fs.existsSync(`${folder}/rg`))) {
-    throw new Error('Install ripgrep, or OpenCode will try to download it.');
-  }
+  if (!isOnPath('rg')) throw new Error('Install ripgrep, or OpenCode will try to download it.');
   for (const manager of ['systemctl', 'launchctl']) rig.write(`bin/${manager}`, '#!/bin/sh\nexit 127\n', 0o755);
   rig.onClose(() => rig.run(['stop']));
   expect((await rig.run(['install'])).status).toBe(0);
   const project = rig.path('project');
   fs.mkdirSync(project);
-  const unset = Object.keys(rig.env)
-    .filter((name) => name.startsWith('HYPERAGENT'))
-    .map((name) => [name, undefined]);
   return async (...args) => {
-    const child = rig.spawn(binary, args, { ...OFFLINE, ...Object.fromEntries(unset), PWD: project }, project);
+    const child = rig.spawn(binary, args, { ...OFFLINE, ...rig.noSettings(), PWD: project }, project);
     child.stdin.end();
     await child.ended;
     return child.all;

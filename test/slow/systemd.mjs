@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { cookieRow, eventually, Rig, ROOT } from '../support/rig.mjs';
+import { cookieRow, eventually, Rig } from '../support/rig.mjs';
 
 const rig = await Rig.create();
 const profile = `test-${process.pid}`;
@@ -19,9 +19,7 @@ async function succeeds(...args) {
 }
 
 try {
-  rig.root = `${odd}/package`;
-  for (const name of ['dist', 'package.json']) fs.cpSync(`${ROOT}/${name}`, `${rig.root}/${name}`, { recursive: true });
-  fs.symlinkSync(`${ROOT}/node_modules`, `${rig.root}/node_modules`);
+  rig.copyPackage(`${odd}/package`);
   rig.node = `${odd}/node`;
   fs.copyFileSync(process.execPath, rig.node);
   const { HOME, XDG_RUNTIME_DIR, DBUS_SESSION_BUS_ADDRESS } = process.env;

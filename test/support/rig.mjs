@@ -17,6 +17,8 @@ export { sleep };
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const user = (content) => ({ role: 'user', content });
 export const cookieRow = (value, domain = '127.0.0.1') => `${SESSION_COOKIE}\t${value}\t${domain}\t/\n`;
+export const isOnPath = (program) =>
+  process.env.PATH.split(':').some((folder) => fs.existsSync(`${folder}/${program}`));
 export const visible = (text) => text.replaceAll('\u200C', '');
 
 const tool = (name, properties) => ({
@@ -87,6 +89,20 @@ export class Rig {
 
   files() {
     return fs.readdirSync(this.home, { recursive: true }).sort();
+  }
+
+  /** From here on, the package under test is a copy in that folder. */
+  copyPackage(folder) {
+    this.root = this.path(folder);
+    for (const name of ['dist', 'package.json'])
+      fs.cpSync(`${ROOT}/${name}`, `${this.root}/${name}`, { recursive: true });
+    fs.symlinkSync(`${ROOT}/node_modules`, `${this.root}/node_modules`);
+  }
+
+  /** Overrides that take all our settings out of a child's environment. */
+  noSettings() {
+    const names = Object.keys(this.env).filter((name) => name.startsWith('HYPERAGENT'));
+    return Object.fromEntries(names.map((name) => [name, undefined]));
   }
 
   onClose(cleanUp) {
