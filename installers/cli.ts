@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import yargs from 'yargs';
 import { hideBin } from 'yargs/helpers';
-import { RUNNING } from '../src/package-info.js';
+import { RUNNING } from '../src/base/package-info.js';
 import { PROFILE_NAME, PROFILE_RULE } from '../src/profile/settings.js';
 import { addReportCommands } from './commands/report-commands.js';
 import { addRunCommands } from './commands/run-commands.js';

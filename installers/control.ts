@@ -1,5 +1,5 @@
 import type { Bridge } from '../src/bridge.js';
-import type { Control } from '../src/mcp/control.js';
+import type { Control } from '../src/status/report.js';
 import { diagnose } from './health/doctor.js';
 import { readStatus } from './health/status.js';
 import { install } from './install.js';

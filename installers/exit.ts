@@ -1,5 +1,5 @@
-import { BridgeError, type ErrorCode } from '../src/errors.js';
-import { redact } from '../src/hyperagent/secrets.js';
+import { BridgeError, type ErrorCode } from '../src/base/errors.js';
+import { redact } from '../src/base/secrets.js';
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, notRunning: 3, partlyInstalled: 4, badSettings: 78 } as const;
 

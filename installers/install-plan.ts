@@ -1,8 +1,8 @@
 import fs from 'node:fs';
+import { BridgeError } from '../src/base/errors.js';
+import { versionedJson } from '../src/base/files.js';
+import type { Log } from '../src/base/log.js';
 import { Bridge } from '../src/bridge.js';
-import { BridgeError } from '../src/errors.js';
-import type { Log } from '../src/log.js';
-import { versionedJson } from '../src/profile/files.js';
 import { configDirOf, DEFAULT_PROFILE, type Environment, namedProfilesDir } from '../src/profile/paths.js';
 import {
   loadSettings,
@@ -11,13 +11,13 @@ import {
   type SettingValues,
   savedSettingsFile,
 } from '../src/profile/settings.js';
+import { planConfig } from './clients/opencode/config-file.js';
+import { entriesFor } from './clients/opencode/entries.js';
 import { isPortFree, probeHealth } from './health/probe.js';
 import { type InstallRecord, readInstallRecord } from './install-record.js';
-import { launchOf, refuseVanishingPaths } from './launch.js';
 import { managerNamed, systemManager } from './managers/choose.js';
 import type { Manager } from './managers/manager.js';
-import { planConfig } from './opencode/config-file.js';
-import { entriesFor } from './opencode/entries.js';
+import { launchOf, refuseVanishingPaths } from './program.js';
 
 export interface InstallOptions {
   /** The environment, with the flags laid over it. */

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { readVersionedJson } from '../src/profile/files.js';
+import { readVersionedJson } from '../src/base/files.js';
 import type { Settings } from '../src/profile/settings.js';
-import { undoSchema } from './opencode/entries.js';
+import { undoSchema } from './clients/opencode/entries.js';
 
 const recordSchema = z.object({
   manager: z.enum(['systemd', 'launchd', 'background']),

@@ -1,14 +1,14 @@
-import { BridgeError } from '../src/errors.js';
-import { readIfExists, versionedJson, writeAtomically } from '../src/profile/files.js';
+import { BridgeError } from '../src/base/errors.js';
+import { readIfExists, versionedJson, writeAtomically } from '../src/base/files.js';
 import { commandFor } from '../src/profile/paths.js';
-import { checkAccount } from './health/account-checks.js';
+import { checkAccount } from '../src/status/account-checks.js';
+import { checkOpenCode } from './clients/opencode/check.js';
+import { writeConfig } from './clients/opencode/config-file.js';
+import { providerUrl } from './clients/opencode/entries.js';
 import { checkLingering } from './health/doctor.js';
-import { checkOpenCode } from './health/opencode-check.js';
 import { isOutdated, probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { type InstallRecord, installRecordFile } from './install-record.js';
-import { writeConfig } from './opencode/config-file.js';
-import { providerUrl } from './opencode/entries.js';
 import { replaceService } from './replace-service.js';
 import { shellQuoted } from './terminal.js';
 

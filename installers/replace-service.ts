@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { BridgeError } from '../src/base/errors.js';
+import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/base/files.js';
+import { untilAborted } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
-import { BridgeError } from '../src/errors.js';
 import { cookieFile } from '../src/hyperagent/cookies/cookie-file.js';
-import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/profile/files.js';
 import { commandFor } from '../src/profile/paths.js';
-import { untilAborted } from '../src/time.js';
 import { awaitHealthy, isPortFree, probeHealth } from './health/probe.js';
 import type { Plan, PlannedFile } from './install-plan.js';
 import { managerNamed } from './managers/choose.js';

@@ -1,6 +1,6 @@
-import { BridgeError } from '../src/errors.js';
-import { LIMITS } from '../src/limits.js';
-import { readUpTo } from '../src/streams.js';
+import { BridgeError } from '../src/base/errors.js';
+import { LIMITS } from '../src/base/limits.js';
+import { readUpTo } from '../src/base/streams.js';
 
 /** A paste arrives in a burst, so a pause after a line's end means that it is over. */
 const PASTE_PAUSE_MS = 400;

@@ -1,16 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { BridgeError } from '../src/base/errors.js';
+import { removeFolderIfEmpty } from '../src/base/files.js';
+import { pollFor, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
-import { BridgeError } from '../src/errors.js';
-import { removeFolderIfEmpty } from '../src/profile/files.js';
 import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
-import { Janitor } from '../src/threads/janitor.js';
-import { pollFor, SECOND } from '../src/time.js';
+import { Janitor } from '../src/provider/janitor.js';
+import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
 import type { Say } from './install.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
-import { type OpenCodeRecord, restoreConfig } from './opencode/config-file.js';
 
 const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery)$/;
 

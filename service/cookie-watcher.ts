@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
-import { type Log, logFailure } from '../src/log.js';
-import { linkChain } from '../src/profile/files.js';
+import { linkChain } from '../src/base/files.js';
+import { type Log, logFailure } from '../src/base/log.js';
 
 const SETTLE_MS = 150;
 

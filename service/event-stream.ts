@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { SECOND } from '../src/time.js';
+import { SECOND } from '../src/base/time.js';
 
 const SILENCE_MS = 15 * SECOND;
 

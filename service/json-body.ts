@@ -1,8 +1,8 @@
 import { bodyParser } from '@koa/bodyparser';
 import type { Context } from 'koa';
-import { BridgeError } from '../src/errors.js';
-import { nestsTooDeep, parseJson } from '../src/json.js';
-import { LIMITS, MIB } from '../src/limits.js';
+import { BridgeError } from '../src/base/errors.js';
+import { nestsTooDeep, parseJson } from '../src/base/json.js';
+import { LIMITS, MIB } from '../src/base/limits.js';
 
 // Read as text, so that the nesting is known before the cost of parsing.
 const readAsText = bodyParser({

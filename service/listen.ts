@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import type Koa from 'koa';
-import { BridgeError, systemCode } from '../src/errors.js';
-import type { Network } from '../src/hyperagent/network.js';
-import { MINUTE, SECOND, withDeadline } from '../src/time.js';
+import { BridgeError, systemCode } from '../src/base/errors.js';
+import type { Network } from '../src/base/network.js';
+import { MINUTE, SECOND, withDeadline } from '../src/base/time.js';
 
 /** `setting` is what the user changes to get another address. */
 export async function listen(app: Koa, host: string, port: number, setting: string): Promise<http.Server> {

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { BridgeError } from '../src/errors.js';
-import { pollFor } from '../src/time.js';
+import { BridgeError } from '../src/base/errors.js';
+import { pollFor } from '../src/base/time.js';
 
 /** The requests under way, each with a signal that fires when its client leaves or the service stops. */
 export class OpenRequests {

@@ -1,6 +1,6 @@
+import { logFailure } from '../src/base/log.js';
+import { MINUTE, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
-import { logFailure } from '../src/log.js';
-import { MINUTE, SECOND } from '../src/time.js';
 import { CookieWatcher } from './cookie-watcher.js';
 
 /** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */

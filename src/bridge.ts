@@ -1,27 +1,26 @@
 import { createHash } from 'node:crypto';
+import { type Log, logFailure } from './base/log.js';
+import { Network } from './base/network.js';
+import { SECOND, within } from './base/time.js';
+import { Courier } from './events/delivery.js';
+import { Endpoints } from './events/endpoints.js';
+import { Events } from './events/events.js';
 import { cookieFile } from './hyperagent/cookies/cookie-file.js';
-import { Network } from './hyperagent/network.js';
 import { OfficialClient } from './hyperagent/official/official-client.js';
 import { OfficialUpstream } from './hyperagent/official/official-upstream.js';
 import { SignInFile } from './hyperagent/official/sign-in.js';
 import { Router } from './hyperagent/router.js';
 import { SessionClient, type SessionState } from './hyperagent/session/session-client.js';
 import { SessionUpstream } from './hyperagent/session/session-upstream.js';
-import { type Log, logFailure } from './log.js';
-
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
-import { Carrier } from './runs/carrier.js';
-import { Courier } from './runs/courier.js';
-import { Endpoints } from './runs/endpoints.js';
-import { Events } from './runs/events.js';
+import { Ledger } from './provider/ledger.js';
 import { Runs } from './runs/runs.js';
+import { Carrier } from './runs/scheduler.js';
+import { UserThreads } from './runs/user-threads.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
-import { Ledger } from './threads/ledger.js';
-import { UsageMeter } from './threads/usage-meter.js';
-import { UserThreads } from './threads/user-threads.js';
-import { SECOND, within } from './time.js';
+import { UsageMeter } from './turns/books.js';
 
 /** One profile's parts, wired together. Making it touches neither the disk nor the network. */
 export class Bridge {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { CookieJar } from '../dist/src/hyperagent/cookies/cookie-jar.js';
+import { CookieJar } from '../src/hyperagent/cookies/cookie-jar.js';
 import { SESSION_COOKIE as NAME } from './support/stand-in.mjs';
 import { SEEDED } from './support/test.mjs';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { isPlainRequest } from '../dist/src/conversation/plain-request/index.js';
+import { isPlainRequest } from '../src/conversation/plain-request/index.js';
 
 const ask = (parts, names = ['bash', 'read', 'write'], later = []) =>
   isPlainRequest({

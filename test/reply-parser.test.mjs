@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judge } from '../dist/src/conversation/judge.js';
-import { ProseGate } from '../dist/src/conversation/prose-gate.js';
-import { StopCutter } from '../dist/src/conversation/stop-sequences.js';
-import { FrameReader } from '../dist/src/hyperagent/session/frame-reader.js';
-import { nestsTooDeep } from '../dist/src/json.js';
-import { MODELS } from '../dist/src/models.js';
+import { nestsTooDeep } from '../src/base/json.js';
+import { MODELS } from '../src/base/models.js';
+import { judge } from '../src/conversation/judge.js';
+import { ProseGate } from '../src/conversation/prose-gate.js';
+import { StopCutter } from '../src/conversation/stop-sequences.js';
+import { FrameReader } from '../src/hyperagent/session/frame-reader.js';
 import { SEEDED } from './support/test.mjs';
 
 const tag = 'k3y9tag0zzqq';

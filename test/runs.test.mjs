@@ -1,7 +1,7 @@
 import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { findTurn, markOf } from '../dist/src/hyperagent/thread-messages.js';
+import { findTurn, markOf } from '../src/hyperagent/thread-messages.js';
 import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
 import { LOSE_LINK } from './support/stand-in.mjs';
 import { ROUTES, SEEDED, test } from './support/test.mjs';

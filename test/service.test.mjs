@@ -6,8 +6,8 @@ import https from 'node:https';
 import net from 'node:net';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect } from 'vitest';
-import { ownedByLsof, ownedByProcNet } from '../dist/service/socket-owner.js';
-import { createLog } from '../dist/src/log.js';
+import { ownedByLsof, ownedByProcNet } from '../service/socket-owner.js';
+import { createLog } from '../src/base/log.js';
 import { cookieRow, eventually, isOnPath, latch } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
@@ -150,7 +150,7 @@ describe.concurrent('the process', () => {
     fs.rmSync(rig.cookies);
     await rig.serve({ NODE_OPTIONS: '--preserve-symlinks' });
     expect((await rig.json(['status'])).needs_restart).toBe(false);
-    fs.utimesSync(`${rig.root}/dist/src/package-info.js`, new Date(), new Date(Date.now() + 5000));
+    fs.utimesSync(`${rig.root}/dist/src/base/package-info.js`, new Date(), new Date(Date.now() + 5000));
     expect((await rig.run(['status'])).out).toMatch(/package on disk is newer/);
     fs.rmSync(rig.root, { recursive: true });
     rig.write(rig.cookies, cookieRow(standIn.session));

@@ -1,10 +1,10 @@
 import path from 'node:path';
+import { BridgeError } from '../../src/base/errors.js';
+import { readIfExists, writeAtomically } from '../../src/base/files.js';
 import type { Bridge } from '../../src/bridge.js';
-import { BridgeError } from '../../src/errors.js';
 import { cookieSource, readCookieBytes } from '../../src/hyperagent/cookies/cookie-file.js';
 import { CookieJar, holdsOtherHosts } from '../../src/hyperagent/cookies/cookie-jar.js';
 import { SessionClient } from '../../src/hyperagent/session/session-client.js';
-import { readIfExists, writeAtomically } from '../../src/profile/files.js';
 import { readSecret, remark, say } from '../terminal.js';
 
 const HOW_TO_COPY = `1. Sign in to https://hyperagent.com in Chrome, and open DevTools > Application > Cookies.

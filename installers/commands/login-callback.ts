@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import readline from 'node:readline';
-import { BridgeError } from '../../src/errors.js';
-import { safeQuote } from '../../src/hyperagent/secrets.js';
-import { MINUTE, within } from '../../src/time.js';
+import { BridgeError } from '../../src/base/errors.js';
+import { safeQuote } from '../../src/base/secrets.js';
+import { MINUTE, within } from '../../src/base/time.js';
 import { remark } from '../terminal.js';
 
 const WAIT_MINUTES = 15;

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
+import { BridgeError } from '../../src/base/errors.js';
+import { MODEL_ALIASES } from '../../src/base/models.js';
 import type { Bridge } from '../../src/bridge.js';
-import { BridgeError } from '../../src/errors.js';
 import { type Agent, agentsNamed, listAgents } from '../../src/hyperagent/official/agents.js';
 import { Authorization } from '../../src/hyperagent/official/authorization.js';
-import { MODEL_ALIASES } from '../../src/models.js';
-import { checkAgents } from '../health/account-checks.js';
+import { checkAgents } from '../../src/status/account-checks.js';
 import { say } from '../terminal.js';
 import { openCallback } from './login-callback.js';
 

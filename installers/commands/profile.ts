@@ -1,5 +1,5 @@
+import { createLog } from '../../src/base/log.js';
 import { Bridge } from '../../src/bridge.js';
-import { createLog } from '../../src/log.js';
 import type { Environment } from '../../src/profile/paths.js';
 import { loadSettings } from '../../src/profile/settings.js';
 import { exitWith } from '../exit.js';

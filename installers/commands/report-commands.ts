@@ -1,7 +1,7 @@
 import type { Argv } from 'yargs';
-import type { Diagnosis } from '../../src/mcp/control.js';
-import { RUNNING } from '../../src/package-info.js';
-import type { UsageRow } from '../../src/threads/usage-meter.js';
+import { RUNNING } from '../../src/base/package-info.js';
+import type { Diagnosis } from '../../src/status/report.js';
+import type { UsageRow } from '../../src/turns/books.js';
 import { EXIT } from '../exit.js';
 import { diagnose, diagnosisOf } from '../health/doctor.js';
 import { liveChecks, withoutHome } from '../health/live.js';

@@ -1,9 +1,9 @@
 import type { Argv } from 'yargs';
-import { BridgeError } from '../../src/errors.js';
+import { BridgeError } from '../../src/base/errors.js';
+import { decodeText } from '../../src/base/files.js';
+import { ENDPOINT_KINDS, endpointEditSchema } from '../../src/events/endpoints.js';
+import { TOPICS } from '../../src/events/events.js';
 import { parseArguments } from '../../src/mcp/tool.js';
-import { decodeText } from '../../src/profile/files.js';
-import { ENDPOINT_KINDS, endpointEditSchema } from '../../src/runs/endpoints.js';
-import { TOPICS } from '../../src/runs/events.js';
 import { RUN_STATES, summaryOf } from '../../src/runs/runs.js';
 import { EXIT } from '../exit.js';
 import { cancelled, isInteractive, readSecret, say, sayJson, sayTable } from '../terminal.js';

@@ -1,17 +1,17 @@
 import fs from 'node:fs';
 import type { Argv } from 'yargs';
 import { serve, serveMcp } from '../../service/serve.js';
+import { BridgeError } from '../../src/base/errors.js';
 import type { Bridge } from '../../src/bridge.js';
-import { BridgeError } from '../../src/errors.js';
 import { serveStdio } from '../../src/mcp/stdio.js';
 import { commandFor, statePath } from '../../src/profile/paths.js';
 import { loadSettings } from '../../src/profile/settings.js';
+import { providerUrl } from '../clients/opencode/entries.js';
 import { controlOf } from '../control.js';
 import { EXIT, exitWith } from '../exit.js';
 import { awaitHealthy, probeHealth } from '../health/probe.js';
 import { installedManager } from '../managers/choose.js';
 import { runAttached } from '../managers/manager.js';
-import { providerUrl } from '../opencode/entries.js';
 import { remark, say } from '../terminal.js';
 import { environmentOf, type ProfileFlag, wholeNumber, withBridge } from './profile.js';
 

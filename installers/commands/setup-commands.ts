@@ -1,7 +1,7 @@
 import type { Argv } from 'yargs';
+import { BridgeError } from '../../src/base/errors.js';
+import { createLog } from '../../src/base/log.js';
 import type { Bridge } from '../../src/bridge.js';
-import { BridgeError } from '../../src/errors.js';
-import { createLog } from '../../src/log.js';
 import { EXIT, exitWith } from '../exit.js';
 import { install } from '../install.js';
 import { planInstall } from '../install-plan.js';

@@ -1,15 +1,15 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import type { Bridge } from '../../src/bridge.js';
-import type { Check, Diagnosis } from '../../src/mcp/control.js';
 import { commandFor } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
+import { checkAccount } from '../../src/status/account-checks.js';
+import { fail, ok, warn } from '../../src/status/check.js';
+import type { Check, Diagnosis } from '../../src/status/report.js';
+import { checkOpenCode } from '../clients/opencode/check.js';
 import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
 import { attempt } from '../managers/manager.js';
-import { checkAccount } from './account-checks.js';
-import { fail, ok, warn } from './check.js';
-import { checkOpenCode } from './opencode-check.js';
 import { isOutdated, isPortFree, probeHealth } from './probe.js';
 
 export function diagnosisOf(checks: Check[]): Diagnosis {

@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import os from 'node:os';
+import { BridgeError } from '../../src/base/errors.js';
+import { MODELS, type Model } from '../../src/base/models.js';
+import { MINUTE, withDeadline } from '../../src/base/time.js';
 import { Bridge } from '../../src/bridge.js';
 import type { Conversation, Message, Reply } from '../../src/conversation/conversation.js';
-import { BridgeError } from '../../src/errors.js';
 import { upload } from '../../src/hyperagent/uploads.js';
 import type { Route } from '../../src/hyperagent/upstream.js';
-import type { Check } from '../../src/mcp/control.js';
-import { MODELS, type Model } from '../../src/models.js';
 import type { Settings } from '../../src/profile/settings.js';
-import { Provider } from '../../src/threads/provider.js';
-import { MINUTE, withDeadline } from '../../src/time.js';
-import { fail, failedWith, ok, warn } from './check.js';
+import { Provider } from '../../src/provider/provider.js';
+import { fail, failedWith, ok, warn } from '../../src/status/check.js';
+import type { Check } from '../../src/status/report.js';
 
 const REPORT = 'Report this output.';
 const PIXEL = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import net from 'node:net';
-import { type Health, healthSchema } from '../../service/health.js';
+import { BridgeError } from '../../src/base/errors.js';
+import { parseJson } from '../../src/base/json.js';
+import { MIB } from '../../src/base/limits.js';
+import { readText } from '../../src/base/network.js';
+import { buildOnDisk } from '../../src/base/package-info.js';
+import { pollFor, SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import { BridgeError } from '../../src/errors.js';
-import { readText } from '../../src/hyperagent/network.js';
-import { parseJson } from '../../src/json.js';
-import { MIB } from '../../src/limits.js';
-import { buildOnDisk } from '../../src/package-info.js';
-import { pollFor, SECOND, withDeadline } from '../../src/time.js';
+import { type Health, healthSchema } from '../../src/status/health.js';
 import { attempt, type Manager } from '../managers/manager.js';
 
 const START_SECONDS = 90;

@@ -1,11 +1,11 @@
+import { buildOnDisk } from '../../src/base/package-info.js';
+import { SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import type { Status } from '../../src/mcp/control.js';
-import { buildOnDisk } from '../../src/package-info.js';
 import { commandFor } from '../../src/profile/paths.js';
-import { SECOND, withDeadline } from '../../src/time.js';
+import type { Status } from '../../src/status/report.js';
+import { providerUrl } from '../clients/opencode/entries.js';
 import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
-import { providerUrl } from '../opencode/entries.js';
 import { isOutdated, probeHealth } from './probe.js';
 
 export async function readStatus(bridge: Bridge): Promise<Status> {

@@ -1,13 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import { systemCode } from '../../src/base/errors.js';
+import { createPrivateFile } from '../../src/base/files.js';
+import { pollFor, SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import { systemCode } from '../../src/errors.js';
-import { createPrivateFile } from '../../src/profile/files.js';
 import { statePath } from '../../src/profile/paths.js';
-import { pollFor, SECOND } from '../../src/time.js';
 import { installRecordFile } from '../install-record.js';
-import type { Launch } from '../launch.js';
+import type { Launch } from '../program.js';
 import { type Manager, tailCommand } from './manager.js';
 
 /**

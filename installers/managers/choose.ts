@@ -1,6 +1,6 @@
 import type { Bridge } from '../../src/bridge.js';
 import { readInstallRecord } from '../install-record.js';
-import { launchOf } from '../launch.js';
+import { launchOf } from '../program.js';
 import { background } from './background.js';
 import { launchd } from './launchd.js';
 import type { Manager, ManagerName } from './manager.js';

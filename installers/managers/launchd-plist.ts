@@ -1,5 +1,5 @@
-import { BridgeError } from '../../src/errors.js';
-import type { Launch } from '../launch.js';
+import { BridgeError } from '../../src/base/errors.js';
+import type { Launch } from '../program.js';
 
 function string(text: string): string {
   if (/\p{Cc}/u.test(text)) {

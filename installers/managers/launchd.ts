@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { BridgeError } from '../../src/errors.js';
-import { createPrivateFile } from '../../src/profile/files.js';
+import { BridgeError } from '../../src/base/errors.js';
+import { createPrivateFile } from '../../src/base/files.js';
+import { pollFor, SECOND, sleep } from '../../src/base/time.js';
 import { publicName, statePath } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
-import { pollFor, SECOND, sleep } from '../../src/time.js';
-import type { Launch } from '../launch.js';
+import type { Launch } from '../program.js';
 import { plistText } from './launchd-plist.js';
 import { attempt, commandFailed, type Manager, run, tailCommand } from './manager.js';
 

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { BridgeError } from '../../src/errors.js';
+import { BridgeError } from '../../src/base/errors.js';
 
 export type ManagerName = 'systemd' | 'launchd' | 'background';
 

@@ -1,4 +1,4 @@
-import type { Launch } from '../launch.js';
+import type { Launch } from '../program.js';
 
 /** One word of a unit file. `%` starts a specifier everywhere. */
 function quoted(word: string): string {

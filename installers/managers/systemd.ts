@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { publicName } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
-import type { Launch } from '../launch.js';
+import type { Launch } from '../program.js';
 import { attempt, type Manager, run } from './manager.js';
 import { unitText } from './systemd-unit.js';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../json.js';
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../base/json.js';
 import { coerce } from './coerce.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';

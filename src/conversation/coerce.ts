@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../json.js';
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../base/json.js';
 
 /** Reads a string as JSON where the schema allows no string, and that JSON is of a type that it does allow. */
 export function coerce(value: unknown, schema: unknown): unknown {

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json.js';
+import type { JsonObject } from '../base/json.js';
 
 /** An image that the client sent along, or one that it only linked to. A link is never fetched. */
 export type Image = { filename: string; mimeType: string; base64: string } | { link: string };

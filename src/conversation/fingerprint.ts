@@ -1,5 +1,5 @@
 import { createHash, type Hash } from 'node:crypto';
-import { canonicalJson, parseJson } from '../json.js';
+import { canonicalJson, parseJson } from '../base/json.js';
 import type { Conversation, Message, Part, Reply } from './conversation.js';
 
 /** A thread's history ends with its own reply. Few replies lie between that one and a later request. */

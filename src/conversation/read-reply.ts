@@ -1,4 +1,4 @@
-import { parseJson } from '../json.js';
+import { parseJson } from '../base/json.js';
 import { type Markers, markersOf } from './markers.js';
 
 /** A call block, split up but not yet checked. */

@@ -1,6 +1,6 @@
 import vm from 'node:vm';
 import { type Schema, Validator } from '@cfworker/json-schema';
-import { isObject, type JsonObject } from '../json.js';
+import { isObject, type JsonObject } from '../base/json.js';
 import { resolveReference } from './coerce.js';
 
 /** Some schemas take exponential time, and every other turn would wait. */

@@ -1,5 +1,5 @@
-import { BridgeError } from '../errors.js';
-import type { Model } from '../models.js';
+import { BridgeError } from '../base/errors.js';
+import type { Model } from '../base/models.js';
 import { type Conversation, type Message, partsOf } from './conversation.js';
 
 const BYTES_PER_TOKEN = 4;

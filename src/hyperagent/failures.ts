@@ -1,9 +1,9 @@
-import { BridgeError, hasCode } from '../errors.js';
-import { isObject, parseJson } from '../json.js';
-import { LIMITS, MIB } from '../limits.js';
-import { SECOND, sleep } from '../time.js';
-import { apiChanged } from './network.js';
-import { safeQuote } from './secrets.js';
+import { BridgeError, hasCode } from '../base/errors.js';
+import { isObject, parseJson } from '../base/json.js';
+import { LIMITS, MIB } from '../base/limits.js';
+import { apiChanged } from '../base/network.js';
+import { safeQuote } from '../base/secrets.js';
+import { SECOND, sleep } from '../base/time.js';
 
 export interface FailedReply {
   status: number;

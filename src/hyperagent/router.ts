@@ -1,5 +1,5 @@
-import { BridgeError, hasCode } from '../errors.js';
-import type { Log } from '../log.js';
+import { BridgeError, hasCode } from '../base/errors.js';
+import type { Log } from '../base/log.js';
 import type { Settings } from '../profile/settings.js';
 import { isCredentialFailure } from './failures.js';
 import type { OfficialUpstream } from './official/official-upstream.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { hasCode } from '../errors.js';
-import { MINUTE, withDeadline } from '../time.js';
+import { hasCode } from '../base/errors.js';
+import { apiChanged, asConnectionError, type Network } from '../base/network.js';
+import { MINUTE, withDeadline } from '../base/time.js';
 import { withRetries } from './failures.js';
-import { apiChanged, asConnectionError, type Network } from './network.js';
 import type { Attachment, TurnRequest } from './upstream.js';
 
 export const uploadSlotSchema = z.object({

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type CallToolResult, type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
+import type { JsonObject } from '../base/json.js';
+import { logFailure } from '../base/log.js';
+import { redact } from '../base/secrets.js';
+import { MINUTE, SECOND, within } from '../base/time.js';
 import type { Bridge } from '../bridge.js';
 import { isServerError } from '../hyperagent/official/official-client.js';
-import { redact } from '../hyperagent/secrets.js';
-import type { JsonObject } from '../json.js';
-import { logFailure } from '../log.js';
-import { MINUTE, SECOND, within } from '../time.js';
 import { errorResult } from './tool.js';
 
 const LIST_WAIT_MS = 1.8 * SECOND;

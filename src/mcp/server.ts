@@ -1,13 +1,13 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { BridgeError } from '../base/errors.js';
+import { logFailure } from '../base/log.js';
+import { RUNNING } from '../base/package-info.js';
+import { SECOND } from '../base/time.js';
 import type { Bridge } from '../bridge.js';
-import { BridgeError } from '../errors.js';
-import { logFailure } from '../log.js';
-import { RUNNING } from '../package-info.js';
 import type { ToolGroup } from '../profile/settings.js';
-import { SECOND } from '../time.js';
+import type { Control } from '../status/report.js';
 import { Catalog, isOwnName } from './catalog.js';
-import type { Control } from './control.js';
 import { errorResult, type OwnTool, type ToolContext } from './tool.js';
 import { adminTools } from './tools/admin.js';
 import { chatTools } from './tools/chat.js';

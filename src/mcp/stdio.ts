@@ -1,10 +1,10 @@
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { LIMITS } from '../base/limits.js';
+import { createLog } from '../base/log.js';
+import { pollFor, SECOND } from '../base/time.js';
 import { Bridge } from '../bridge.js';
-import { LIMITS } from '../limits.js';
-import { createLog } from '../log.js';
 import { refuseRelativePaths, type Settings } from '../profile/settings.js';
-import { pollFor, SECOND } from '../time.js';
-import type { Control } from './control.js';
+import type { Control } from '../status/report.js';
 import { Toolbox } from './server.js';
 
 const CATALOG_POLL_MS = 30 * SECOND;

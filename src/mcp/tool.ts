@@ -1,9 +1,9 @@
 import type { CallToolResult, Tool, ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
+import { BridgeError } from '../base/errors.js';
+import { redact } from '../base/secrets.js';
 import type { Bridge } from '../bridge.js';
-import { BridgeError } from '../errors.js';
-import { redact } from '../hyperagent/secrets.js';
-import type { Control } from './control.js';
+import type { Control } from '../status/report.js';
 
 export interface ToolContext {
   bridge: Bridge;

@@ -1,9 +1,9 @@
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { BridgeError } from '../errors.js';
-import { isLoopback } from '../loopback.js';
-import { readVersionedJson } from './files.js';
+import { BridgeError } from '../base/errors.js';
+import { readVersionedJson } from '../base/files.js';
+import { isLoopback } from '../base/loopback.js';
 import {
   configDirOf,
   configHomeOf,

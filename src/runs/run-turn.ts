@@ -1,11 +1,11 @@
+import { BridgeError, hasCode } from '../base/errors.js';
+import { findModel } from '../base/models.js';
+import { MINUTE, SECOND, sleep } from '../base/time.js';
 import { estimateText } from '../conversation/tokens.js';
-import { BridgeError, hasCode } from '../errors.js';
 import type { Mark, Thread, Upstream } from '../hyperagent/upstream.js';
-import { findModel } from '../models.js';
-import type { UsageMeter } from '../threads/usage-meter.js';
-import type { UserThreads } from '../threads/user-threads.js';
-import { MINUTE, SECOND, sleep } from '../time.js';
+import type { UsageMeter } from '../turns/books.js';
 import type { Run, RunRequest, Runs } from './runs.js';
+import type { UserThreads } from './user-threads.js';
 
 export interface RunParts {
   runs: Runs;

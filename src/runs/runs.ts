@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { BridgeError } from '../errors.js';
+import { BridgeError } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { LIMITS } from '../base/limits.js';
+import { DAY, SECOND } from '../base/time.js';
+import type { EventSummary, Events } from '../events/events.js';
 import type { Mark } from '../hyperagent/upstream.js';
-import { newId } from '../ids.js';
-import { LIMITS } from '../limits.js';
 import type { Store } from '../store/store.js';
-import type { UserThreads } from '../threads/user-threads.js';
-import { DAY, SECOND } from '../time.js';
-import type { EventSummary, Events } from './events.js';
+import type { UserThreads } from './user-threads.js';
 
 export const RUN_STATES = ['running', 'completed', 'failed', 'cancelled'] as const;
 export type RunState = (typeof RUN_STATES)[number];

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { BridgeError } from '../errors.js';
-import { createPrivateFile } from '../profile/files.js';
+import { BridgeError } from '../base/errors.js';
+import { createPrivateFile } from '../base/files.js';
 import { MIGRATIONS } from './schema.js';
 
 export type Value = string | number | null;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { isLocked, tryLock, type Unlock } from './file-lock.js';
+import { isLocked, tryLock, type Unlock } from '../base/file-lock.js';
 import type { Store } from './store.js';
 
 /** `background` is a service that `hyperagent-svc start` runs with no service manager. */

@@ -1,5 +1,5 @@
+import { ownWords } from '../../clients/own-words.js';
 import type { Conversation } from '../conversation.js';
-import { ownWords } from '../own-words.js';
 import { requestedWork } from './requested-work.js';
 import { canDo } from './tool-abilities.js';
 

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { BridgeError, systemCode } from '../../errors.js';
+import { BridgeError, systemCode } from '../../base/errors.js';
 import { commandFor } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 import { CookieJar, type CookieSource, copyAgain, refuseOversize, unreadable } from './cookie-jar.js';

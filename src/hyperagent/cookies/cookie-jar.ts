@@ -1,7 +1,7 @@
-import { BridgeError } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
-import { decodeText } from '../../profile/files.js';
-import { rememberSecret } from '../secrets.js';
+import { BridgeError } from '../../base/errors.js';
+import { decodeText } from '../../base/files.js';
+import { LIMITS } from '../../base/limits.js';
+import { rememberSecret } from '../../base/secrets.js';
 import { findJsonExport, readJsonExport } from './json-export.js';
 import { type CookieRow, readLines, SESSION_COOKIE } from './rows.js';
 

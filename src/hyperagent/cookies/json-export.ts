@@ -1,5 +1,5 @@
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../../json.js';
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../../base/json.js';
 import type { CookieRow } from './rows.js';
 
 /** The JSON part of a file, without the title, notes or code fence around it. */

@@ -1,9 +1,9 @@
 import { refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
 import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
-import { SECOND, withDeadline } from '../../time.js';
-import { asConnectionError, type Network } from '../network.js';
-import { rememberSecret } from '../secrets.js';
+import { asConnectionError, type Network } from '../../base/network.js';
+import { rememberSecret } from '../../base/secrets.js';
+import { SECOND, withDeadline } from '../../base/time.js';
 import type { SignIn, SignInFile } from './sign-in.js';
 
 interface Access {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { BridgeError } from '../../errors.js';
-import type { Model } from '../../models.js';
+import { BridgeError } from '../../base/errors.js';
+import type { Model } from '../../base/models.js';
 import type { OfficialClient } from './official-client.js';
 
 const agentsSchema = z.object({

@@ -5,10 +5,10 @@ import {
   OAuthMetadataSchema,
   type OAuthTokens,
 } from '@modelcontextprotocol/sdk/shared/auth.js';
-import { BridgeError } from '../../errors.js';
-import { SECOND, withDeadline } from '../../time.js';
-import { apiChanged, asConnectionError } from '../network.js';
-import { rememberSecret, safeQuote } from '../secrets.js';
+import { BridgeError } from '../../base/errors.js';
+import { apiChanged, asConnectionError } from '../../base/network.js';
+import { rememberSecret, safeQuote } from '../../base/secrets.js';
+import { SECOND, withDeadline } from '../../base/time.js';
 import type { OfficialClient } from './official-client.js';
 
 /** No approval scopes, so that no model can approve its own actions. */

@@ -2,10 +2,12 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { type ClientRequest, McpError, ErrorCode as RpcCode } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { BridgeError, hasCode } from '../../errors.js';
-import { type JsonObject, parseJson } from '../../json.js';
-import { RUNNING } from '../../package-info.js';
-import { MINUTE, SECOND, untilAborted, withDeadline } from '../../time.js';
+import { BridgeError, hasCode } from '../../base/errors.js';
+import { type JsonObject, parseJson } from '../../base/json.js';
+import { apiChanged, asConnectionError, type Fetch, type Network } from '../../base/network.js';
+import { RUNNING } from '../../base/package-info.js';
+import { safeQuote } from '../../base/secrets.js';
+import { MINUTE, SECOND, untilAborted, withDeadline } from '../../base/time.js';
 import {
   afterSending,
   explainFailure,
@@ -15,8 +17,6 @@ import {
   threadGone,
   withRetries,
 } from '../failures.js';
-import { apiChanged, asConnectionError, type Fetch, type Network } from '../network.js';
-import { safeQuote } from '../secrets.js';
 import { AccessTokens } from './access-tokens.js';
 import type { SignInFile } from './sign-in.js';
 

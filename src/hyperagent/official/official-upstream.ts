@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { BridgeError, hasCode } from '../../errors.js';
-import { LIMITS } from '../../limits.js';
-import { MINUTE, SECOND, sleep } from '../../time.js';
+import { BridgeError, hasCode } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import { MINUTE, SECOND, sleep } from '../../base/time.js';
 import { afterSending, LOOK_FIRST, replyTooLarge } from '../failures.js';
 import { findTurn, MESSAGE_WINDOW, markOf, messageSchema, type TurnSoFar } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';

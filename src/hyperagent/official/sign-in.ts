@@ -2,13 +2,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { OAuthClientInformationSchema, OAuthMetadataSchema } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { z } from 'zod';
-import { BridgeError } from '../../errors.js';
-import { readVersionedJson, versionedJson, writeAtomically } from '../../profile/files.js';
+import { BridgeError } from '../../base/errors.js';
+import { tryLock } from '../../base/file-lock.js';
+import { readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
+import { rememberSecret } from '../../base/secrets.js';
+import { MINUTE, pollFor } from '../../base/time.js';
 import { commandFor, statePath } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
-import { tryLock } from '../../store/file-lock.js';
-import { MINUTE, pollFor } from '../../time.js';
-import { rememberSecret } from '../secrets.js';
 
 const signInSchema = z.object({
   /** New at each login, so that other processes notice and drop their access tokens. */

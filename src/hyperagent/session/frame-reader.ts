@@ -1,13 +1,13 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { z } from 'zod';
-import { BridgeError } from '../../errors.js';
-import { isObject, type JsonObject, parseJson } from '../../json.js';
-import { LIMITS } from '../../limits.js';
-import type { Model } from '../../models.js';
+import { BridgeError } from '../../base/errors.js';
+import { isObject, type JsonObject, parseJson } from '../../base/json.js';
+import { LIMITS } from '../../base/limits.js';
+import type { Model } from '../../base/models.js';
+import { apiChanged } from '../../base/network.js';
+import { safeQuote } from '../../base/secrets.js';
 import { errorWords, LOOK_FIRST, noCredit, replyTooLarge, saysPaymentFailed } from '../failures.js';
-import { apiChanged } from '../network.js';
-import { safeQuote } from '../secrets.js';
 import type { Thread, TurnEvent } from '../upstream.js';
 
 const questionsSchema = z.object({

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { BridgeError, type ErrorCode, hasCode } from '../../errors.js';
-import { parseJson } from '../../json.js';
-import { LIMITS, MIB } from '../../limits.js';
-import { retryAfterMs, SECOND, withDeadline } from '../../time.js';
+import { BridgeError, type ErrorCode, hasCode } from '../../base/errors.js';
+import { parseJson } from '../../base/json.js';
+import { LIMITS, MIB } from '../../base/limits.js';
+import { asConnectionError, type HttpReply, type Network, readText } from '../../base/network.js';
+import { retryAfterMs, SECOND, withDeadline } from '../../base/time.js';
 import type { Cookies } from '../cookies/cookie-file.js';
 import { type CookieJar, copyAgain } from '../cookies/cookie-jar.js';
 import { SESSION_COOKIE } from '../cookies/rows.js';
 import { afterSending, explainFailure, showsNotTaken, threadGone, withRetries } from '../failures.js';
-import { asConnectionError, type HttpReply, type Network, readText } from '../network.js';
 
 export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { BridgeError, hasCode } from '../../errors.js';
-import type { Model } from '../../models.js';
-import { SECOND, sleep } from '../../time.js';
+import { BridgeError, hasCode } from '../../base/errors.js';
+import type { Model } from '../../base/models.js';
+import { apiChanged, asConnectionError, type HttpReply } from '../../base/network.js';
+import { SECOND, sleep } from '../../base/time.js';
 import { afterSending, LOOK_FIRST, withRetries } from '../failures.js';
-import { apiChanged, asConnectionError, type HttpReply } from '../network.js';
 import { findTurn, MESSAGE_WINDOW, markOf, messageSchema, type ThreadMessage } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {

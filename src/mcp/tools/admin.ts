@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { endpointEditSchema, endpointViewSchema } from '../../runs/endpoints.js';
+import { endpointEditSchema, endpointViewSchema } from '../../events/endpoints.js';
 import { DESTROYS, defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
 
 const named = z.strictObject({ name: z.string().max(200) });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { BridgeError } from '../../errors.js';
-import { LIMITS, MIB } from '../../limits.js';
-import { findModel, MODEL_ALIASES, MODELS } from '../../models.js';
+import { BridgeError } from '../../base/errors.js';
+import { LIMITS, MIB } from '../../base/limits.js';
+import { findModel, MODEL_ALIASES, MODELS } from '../../base/models.js';
+import { pollFor } from '../../base/time.js';
 import { type RunRequest, summaryOf } from '../../runs/runs.js';
-import { pollFor } from '../../time.js';
 import { defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
 import { partOf, partOutput } from './parts.js';
 

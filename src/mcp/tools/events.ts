@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { type Claim, TOPICS } from '../../runs/events.js';
-import { pollFor, SECOND } from '../../time.js';
+import { pollFor, SECOND } from '../../base/time.js';
+import { type Claim, TOPICS } from '../../events/events.js';
 import { CHANGES, defineTool, type OwnTool, READS } from '../tool.js';
 import { partOf, partOutput } from './parts.js';
 import { waitSeconds } from './runs.js';

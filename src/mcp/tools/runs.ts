@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { pollFor, SECOND } from '../../base/time.js';
 import { RUN_STATES, summaryOf } from '../../runs/runs.js';
-import { pollFor, SECOND } from '../../time.js';
 import { DESTROYS, defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
 import { chatInput, runRequestOf } from './chat.js';
 import { partInput, partOf, partOutput } from './parts.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { diagnosisSchema, statusSchema } from '../control.js';
+import { diagnosisSchema, statusSchema } from '../../status/report.js';
 import { defineTool, type OwnTool, READS } from '../tool.js';
 
 const status = defineTool({

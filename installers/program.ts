@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { BridgeError } from '../src/base/errors.js';
+import { PACKAGE_ROOT } from '../src/base/package-info.js';
+import { configHomeOf, DEFAULT_PROFILE } from '../src/profile/paths.js';
+import type { Settings } from '../src/profile/settings.js';
+
+/** How a process that gets no shell environment starts this package for a profile. It holds no secret. */
+export interface Launch {
+  node: string;
+  cli: string;
+  mcp: string;
+  /** Just enough to find the saved settings. */
+  environment: Record<string, string>;
+}
+
+export function launchOf({ profile, configHome, extraCaFile }: Settings): Launch {
+  const root = stablePath(PACKAGE_ROOT);
+  return {
+    node: stablePath(process.execPath),
+    cli: path.join(root, 'dist/installers/cli.js'),
+    mcp: path.join(root, 'dist/src/index.js'),
+    environment: {
+      ...(profile !== DEFAULT_PROFILE && { HYPERAGENT_PROFILE: profile }),
+      ...(configHome !== configHomeOf({}) && { XDG_CONFIG_HOME: configHome }),
+      // Node reads this only at its start.
+      ...(extraCaFile && { NODE_EXTRA_CA_CERTS: extraCaFile }),
+    },
+  };
+}
+
+/** Homebrew and snap keep each version in a folder that an upgrade removes, and a link that lasts. */
+export function stablePath(file: string): string {
+  const lasting = file
+    .replace(/\/Cellar\/([^/]+)\/[^/]+/, '/opt/$1')
+    .replace(/^(\/snap\/[^/]+)\/x?\d+\//, '$1/current/');
+  return fs.existsSync(lasting) ? lasting : file;
+}
+
+export function refuseVanishingPaths({ node, cli }: Launch): void {
+  const vanishing = [node, cli].find((file) => /\/(?:Cellar|fnm_multishells|_npx)\//.test(file));
+  if (!vanishing) return;
+  throw new BridgeError(
+    'command_failed',
+    `${vanishing} is in a folder that will vanish, and the service would vanish with it.`,
+    'Install the package with `npm install --global`, under a Node that stays, and run that copy.',
+  );
+}

@@ -1,0 +1,39 @@
+import fs from 'node:fs';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { isBusy } from '../store/store.js';
+import { createPrivateFile } from './files.js';
+
+// An open SQLite transaction on a file of its own is a lock that the OS frees when its holder dies.
+
+export type Unlock = () => void;
+
+/** Keep the result: the lock also ends when it is garbage-collected. */
+export function tryLock(file: string): Unlock | undefined {
+  createPrivateFile(file);
+  const database = new DatabaseSync(file);
+  try {
+    database.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+    return () => database.close();
+  } catch (error) {
+    database.close();
+    if (isBusy(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Only reads, so two processes that ask at once don't take each other for the holder. */
+export function isLocked(file: string): boolean {
+  try {
+    const database = new DatabaseSync(file, { readOnly: true });
+    try {
+      database.exec('SELECT 1 FROM sqlite_master');
+      return false;
+    } finally {
+      database.close();
+    }
+  } catch (error) {
+    if (isBusy(error)) return true;
+    if (fs.existsSync(file)) throw error;
+    return false;
+  }
+}

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import type { z } from 'zod';
+import { BridgeError, systemCode } from './errors.js';
+import { isObject, parseJson } from './json.js';
+
+/** The text of a file that a user may have saved with any editor. */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes, 'utf-8');
+}
+
+export function readIfExists(file: string): Buffer | undefined {
+  try {
+    return fs.readFileSync(file);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+function makePrivateFolder(folder: string): void {
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
+/** Never opens a file that exists: closing it would drop this process's SQLite locks on it. */
+export function createPrivateFile(file: string): void {
+  makePrivateFolder(path.dirname(file));
+  try {
+    fs.writeFileSync(file, '', { flag: 'wx', mode: 0o600 });
+  } catch (error) {
+    if (systemCode(error) !== 'EEXIST') throw error;
+  }
+}
+
+/** The file and each link's target in turn. The last need not exist. */
+export function linkChain(file: string): string[] {
+  const chain = [file];
+  for (let at = file; chain.length < 40 && isLink(at); chain.push(at)) {
+    at = path.resolve(fs.realpathSync(path.dirname(at)), fs.readlinkSync(at));
+  }
+  return chain;
+}
+
+function isLink(file: string): boolean {
+  try {
+    return fs.lstatSync(file).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}
+
+/** Readers see the old content or the new, even after a crash. A symlink stays one. */
+export function writeAtomically(file: string, content: string | Uint8Array, mode = 0o600): void {
+  const target = linkChain(file).at(-1) as string;
+  const draft = path.join(path.dirname(target), `.${path.basename(target)}.${randomUUID()}`);
+  makePrivateFolder(path.dirname(target));
+  try {
+    fs.writeFileSync(draft, content, { flag: 'wx', mode: 0o600, flush: true });
+    fs.chmodSync(draft, mode);
+    fs.renameSync(draft, target);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+export function removeFolderIfEmpty(folder: string): void {
+  if (fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && !fs.readdirSync(folder).length) {
+    fs.rmdirSync(folder);
+  }
+}
+
+const FORMAT = 1;
+
+/** The text of one of our own JSON files, with its format version. */
+export function versionedJson(content: object): string {
+  return `${JSON.stringify({ format: FORMAT, ...content }, null, 2)}\n`;
+}
+
+export function readVersionedJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  const bytes = readIfExists(file);
+  if (!bytes) return undefined;
+  const content = parseJson(decodeText(bytes));
+  const refuse = (cause: string, nextStep = 'Mend it or delete it.'): BridgeError =>
+    new BridgeError('bad_settings', `${file} ${cause}.`, nextStep);
+  if (!isObject(content)) throw refuse('is not a JSON object');
+  if (Number(content.format) > FORMAT) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
+  if (content.format !== FORMAT) throw refuse(`lacks "format": ${FORMAT}`);
+  const result = schema.safeParse(content);
+  if (!result.success) throw refuse(`has a missing or wrong ${result.error.issues[0]?.path.join('.')}`);
+  return result.data;
+}

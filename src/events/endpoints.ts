@@ -1,0 +1,137 @@
+import { z } from 'zod';
+import { BridgeError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { isLoopback } from '../base/loopback.js';
+import type { Store } from '../store/store.js';
+import { TOPICS } from './events.js';
+
+export const ENDPOINT_KINDS = ['webhook', 'openclaw', 'openresponses'] as const;
+
+function isSafeUrl(text: string): boolean {
+  const url = URL.parse(text);
+  if (!url || url.username || url.password) return false;
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
+}
+
+/** What a user gives. When an endpoint is edited, what is left out stays. */
+export const endpointEditSchema = z.strictObject({
+  name: z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, dots, dashes or underscores'),
+  kind: z.enum(ENDPOINT_KINDS).optional(),
+  url: z
+    .string()
+    .max(2000)
+    .refine(isSafeUrl, 'must be https, or http to loopback, with no user or password')
+    .optional(),
+  secret: z
+    .string()
+    .regex(/^[!-~]{1,4096}$/, 'must be ASCII with no spaces')
+    .optional(),
+  topics: z.array(z.enum(TOPICS)).min(1).optional(),
+  channel: z.string().max(200).optional().describe('openclaw reply route, with `to`'),
+  to: z.string().max(200).optional(),
+  model: z.string().max(200).optional().describe('openresponses; default openclaw'),
+});
+
+type Edit = z.output<typeof endpointEditSchema>;
+export type Endpoint = Edit & Required<Pick<Edit, 'kind' | 'url' | 'secret' | 'topics'>>;
+
+export const endpointViewSchema = z.object({
+  name: z.string(),
+  kind: z.enum(ENDPOINT_KINDS),
+  url: z.string(),
+  topics: z.array(z.enum(TOPICS)),
+  pending: z.int(),
+  given_up: z.int(),
+  last_error: z.string().nullable(),
+  last_success_at: z.string().nullable(),
+});
+export type EndpointView = z.output<typeof endpointViewSchema>;
+
+interface EndpointRow {
+  config: string;
+  pending: number;
+  given_up: number;
+  last_error: string | null;
+  last_success_at: number | null;
+}
+
+/** Where events are pushed. A secret goes in here and comes out only to sign a delivery. */
+export class Endpoints {
+  constructor(private readonly store: Store) {}
+
+  /** An edit keeps the endpoint's progress, and what is pending is tried again at once. */
+  upsert(edit: Edit): EndpointView {
+    return this.store.transaction(() => {
+      const before = this.#find(edit.name);
+      if (!before && this.list().length >= LIMITS.endpoints)
+        throw refusal(`There are ${LIMITS.endpoints} endpoints already`);
+      const endpoint = completed(edit, before);
+      this.store.run(
+        `INSERT INTO endpoints (name, config) VALUES (?, ?)
+         ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0`,
+        edit.name,
+        JSON.stringify(endpoint),
+      );
+      this.store.run('UPDATE deliveries SET next_try_at = 0 WHERE endpoint = ? AND tries > 0', edit.name);
+      return this.list().find(({ name }) => name === edit.name) as EndpointView;
+    });
+  }
+
+  get(name: string): Endpoint {
+    const endpoint = this.#find(name);
+    if (endpoint) return endpoint;
+    throw new BridgeError('not_found', 'There is no endpoint of that name.', 'List the endpoints to see their names.');
+  }
+
+  remove(name: string): void {
+    this.store.run('DELETE FROM endpoints WHERE name = ?', this.get(name).name);
+  }
+
+  list(): EndpointView[] {
+    const sql =
+      'SELECT *, (SELECT count(*) FROM deliveries WHERE endpoint = name) AS pending FROM endpoints ORDER BY name';
+    return this.store.all<EndpointRow>(sql).map(({ config, pending, given_up, last_error, last_success_at }) => {
+      const { name, kind, url, topics }: Endpoint = JSON.parse(config);
+      const succeeded = last_success_at ? new Date(last_success_at).toISOString() : null;
+      // A query string often holds a token.
+      return {
+        name,
+        kind,
+        url: url.replace(/\?.*/s, '?…'),
+        topics,
+        pending,
+        given_up,
+        last_error,
+        last_success_at: succeeded,
+      };
+    });
+  }
+
+  #find(name: string): Endpoint | undefined {
+    const row = this.store.get<EndpointRow>('SELECT config FROM endpoints WHERE name = ?', name);
+    return row && JSON.parse(row.config);
+  }
+}
+
+function refusal(reason: string): BridgeError {
+  return new BridgeError('bad_request', `${reason}.`, 'The endpoint was not saved.');
+}
+
+function completed(edit: Edit, before: Endpoint | undefined): Endpoint {
+  const given = Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined));
+  const merged = { topics: [...TOPICS], ...before, ...given } as Endpoint;
+  const { kind, url, secret, channel, to, model } = merged;
+  if (!kind || !url || !secret) throw refusal('A new endpoint needs a kind, a url and a secret');
+  // A bearer token goes only to the host that it was given for. A webhook's secret never leaves.
+  const moved =
+    before && (kind !== before.kind || (kind !== 'webhook' && new URL(url).origin !== new URL(before.url).origin));
+  if (moved && !edit.secret) throw refusal('Another kind or host needs its secret given again');
+  if (kind === 'webhook' && !(secret.startsWith('whsec_') && z.base64().min(4).safeParse(secret.slice(6)).success)) {
+    throw refusal('A webhook secret is whsec_ followed by base64, such as from `openssl rand -base64 32`');
+  }
+  if (!channel !== !to) throw refusal('A reply route needs both channel and to');
+  if (channel?.toLowerCase() === 'last') throw refusal('OpenClaw refuses the channel “last”; name a channel');
+  if (channel && kind !== 'openclaw') throw refusal('Only an openclaw endpoint has a reply route');
+  if (model && kind !== 'openresponses') throw refusal('Only an openresponses endpoint has a model');
+  return merged;
+}

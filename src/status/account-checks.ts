@@ -1,0 +1,67 @@
+import fs from 'node:fs';
+import { shellQuoted } from '../../installers/terminal.js';
+import { MODELS } from '../base/models.js';
+import { SECOND, withDeadline } from '../base/time.js';
+import type { Bridge } from '../bridge.js';
+import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
+import { commandFor } from '../profile/paths.js';
+import { fail, failedWith, ok, warn } from './check.js';
+import type { Check } from './report.js';
+
+const WAIT_MS = 15 * SECOND;
+
+/** A fault on the route that is not in use is only a warning. */
+export async function checkAccount(bridge: Bridge): Promise<Check[]> {
+  const { settings, upstream, official } = bridge;
+  const cookies = settings.route === 'official' ? [] : await checkCookies(bridge);
+  const inUse = upstream.route;
+  const wantsSignIn = inUse === 'official' || (settings.route === 'auto' && official.signIn.exists());
+  const signIn = wantsSignIn ? await checkSignIn(bridge, inUse === 'official' ? fail : warn) : [];
+  return [...cookies, ...signIn, ok('route', `${inUse} (HYPERAGENT_ROUTE is ${settings.route})`)];
+}
+
+async function checkCookies({ settings, upstream, session }: Bridge): Promise<Check[]> {
+  const file = checkMode('cookie file', settings.cookiesFile);
+  try {
+    await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal));
+    return [...file, ok('session', 'valid')];
+  } catch (error) {
+    if (session.state !== 'missing')
+      return [...file, failedWith('session', error, upstream.route === 'session' ? fail : warn)];
+    if (upstream.route === 'official') return [ok('cookie file', 'none; the sign-in is used')];
+    const fix = `Add cookies with ${commandFor(settings, 'cookies')}, or sign in with ${commandFor(settings, 'login')}.`;
+    return [fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix)];
+  }
+}
+
+function checkMode(name: string, file: string): Check[] {
+  if (!fs.existsSync(file) || !fs.statSync(file).isFile()) return [];
+  if ((fs.statSync(file).mode & 0o077) === 0) return [ok(name, file)];
+  return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`)];
+}
+
+async function checkSignIn({ official }: Bridge, grade: typeof fail): Promise<Check[]> {
+  try {
+    const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
+    return [...checkMode('sign-in', official.signIn.file), ...checkAgents(agents, official.signIn.require().agents)];
+  } catch (error) {
+    return [failedWith('sign-in', error, grade)];
+  }
+}
+
+export function checkAgents(agents: Agent[], chosen: Record<string, string>): Check[] {
+  return MODELS.map((model) => {
+    const name = `agent for ${model.alias}`;
+    try {
+      const agent = agentFor(model, agents, chosen[model.alias]);
+      if (agent.executionMode === 'auto') return ok(name, agent.name);
+      return warn(
+        name,
+        `“${agent.name}” asks before it acts, so Hyperagent may refuse it.`,
+        'Set its execution mode to auto.',
+      );
+    } catch (error) {
+      return failedWith(name, error, warn);
+    }
+  });
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { endpointViewSchema } from '../events/endpoints.js';
+
+export const statusSchema = z.object({
+  profile: z.string(),
+  running: z.boolean(),
+  pid: z.int().nullable(),
+  version: z.string().describe('of the running service, else of the package'),
+  needs_restart: z.boolean(),
+  manager: z.string().nullable(),
+  port: z.int(),
+  cookies_file: z.string(),
+  session: z.enum(['valid', 'expired', 'missing', 'unreadable', 'unknown']),
+  signed_in: z.boolean(),
+  route: z.enum(['session', 'official']),
+  running_runs: z.int(),
+  unacknowledged_events: z.int(),
+  endpoints: z.array(endpointViewSchema.pick({ name: true, pending: true, given_up: true, last_error: true })),
+});
+export type Status = z.output<typeof statusSchema>;
+
+const checkSchema = z.object({
+  name: z.string(),
+  result: z.enum(['ok', 'warn', 'fail']),
+  detail: z.string(),
+  fix: z.string().optional(),
+});
+export type Check = z.output<typeof checkSchema>;
+
+export const diagnosisSchema = z.object({ ok: z.boolean(), checks: z.array(checkSchema) });
+export type Diagnosis = z.output<typeof diagnosisSchema>;
+
+/** The commands' own code, handed in, so that this layer knows nothing of systemd or launchd. */
+export interface Control {
+  status(): Promise<Status>;
+  doctor(): Promise<Diagnosis>;
+  install(options: {
+    port?: number;
+    opencode: boolean;
+    dryRun: boolean;
+  }): Promise<{ complete: boolean; report: string }>;
+}
