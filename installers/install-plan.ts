@@ -1,9 +1,10 @@
 import fs from 'node:fs';
+import { DEFAULT_PROFILE } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { versionedJson } from '../src/base/files.js';
 import type { Log } from '../src/base/log.js';
 import { Bridge } from '../src/bridge.js';
-import { configDirOf, DEFAULT_PROFILE, type Environment, namedProfilesDir } from '../src/profile/paths.js';
+import { configDirOf, type Environment, namedProfilesDir } from '../src/profile/paths.js';
 import {
   loadSettings,
   readSavedSettings,

@@ -1,6 +1,6 @@
+import { ourCommand, shellQuoted } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { readIfExists, versionedJson, writeAtomically } from '../src/base/files.js';
-import { commandFor } from '../src/profile/paths.js';
 import { checkAccount } from '../src/status/account-checks.js';
 import { checkOpenCode } from './clients/opencode/check.js';
 import { writeConfig } from './clients/opencode/config-file.js';
@@ -10,7 +10,6 @@ import { isOutdated, probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { type InstallRecord, installRecordFile } from './install-record.js';
 import { replaceService } from './replace-service.js';
-import { shellQuoted } from './terminal.js';
 
 export type Say = (line: string) => void;
 
@@ -19,7 +18,7 @@ export async function install(plan: Plan, { opencode, dryRun, signal }: InstallO
   const { bridge, manager } = plan;
   if (manager.name === 'background') {
     say('There is no service manager here (systemd --user or launchd), so the service runs in the background.');
-    say(`It will not come back after a reboot: run ${commandFor(bridge.settings, 'start')} then.`);
+    say(`It will not come back after a reboot: run ${ourCommand('start')} then.`);
   }
   if (dryRun) return describe(plan, opencode, say);
   await installService(plan, signal, say);
@@ -35,10 +34,9 @@ export async function install(plan: Plan, { opencode, dryRun, signal }: InstallO
 }
 
 function describe(plan: Plan, opencode: boolean, say: Say): boolean {
-  const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word));
   const record = recordFile(plan, { ...plan.record, opencode: undefined });
   for (const { file, shown } of [...plan.serviceFiles, record]) say(`Would write ${file}:\n${shown}`);
-  for (const command of plan.manager.activation) say(`Would run: ${command.map(quoted).join(' ')}`);
+  for (const command of plan.manager.activation) say(`Would run: ${command.map(shellQuoted).join(' ')}`);
   // Only our entries are shown: the rest of that file may hold the user's keys.
   const showEntries = (): void => say(`\nWould add to ${plan.planOpenCode().record.file}:\n${plan.snippet}`);
   return !opencode || orSnippet(plan, say, showEntries);

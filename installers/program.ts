@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { DEFAULT_PROFILE } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { PACKAGE_ROOT } from '../src/base/package-info.js';
-import { configHomeOf, DEFAULT_PROFILE } from '../src/profile/paths.js';
+import { configHomeOf } from '../src/profile/paths.js';
 import type { Settings } from '../src/profile/settings.js';
 
 /** How a process that gets no shell environment starts this package for a profile. It holds no secret. */

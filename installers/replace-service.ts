@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { ourCommand } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/base/files.js';
 import { untilAborted } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
 import { cookieFile } from '../src/hyperagent/cookies/cookie-file.js';
-import { commandFor } from '../src/profile/paths.js';
 import { awaitHealthy, isPortFree, probeHealth } from './health/probe.js';
 import type { Plan, PlannedFile } from './install-plan.js';
 import { managerNamed } from './managers/choose.js';
@@ -45,7 +45,7 @@ export async function replaceService(plan: Plan, files: PlannedFile[], signal: A
 async function refuseIfHopeless({ bridge, before }: Plan, runningPid: number | undefined): Promise<void> {
   const { settings } = bridge;
   if (runningPid === process.pid) {
-    const nextStep = `Run ${commandFor(settings, 'install')} in a terminal.`;
+    const nextStep = `Run ${ourCommand('install')} in a terminal.`;
     throw new BridgeError('command_failed', 'The service cannot replace itself while it answers this call.', nextStep);
   }
   const holdsPort =

@@ -30,11 +30,6 @@ export function sayTable(rows: string[][]): void {
     );
 }
 
-/** One word of a command for the user to paste into a shell. */
-export function shellQuoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY);
 }

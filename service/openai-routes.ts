@@ -24,7 +24,7 @@ export function addOpenAiRoutes(router: Router, provider: Provider, requests: Op
 
   router.post('/v1/chat/completions', async (ctx) => {
     const request = readRequest(await readJsonBody(ctx));
-    if (log.isLevelEnabled('debug')) log.debug(shapeOf(request), 'Request');
+    log.debug('Request', shapeOf(request));
     const controller = requests.open(ctx.res);
     const { signal } = controller;
     const timer = setTimeout(() => controller.abort(tookTooLong()), LIMITS.completionMinutes * MINUTE);
@@ -33,7 +33,7 @@ export function addOpenAiRoutes(router: Router, provider: Provider, requests: Op
     const replied = request.stream ? stream(ctx, request, answer, signal) : reply(ctx, request, answer);
     // The client hears of an interruption at once, while the turn's clean-up goes on.
     await untilAborted(replied, signal).finally(() => clearTimeout(timer));
-    log.info({ model: request.model.alias, ms: Date.now() - startedAt }, 'Answered');
+    log.info('Answered', { model: request.model.alias, ms: Date.now() - startedAt });
   });
 }
 

@@ -150,7 +150,7 @@ describe.concurrent('the process', () => {
     fs.rmSync(rig.cookies);
     await rig.serve({ NODE_OPTIONS: '--preserve-symlinks' });
     expect((await rig.json(['status'])).needs_restart).toBe(false);
-    fs.utimesSync(`${rig.root}/dist/src/base/package-info.js`, new Date(), new Date(Date.now() + 5000));
+    fs.utimesSync(`${rig.root}/dist/installers/cli.js`, new Date(), new Date(Date.now() + 5000));
     expect((await rig.run(['status'])).out).toMatch(/package on disk is newer/);
     fs.rmSync(rig.root, { recursive: true });
     rig.write(rig.cookies, cookieRow(standIn.session));

@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import type { Argv } from 'yargs';
 import { serve, serveMcp } from '../../service/serve.js';
+import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import type { Bridge } from '../../src/bridge.js';
 import { serveStdio } from '../../src/mcp/stdio.js';
-import { commandFor, statePath } from '../../src/profile/paths.js';
+import { statePath } from '../../src/profile/paths.js';
 import { loadSettings } from '../../src/profile/settings.js';
 import { providerUrl } from '../clients/opencode/entries.js';
 import { controlOf } from '../control.js';
@@ -96,8 +97,7 @@ async function start(bridge: Bridge): Promise<void> {
   const manager = installedManager(bridge);
   const { pid } = await manager.state();
   if (!running && !pid) await manager.start();
-  if (!running && pid)
-    remark(`Waiting for pid ${pid} to answer. If it hangs, run ${commandFor(bridge.settings, 'restart')}.`);
+  if (!running && pid) remark(`Waiting for pid ${pid} to answer. If it hangs, run ${ourCommand('restart')}.`);
   const health = running ?? (await awaitHealthy(bridge, manager));
   say(`The service is ${running ? 'already ' : ''}running at ${providerUrl(bridge.settings)}, pid ${health.pid}.`);
 }

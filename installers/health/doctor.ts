@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
+import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
-import { commandFor } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { checkAccount } from '../../src/status/account-checks.js';
 import { fail, ok, warn } from '../../src/status/check.js';
@@ -38,16 +38,14 @@ function checkNode(): Check {
 }
 
 async function checkUnit(bridge: Bridge): Promise<Check[]> {
-  const install = `Run ${commandFor(bridge.settings, 'install')}.`;
+  const install = `Run ${ourCommand('install')}.`;
   const record = readInstallRecord(bridge.settings);
   if (!record) return [warn('unit', 'The service is not installed, so it will not start by itself.', install)];
   const manager = installedManager(bridge);
   const gone = [manager.definition?.file, ...record.programs].find((file) => file && !fs.existsSync(file));
   if (gone) return [fail('unit', `${gone} is gone.`, install)];
   if (!manager.definition) {
-    return [
-      warn('unit', 'There is no service manager here.', `After a reboot, run ${commandFor(bridge.settings, 'start')}.`),
-    ];
+    return [warn('unit', 'There is no service manager here.', `After a reboot, run ${ourCommand('start')}.`)];
   }
   const { file, text } = manager.definition;
   const unit = !(await manager.isEnabled())
@@ -66,7 +64,7 @@ export async function checkLingering(): Promise<Check> {
 
 async function checkPort(bridge: Bridge): Promise<Check> {
   const { settings } = bridge;
-  const run = (words: string): string => `Run ${commandFor(settings, words)}.`;
+  const run = (words: string): string => `Run ${ourCommand(words)}.`;
   const health = await probeHealth(bridge);
   if (health && isOutdated(health))
     return fail('port', 'The package on disk is newer than the service.', run('restart'));

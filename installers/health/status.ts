@@ -1,7 +1,7 @@
+import { ourCommand } from '../../src/base/advice.js';
 import { buildOnDisk } from '../../src/base/package-info.js';
 import { SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import { commandFor } from '../../src/profile/paths.js';
 import type { Status } from '../../src/status/report.js';
 import { providerUrl } from '../clients/opencode/entries.js';
 import { readInstallRecord } from '../install-record.js';
@@ -36,7 +36,7 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
 }
 
 export function describeStatus(status: Status): string[][] {
-  const run = (words: string): string => `run ${commandFor(status, words)}`;
+  const run = (words: string): string => `run ${ourCommand(words)}`;
   const down = status.pid ? `pid ${status.pid} does not answer: ${run('restart')}` : `not running: ${run('start')}`;
   const needsCookies = status.route === 'session' && !['valid', 'unknown'].includes(status.session);
   return [

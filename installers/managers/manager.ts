@@ -1,5 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 
 export type ManagerName = 'systemd' | 'launchd' | 'background';
@@ -48,7 +49,7 @@ export function attempt([program = '', ...args]: string[]): Promise<Outcome> {
 
 export function commandFailed(command: string[], { status, stderr }: Outcome): BridgeError {
   const reason = `\`${command.join(' ')}\` failed with status ${status}.`;
-  return new BridgeError('command_failed', reason, 'Run `hyperagent-svc doctor`.', { quote: stderr.trim() });
+  return new BridgeError('command_failed', reason, `Run ${ourCommand('doctor')}.`, { quote: stderr.trim() });
 }
 
 export async function run(command: string[]): Promise<void> {

@@ -1,3 +1,5 @@
+import { ourCommand } from './advice.js';
+
 export type ErrorCode =
   // The caller's doing
   | 'bad_request'
@@ -67,7 +69,7 @@ export class BridgeError extends Error {
     return new BridgeError(
       'unexpected',
       `hyperagent-svc met an unexpected fault (${code ?? name}).`,
-      'Run `hyperagent-svc doctor`, and report it if that finds nothing.',
+      `Run ${ourCommand('doctor')}, and report it if that finds nothing.`,
       { quote: message },
     );
   }

@@ -1,31 +1,35 @@
 import fs from 'node:fs';
-import { type Logger, pino } from 'pino';
 import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
 
-export type Log = Logger;
+/** Each level with its priority in the journal. */
+const PRIORITY = { debug: 7, info: 6, warn: 4 } as const;
+type Level = keyof typeof PRIORITY;
 
-const JOURNAL_PRIORITY: Record<string, number> = { debug: 7, info: 6, warn: 4, error: 3 };
+export type Log = Record<Level, (message: string, fields?: object) => void>;
 
 /** One readable line for each entry, on stderr or in a file of bounded size. */
-export function createLog(level: 'debug' | 'info' | 'warn' | 'silent', file?: string): Log {
+export function createLog(lowest: Level | 'silent', file?: string): Log {
   const toJournal = !file && isJournal();
-  const write = (json: string): void => {
-    const { level, msg, ...fields } = JSON.parse(json);
-    const details = Object.entries(fields).map(([key, value]) => ` ${key}=${JSON.stringify(value)}`);
-    const prefix = toJournal ? `<${JOURNAL_PRIORITY[level]}>` : `${new Date().toISOString()} ${level.padEnd(5)} `;
-    const line = `${prefix}${String(msg).replace(/\p{Cc}/gu, ' ')}${details.join('')}\n`;
-    if (file) appendBounded(file, line);
-    else process.stderr.write(line);
-  };
-  return pino({ level, base: null, timestamp: false, formatters: { level: (name) => ({ level: name }) } }, { write });
+  const writerFor =
+    (level: Level): Log[Level] =>
+    (message, fields = {}) => {
+      if (lowest === 'silent' || PRIORITY[level] > PRIORITY[lowest]) return;
+      const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+      const details = given.map(([key, value]) => ` ${key}=${JSON.stringify(value)}`);
+      const prefix = toJournal ? `<${PRIORITY[level]}>` : `${new Date().toISOString()} ${level.padEnd(5)} `;
+      const line = `${prefix}${message.replace(/\p{Cc}/gu, ' ')}${details.join('')}\n`;
+      if (file) appendBounded(file, line);
+      else process.stderr.write(line);
+    };
+  return { debug: writerFor('debug'), info: writerFor('info'), warn: writerFor('warn') };
 }
 
 /** Leaves out the error's quote, which may echo a prompt. */
 export function logFailure(log: Log, what: string, thrown: unknown): void {
   const { code, reason, nextStep } = BridgeError.from(thrown);
   const place = code === 'unexpected' && thrown instanceof Error ? firstFrame(thrown) : undefined;
-  log.warn({ code, place }, `${what}: ${reason} ${nextStep}`);
+  log.warn(`${what}: ${reason} ${nextStep}`, { code, place });
 }
 
 function firstFrame({ stack = '', message }: Error): string | undefined {

@@ -1,5 +1,6 @@
 import { type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
 import type { Settings } from '../profile/settings.js';
+import { ourCommand } from './advice.js';
 import { BridgeError, systemCode } from './errors.js';
 import { LIMITS } from './limits.js';
 import { isLoopback } from './loopback.js';
@@ -73,7 +74,7 @@ export function apiChanged(what: string, quote?: string): BridgeError {
   return new BridgeError(
     'api_changed',
     `Hyperagent's reply no longer fits the API that hyperagent-svc knows: ${what}.`,
-    'Upgrade hyperagent-svc, or report the output of `hyperagent-svc doctor --live`.',
+    `Upgrade hyperagent-svc, or report the output of ${ourCommand('doctor --live')}.`,
     { quote },
   );
 }

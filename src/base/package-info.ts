@@ -2,10 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const thisFile = fileURLToPath(import.meta.url);
-
-/** This file runs as dist/src/base/package-info.js. */
-export const PACKAGE_ROOT: string = path.resolve(thisFile, '../../../..');
+/** Every file of the bundle lies two folders below the package's root, as this source file does. */
+export const PACKAGE_ROOT: string = path.resolve(fileURLToPath(import.meta.url), '../../..');
+export const CLI_FILE = 'dist/installers/cli.js';
 
 export interface Build {
   version: string;
@@ -15,7 +14,7 @@ export interface Build {
 
 export function buildOnDisk(): Build {
   const { version } = JSON.parse(fs.readFileSync(path.join(PACKAGE_ROOT, 'package.json'), 'utf8'));
-  return { version, build: Math.round(fs.statSync(thisFile).mtimeMs) };
+  return { version, build: Math.round(fs.statSync(path.join(PACKAGE_ROOT, CLI_FILE)).mtimeMs) };
 }
 
 /** What this process has loaded. */

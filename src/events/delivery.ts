@@ -139,14 +139,14 @@ export class Courier {
     const givesUp = failure !== undefined && now - (first_try_at ?? now) >= DAY;
     if (givesUp) {
       store.run('UPDATE endpoints SET given_up = given_up + 1 WHERE name = ?', endpoint);
-      log.warn({ endpoint, event: event_id }, `A delivery was given up after a day: ${failure.cause}`);
+      log.warn(`A delivery was given up after a day: ${failure.cause}`, { endpoint, event: event_id });
     }
     if (!failure || givesUp) {
       store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = ?', endpoint, event_seq);
       return;
     }
 
-    if (!tries) log.warn({ endpoint, event: event_id }, `A delivery failed and will be tried again: ${failure.cause}`);
+    if (!tries) log.warn(`A delivery failed and will be tried again: ${failure.cause}`, { endpoint, event: event_id });
     const backoff = Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS);
     const nextTry = now + Math.min(DAY, Math.max(failure.askedWaitMs, backoff));
     store.run(

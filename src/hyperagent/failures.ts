@@ -1,3 +1,4 @@
+import { ourCommand } from '../base/advice.js';
 import { BridgeError, hasCode } from '../base/errors.js';
 import { isObject, parseJson } from '../base/json.js';
 import { LIMITS, MIB } from '../base/limits.js';
@@ -45,7 +46,7 @@ function botCheck(): BridgeError {
   return new BridgeError(
     'bot_check',
     'Hyperagent answered with a web page, most likely a bot check. This bridge does not pose as a browser.',
-    'Run `hyperagent-svc login` to use the official route.',
+    `Run ${ourCommand('login')} to use the official route.`,
   );
 }
 
@@ -76,7 +77,7 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
       quote,
     });
   }
-  const nextStep = 'If it happens again, run `hyperagent-svc doctor --live`.';
+  const nextStep = `If it happens again, run ${ourCommand('doctor --live')}.`;
   return new BridgeError('refused', `Hyperagent refused a call (HTTP ${status}).`, nextStep, { quote });
 }
 

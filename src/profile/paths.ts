@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { DEFAULT_PROFILE } from '../base/advice.js';
 import { PACKAGE_ROOT } from '../base/package-info.js';
 
 export type Environment = Record<string, string | undefined>;
 
-export const DEFAULT_PROFILE = 'default';
 const DEFAULT_PORT = 18457;
 
 /** Everything that we keep in a state folder. `uninstall --purge` removes these and nothing else. */
@@ -62,9 +62,4 @@ export function defaultPort(profile: string): number {
 /** The name of the unit and of OpenCode's entries. */
 export function publicName(profile: string): string {
   return profile === DEFAULT_PROFILE ? 'hyperagent' : `hyperagent-${profile}`;
-}
-
-/** A command as a message should show it. */
-export function commandFor({ profile }: { profile: string }, words: string): string {
-  return `\`hyperagent-svc ${words}${profile === DEFAULT_PROFILE ? '' : ` --profile ${profile}`}\``;
 }

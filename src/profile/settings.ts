@@ -1,13 +1,13 @@
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
+import { adviseForProfile, DEFAULT_PROFILE } from '../base/advice.js';
 import { BridgeError } from '../base/errors.js';
 import { readVersionedJson } from '../base/files.js';
 import { isLoopback } from '../base/loopback.js';
 import {
   configDirOf,
   configHomeOf,
-  DEFAULT_PROFILE,
   defaultCookiesFile,
   defaultPort,
   defaultStateDir,
@@ -111,6 +111,7 @@ export function readSavedSettings(configDir: string): SettingValues {
 /** The environment overrides what `install` saved. An empty value means the default. */
 export function loadSettings(env: Environment): Settings {
   const profile = validate({ HYPERAGENT_PROFILE: env.HYPERAGENT_PROFILE || undefined }, () => '').HYPERAGENT_PROFILE;
+  adviseForProfile(profile);
   const configHome = configHomeOf(env);
   const configDir = configDirOf(configHome, profile);
   const saved = readSavedSettings(configDir);

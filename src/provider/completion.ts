@@ -145,7 +145,7 @@ export class Completion {
           } else if (event.type === 'sending') {
             stage = 'sending';
             // If we die before this thread has an id, the name is the only way to find it.
-            if (!event.thread) this.job.log.info({ name: label }, 'Starting a thread');
+            if (!event.thread) this.job.log.info('Starting a thread', { name: label });
           } else if (event.type === 'taken') {
             stage = 'taken';
             if (this.#turns.length) continue;

@@ -176,7 +176,7 @@ export class Carrier {
     if (run.state === 'running') await turn.carry();
     if (job.abandoned) return;
     const state = runs.find(run.id)?.state;
-    this.log.info({ run: run.id, model: run.model, state }, 'A run ended');
+    this.log.info('A run ended', { run: run.id, model: run.model, state });
 
     // The run holds its thread until the interrupt is through, so that it cannot hit the next run's turn.
     const wasStopped = state === 'cancelled' || (controller.signal.aborted && state !== 'completed');

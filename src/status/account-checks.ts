@@ -1,10 +1,9 @@
 import fs from 'node:fs';
-import { shellQuoted } from '../../installers/terminal.js';
+import { ourCommand, shellQuoted } from '../base/advice.js';
 import { MODELS } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
 import type { Bridge } from '../bridge.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
-import { commandFor } from '../profile/paths.js';
 import { fail, failedWith, ok, warn } from './check.js';
 import type { Check } from './report.js';
 
@@ -29,7 +28,7 @@ async function checkCookies({ settings, upstream, session }: Bridge): Promise<Ch
     if (session.state !== 'missing')
       return [...file, failedWith('session', error, upstream.route === 'session' ? fail : warn)];
     if (upstream.route === 'official') return [ok('cookie file', 'none; the sign-in is used')];
-    const fix = `Add cookies with ${commandFor(settings, 'cookies')}, or sign in with ${commandFor(settings, 'login')}.`;
+    const fix = `Add cookies with ${ourCommand('cookies')}, or sign in with ${ourCommand('login')}.`;
     return [fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix)];
   }
 }

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
-import { commandFor, publicName } from '../../../src/profile/paths.js';
+import { ourCommand } from '../../../src/base/advice.js';
+import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import { fail, failedWith, ok, warn } from '../../../src/status/check.js';
 import type { Check } from '../../../src/status/report.js';
@@ -11,7 +12,7 @@ import { valueAt } from './jsonc-edit.js';
 const NAME = 'opencode';
 
 export function checkOpenCode(settings: Settings): Check {
-  const install = `Run ${commandFor(settings, 'install')}.`;
+  const install = `Run ${ourCommand('install')}.`;
   const entry = publicName(settings.profile);
   try {
     const texts = configFiles(settings).flatMap((file) => readConfig(file) ?? []);

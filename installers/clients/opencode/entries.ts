@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { DEFAULT_PROFILE } from '../../../src/base/advice.js';
 import { BridgeError } from '../../../src/base/errors.js';
 import { isObject, type JsonObject } from '../../../src/base/json.js';
 import { LIMITS } from '../../../src/base/limits.js';
 import { MODELS } from '../../../src/base/models.js';
 import { SECOND } from '../../../src/base/time.js';
-import { DEFAULT_PROFILE, publicName } from '../../../src/profile/paths.js';
+import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import type { Launch } from '../../program.js';
 import {

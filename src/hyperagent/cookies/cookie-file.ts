@@ -1,6 +1,6 @@
 import fs from 'node:fs';
+import { ourCommand } from '../../base/advice.js';
 import { BridgeError, systemCode } from '../../base/errors.js';
-import { commandFor } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 import { CookieJar, type CookieSource, copyAgain, refuseOversize, unreadable } from './cookie-jar.js';
 
@@ -10,7 +10,7 @@ export interface Cookies {
 }
 
 export function cookieSource(settings: Settings, name: string): CookieSource {
-  return { name, host: new URL(settings.baseUrl).hostname, command: commandFor(settings, 'cookies') };
+  return { name, host: new URL(settings.baseUrl).hostname, command: ourCommand('cookies') };
 }
 
 export function readCookieBytes(source: CookieSource): Buffer {

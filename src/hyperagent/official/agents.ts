@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ourCommand } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import type { Model } from '../../base/models.js';
 import type { OfficialClient } from './official-client.js';
@@ -22,7 +23,7 @@ export function agentsNamed(agents: Agent[], ...names: string[]): Agent[] {
 export function agentFor(model: Model, agents: Agent[], chosenId: string | undefined): Agent {
   const matches = chosenId ? agents.filter(({ id }) => id === chosenId) : agentsNamed(agents, model.alias, model.name);
   if (matches.length === 1) return matches[0] as Agent;
-  const choose = `\`hyperagent-svc login --agent ${model.alias}=NAME_OR_ID\``;
+  const choose = ourCommand(`login --agent ${model.alias}=NAME_OR_ID`);
   if (matches.length) {
     const reason = `Several agents are named like ${model.name}.`;
     throw new BridgeError('no_agent', reason, `Rename all but one, or choose one with ${choose}.`);

@@ -2,12 +2,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { OAuthClientInformationSchema, OAuthMetadataSchema } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { z } from 'zod';
+import { ourCommand } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import { tryLock } from '../../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { MINUTE, pollFor } from '../../base/time.js';
-import { commandFor, statePath } from '../../profile/paths.js';
+import { statePath } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 
 const signInSchema = z.object({
@@ -67,7 +68,7 @@ export class SignInFile {
   }
 
   logInAgain(reason: string): BridgeError {
-    return new BridgeError('not_signed_in', reason, `Log in with ${commandFor(this.settings, 'login')}.`);
+    return new BridgeError('not_signed_in', reason, `Log in with ${ourCommand('login')}.`);
   }
 
   /** Call it inside `locked`. */
