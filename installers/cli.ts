@@ -1,13 +1,13 @@
 #!/usr/bin/env node
 import yargs from 'yargs';
 import { hideBin } from 'yargs/helpers';
+import { PROFILE_NAME, PROFILE_RULE } from '../src/base/advice.js';
 import { RUNNING } from '../src/base/package-info.js';
-import { PROFILE_NAME, PROFILE_RULE } from '../src/profile/settings.js';
-import { addReportCommands } from './commands/report-commands.js';
-import { addRunCommands } from './commands/run-commands.js';
-import { addServiceCommands } from './commands/service-commands.js';
-import { addSetupCommands } from './commands/setup-commands.js';
 import { EXIT } from './exit.js';
+import { addReportCommands } from './flags/report-flags.js';
+import { addRunCommands } from './flags/run-flags.js';
+import { addServiceCommands } from './flags/service-flags.js';
+import { addSetupCommands } from './flags/setup-flags.js';
 import { remark } from './terminal.js';
 
 // As when the output goes to `head`.

@@ -15,6 +15,9 @@ export function controlOf(bridge: Bridge): Control {
         ...process.env,
         // The calling host has `admin` on. Saving that would switch it on for every other host too.
         HYPERAGENT_MCP_TOOLS: undefined,
+        // No tool may raise a cap, so the saved ones stay.
+        HYPERAGENT_DAILY_USD: undefined,
+        HYPERAGENT_DAILY_TURNS: undefined,
         HYPERAGENT_PROFILE: bridge.settings.profile,
         ...(port && { HYPERAGENT_PROVIDER_PORT: String(port) }),
       };

@@ -3,13 +3,15 @@ import { DEFAULT_PROFILE } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { versionedJson } from '../src/base/files.js';
 import type { Log } from '../src/base/log.js';
+import type { Environment } from '../src/base/variables.js';
 import { Bridge } from '../src/bridge.js';
-import { configDirOf, type Environment, namedProfilesDir } from '../src/profile/paths.js';
+import { configDirOf, namedProfilesDir } from '../src/profile/paths.js';
 import {
   loadSettings,
-  readSavedSettings,
   type Settings,
   type SettingValues,
+  salvageSavedSettings,
+  salvageSettings,
   savedSettingsFile,
 } from '../src/profile/settings.js';
 import { planConfig } from './clients/opencode/config-file.js';
@@ -26,6 +28,8 @@ export interface InstallOptions {
   manager?: 'systemd' | 'launchd';
   opencode: boolean;
   dryRun: boolean;
+  /** Restarts the service without waiting for its turns. */
+  now?: boolean;
   /** Undoes an install that is under way. */
   signal?: AbortSignal;
 }
@@ -77,7 +81,7 @@ export async function planInstall({ env, manager: wanted, dryRun }: InstallOptio
   const savedOnly = { HYPERAGENT_PROFILE: settings.profile, XDG_CONFIG_HOME: settings.configHome };
   return {
     bridge,
-    before: earlier ? new Bridge(loadSettings(savedOnly), log) : bridge,
+    before: earlier ? new Bridge(salvageSettings(savedOnly), log) : bridge,
     manager,
     earlier,
     record: { manager: manager.name, programs: [launch.node, launch.cli], opencode: earlier?.opencode },
@@ -105,7 +109,7 @@ function valuesToSave(settings: Settings): SettingValues {
 /** A named profile that was given no port gets one that no other profile or program has. */
 async function withOwnPort(bridge: Bridge): Promise<Bridge> {
   const { settings, log } = bridge;
-  const portOf = (configDir: string): number => Number(readSavedSettings(configDir).HYPERAGENT_PROVIDER_PORT);
+  const portOf = (configDir: string): number => Number(salvageSavedSettings(configDir).saved.HYPERAGENT_PROVIDER_PORT);
   const claimed = new Map(otherProfiles(settings).map(({ profile, configDir }) => [portOf(configDir), profile]));
   if (settings.profile === DEFAULT_PROFILE || settings.given.HYPERAGENT_PROVIDER_PORT || (await probeHealth(bridge))) {
     const rival = claimed.get(settings.port);

@@ -1,27 +1,28 @@
 import { ourCommand, shellQuoted } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { readIfExists, versionedJson, writeAtomically } from '../src/base/files.js';
+import { providerUrl } from '../src/profile/paths.js';
 import { checkAccount } from '../src/status/account-checks.js';
+import { isOutdated } from '../src/status/health.js';
 import { checkOpenCode } from './clients/opencode/check.js';
 import { writeConfig } from './clients/opencode/config-file.js';
-import { providerUrl } from './clients/opencode/entries.js';
 import { checkLingering } from './health/doctor.js';
-import { isOutdated, probeHealth } from './health/probe.js';
+import { probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { type InstallRecord, installRecordFile } from './install-record.js';
 import { replaceService } from './replace-service.js';
-
-export type Say = (line: string) => void;
+import type { Say } from './terminal.js';
 
 /** Gives false if the service runs but OpenCode's file had to be left alone. */
-export async function install(plan: Plan, { opencode, dryRun, signal }: InstallOptions, say: Say): Promise<boolean> {
+export async function install(plan: Plan, options: InstallOptions, say: Say): Promise<boolean> {
+  const { opencode, dryRun } = options;
   const { bridge, manager } = plan;
   if (manager.name === 'background') {
     say('There is no service manager here (systemd --user or launchd), so the service runs in the background.');
     say(`It will not come back after a reboot: run ${ourCommand('start')} then.`);
   }
   if (dryRun) return describe(plan, opencode, say);
-  await installService(plan, signal, say);
+  await installService(plan, options, say);
   const complete = !opencode || addToOpenCode(plan, say);
   const hasEntries = complete && (opencode || plan.earlier?.opencode);
   const checks = [
@@ -55,7 +56,7 @@ function save(planned: PlannedFile): void {
   if (differs(planned)) writeAtomically(planned.file, planned.text, planned.mode);
 }
 
-async function installService(plan: Plan, signal: AbortSignal | undefined, say: Say): Promise<void> {
+async function installService(plan: Plan, options: InstallOptions, say: Say): Promise<void> {
   const { bridge, manager } = plan;
   const changed = plan.serviceFiles.filter(differs);
   const record = recordFile(plan, plan.record);
@@ -66,7 +67,7 @@ async function installService(plan: Plan, signal: AbortSignal | undefined, say: 
     return;
   }
   // The record goes first, so that `uninstall` finds even an install that was killed halfway.
-  await replaceService(plan, [record, ...changed], signal);
+  await replaceService(plan, [record, ...changed], options, say);
   for (const { file } of changed) say(`Wrote ${file}`);
   say(`The service is running at ${providerUrl(bridge.settings)}.`);
 }

@@ -6,17 +6,25 @@ import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/base/
 import { untilAborted } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
 import { cookieFile } from '../src/hyperagent/cookies/cookie-file.js';
+import { awaitTurns } from './await-turns.js';
 import { awaitHealthy, isPortFree, probeHealth } from './health/probe.js';
-import type { Plan, PlannedFile } from './install-plan.js';
+import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { managerNamed } from './managers/choose.js';
 import type { Manager } from './managers/manager.js';
+import type { Say } from './terminal.js';
 
 /** Either the new service is healthy, or all is as it was. That holds for a Ctrl-C too, through `signal`. */
-export async function replaceService(plan: Plan, files: PlannedFile[], signal: AbortSignal | undefined): Promise<void> {
+export async function replaceService(
+  plan: Plan,
+  files: PlannedFile[],
+  { signal, now }: InstallOptions,
+  say: Say,
+): Promise<void> {
   const { bridge, manager, earlier } = plan;
   const previous = managerNamed(earlier?.manager ?? 'background', plan.before);
   const { pid } = await previous.state();
   await refuseIfHopeless(plan, pid ?? (await manager.state()).pid);
+  if (!now) await awaitTurns(plan.before, pid, say, signal);
 
   const before = files.map(({ file, mode }) => ({ file, mode, bytes: readIfExists(file) }));
   const newFolders = files.flatMap(({ file }) => missingFolders(path.dirname(file)));

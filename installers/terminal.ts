@@ -6,6 +6,12 @@ import { readUpTo } from '../src/base/streams.js';
 const PASTE_PAUSE_MS = 400;
 const [CTRL_C, CTRL_D, ESCAPE] = ['\x03', '\x04', '\x1b'];
 
+export type Say = (line: string) => void;
+
+export function countOf(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 export function say(line: string): void {
   process.stdout.write(`${line}\n`);
 }
@@ -20,7 +26,9 @@ export function sayJson(value: unknown): void {
 }
 
 export function sayTable(rows: string[][]): void {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
   for (const row of rows)
     say(
       row

@@ -8,20 +8,20 @@ import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath }
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { Janitor } from '../src/provider/janitor.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
-import type { Say } from './install.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
+import { countOf, say } from './terminal.js';
 
-const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery)$/;
+const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery|bell)$/;
 
-export async function uninstall(bridge: Bridge, purge: boolean, say: Say): Promise<void> {
+export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): Promise<void> {
   const { settings } = bridge;
   const record = readInstallRecord(settings);
   await installedManager(bridge).remove();
   say(record ? 'Stopped and removed the service.' : 'The service is not installed.');
   const hasExited = await pollFor(3 * SECOND, () => bridge.workers.alive().every(({ role }) => role === 'host'));
-  if (hasExited) await deleteThreads(bridge, say);
-  if (record?.opencode) removeFromOpenCode(settings, record.opencode, say);
+  if (hasExited) await deleteThreads(bridge);
+  if (record?.opencode) removeFromOpenCode(settings, record.opencode);
   if (purge && !hasExited) {
     const reason = 'A service of this profile is still running, perhaps in a terminal, so nothing was purged.';
     throw new BridgeError('command_failed', reason, 'Stop it, and run this again.');
@@ -30,7 +30,7 @@ export async function uninstall(bridge: Bridge, purge: boolean, say: Say): Promi
   removeFiles([savedSettingsFile(settings.configDir), installRecordFile(settings)]);
   if (purge) {
     await bridge.close();
-    purgeProfile(settings, say);
+    purgeProfile(settings);
   } else {
     // The saved settings were the only record of such a folder.
     const isUnusual = settings.stateDir !== defaultStateDir(process.env, settings.profile);
@@ -41,17 +41,21 @@ export async function uninstall(bridge: Bridge, purge: boolean, say: Say): Promi
   for (const folder of [settings.configDir, profiles, path.dirname(profiles)]) removeFolderIfEmpty(folder);
 }
 
-async function deleteThreads({ store, ledger, upstream, meter, log }: Bridge, say: Say): Promise<void> {
-  const count = store.exists() ? ledger.count() : 0;
-  if (!count) return;
-  ledger.hurry();
-  await new Janitor(ledger, upstream, meter, 0, log).finish();
-  const left = ledger.count();
-  say(`Cleared ${count - left} of the provider's ${count} threads.`);
+async function deleteThreads(bridge: Bridge): Promise<void> {
+  const { store, ledger } = bridge;
+  if (!store.exists()) return;
+  const [deletable, undeletable] = [ledger.count('session'), ledger.count('official')];
+  const janitor = new Janitor(bridge, 0);
+  janitor.hurry();
+  await janitor.finish(true);
+  const left = ledger.count('session');
+  if (deletable) say(`Cleared ${deletable - left} of the provider's ${countOf(deletable, 'thread')}.`);
   if (left) say('The rest could not be deleted; remove them at hyperagent.com.');
+  if (undeletable)
+    say("The sign-in route can't delete threads, so those that the provider made there stay at hyperagent.com.");
 }
 
-function removeFromOpenCode(settings: Settings, record: OpenCodeRecord, say: Say): void {
+function removeFromOpenCode(settings: Settings, record: OpenCodeRecord): void {
   try {
     const restored = restoreConfig(settings, record);
     if (restored) say(`Took our entries out of ${restored.file}`);
@@ -72,7 +76,7 @@ function removeFiles(files: string[]): string[] {
 }
 
 /** Only our own files, by name: the user may have chosen the state folder, and a cookie file elsewhere is theirs. */
-function purgeProfile(settings: Settings, say: Say): void {
+function purgeProfile(settings: Settings): void {
   const { configDir, stateDir, cookiesFile } = settings;
   const locks = statePath(settings, 'locks');
   const lockNames = fs.existsSync(locks) ? fs.readdirSync(locks) : [];

@@ -13,13 +13,23 @@ export const refuseWebPages: Middleware = (ctx, next) => {
   throw new BridgeError('forbidden', 'A web page may not use this service.', 'Call it from a program, with no Origin.');
 };
 
+export interface AccessKey {
+  value: string | undefined;
+  /** The variable that sets it. */
+  setting: string;
+}
+
 /** Lets in this OS user, whatever key it shows, and anyone who shows the key. */
-export function admit(apiKey: string | undefined): Middleware {
+export function admit({ value: apiKey, setting }: AccessKey): Middleware {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   const expected = apiKey && digest(apiKey);
+  const shownKeys = (ctx: Context): string[] => [
+    ctx.get('authorization').replace(/^bearer +/i, ''),
+    ctx.get('x-api-key'),
+  ];
   const showsKey = (ctx: Context): boolean =>
-    !!expected && timingSafeEqual(expected, digest(ctx.get('authorization').replace(/^bearer +/i, '')));
-  const useKey = 'Set HYPERAGENT_API_KEY for the service, and send it as a bearer token.';
+    !!expected && shownKeys(ctx).some((key) => timingSafeEqual(expected, digest(key)));
+  const useKey = `Set ${setting} for the service, and send it as a bearer token.`;
 
   return async (ctx, next) => {
     if (showsKey(ctx)) return next();

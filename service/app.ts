@@ -1,78 +1,107 @@
+import { setMaxListeners } from 'node:events';
 import { Router } from '@koa/router';
 import Koa, { type Middleware } from 'koa';
 import { BridgeError } from '../src/base/errors.js';
 import { type Log, logFailure } from '../src/base/log.js';
-import { RUNNING } from '../src/base/package-info.js';
-import type { Bridge } from '../src/bridge.js';
+import { pollFor, SECOND } from '../src/base/time.js';
+import { callerOf } from '../src/clients/caller.js';
 import { answerOverHttp } from '../src/mcp/http.js';
-import type { Toolbox } from '../src/mcp/server.js';
-import { wireError } from '../src/protocols/chat/write-error.js';
-import type { Provider } from '../src/provider/provider.js';
-import type { Health } from '../src/status/health.js';
-import { admit, refuseWebPages } from './access.js';
+import type { ToolServer } from '../src/mcp/toolbox.js';
+import { chatCompletions } from '../src/protocols/chat/index.js';
+import { invitesRetry } from '../src/protocols/errors.js';
+import type { Protocol } from '../src/protocols/protocol.js';
+import { type AccessKey, admit, refuseWebPages } from './access.js';
+import { Intake } from './intake.js';
 import { readJsonBody } from './json-body.js';
-import type { OpenRequests } from './open-requests.js';
-import { addOpenAiRoutes } from './openai-routes.js';
 
-/** Without a provider, the app serves only MCP and /healthz. */
-export function createApp(bridge: Bridge, toolbox: Toolbox, requests: OpenRequests, provider?: Provider): Koa {
-  const { settings, log } = bridge;
+/** An HTTP server's requests: who gets in, MCP, errors and the end. Its owner may add routes of its own. */
+export class App {
+  readonly koa = new Koa();
+  /** Routes that need no key. */
+  readonly open = new Router();
+  readonly guarded = new Router();
+  readonly intake = new Intake();
+  readonly #stopping = new AbortController();
+  #isRefusing = false;
+  #underWay = 0;
 
-  const open = new Router();
-  open.get('/healthz', (ctx) => {
-    ctx.body = { status: 'ok' };
-  });
-
-  const guarded = new Router();
-  guarded.post('/mcp', async (ctx) => {
-    const body = await readJsonBody(ctx);
-    const { signal } = requests.open(ctx.res);
-    ctx.respond = false;
-    await answerOverHttp(toolbox, { request: ctx.req, response: ctx.res, body, stopping: signal });
-  });
-  // MCP clients probe for an event stream, and take exactly this status for "there is none".
-  guarded.all('/mcp', (ctx) => {
-    ctx.status = 405;
-    ctx.set('allow', 'POST');
-  });
-
-  if (provider) {
-    open.get('/health', (ctx) => {
-      const { session, upstream } = bridge;
-      const state = { session: session.state, route: upstream.route, profile: settings.profile };
-      ctx.body = { status: 'ok', ...RUNNING, pid: process.pid, ...state } satisfies Health;
+  constructor(
+    tools: ToolServer,
+    key: AccessKey,
+    private readonly log: Log,
+    private readonly protocols: Protocol[] = [],
+  ) {
+    setMaxListeners(0, this.#stopping.signal);
+    this.open.get('/healthz', (ctx) => {
+      ctx.body = { status: 'ok' };
     });
-    addOpenAiRoutes(guarded, provider, requests, log);
+    this.guarded.post('/mcp', async (ctx) => {
+      const share = this.intake.share();
+      try {
+        const body = await readJsonBody(ctx.req, share);
+        ctx.respond = false;
+        const link = { stopping: this.#stopping.signal, host: callerOf(ctx.req.headers).name };
+        await answerOverHttp(tools, { request: ctx.req, response: ctx.res, body, ...link });
+      } finally {
+        share.shrinkTo(0);
+      }
+    });
+    // MCP clients probe for an event stream, and take exactly this status for "there is none".
+    this.guarded.all('/mcp', (ctx) => {
+      ctx.status = 405;
+      ctx.set('allow', 'POST');
+    });
+
+    // What is left for Koa to report is clients that hang up.
+    this.koa.silent = true;
+    this.koa.use(this.#attend).use(refuseWebPages).use(this.open.routes()).use(admit(key)).use(this.guarded.routes());
+    this.koa.use(({ method, path }) => {
+      const routes = [
+        ...protocols.map((protocol) => `POST ${protocol.path}`),
+        ...(protocols.length ? ['GET /v1/models'] : []),
+        'POST /mcp',
+      ];
+      throw new BridgeError(
+        'not_found',
+        `There is no route ${method} ${path.slice(0, 200)}.`,
+        `This service has ${routes.join(', ')}.`,
+      );
+    });
   }
 
-  const app = new Koa();
-  // What is left for Koa to report is clients that hang up.
-  app.silent = true;
-  app
-    .use(answerErrors(log))
-    .use(refuseWebPages)
-    .use(open.routes())
-    .use(admit(settings.apiKey))
-    .use(guarded.routes())
-    .use(() => {
-      const routes = provider ? 'GET /v1/models, POST /v1/chat/completions and POST /mcp' : 'POST /mcp';
-      throw new BridgeError('not_found', 'There is no such route.', `This service has ${routes}.`);
-    });
-  return app;
-}
+  /** Takes no more requests, gives the open ones some time, and then lets `endTurns` and the MCP calls end theirs. */
+  async finish(graceMs: number, endTurns?: () => Promise<void>): Promise<void> {
+    this.#isRefusing = true;
+    await pollFor(graceMs, () => !this.#underWay);
+    this.#stopping.abort(new BridgeError('shutting_down', 'The server is stopping.', 'Call again once it is back.'));
+    await endTurns?.();
+    await pollFor(1.5 * SECOND, () => !this.#underWay);
+  }
 
-function answerErrors(log: Log): Middleware {
-  return async (ctx, next) => {
+  /** The one place where an error becomes HTTP, in the form of the protocol that was spoken. */
+  readonly #attend: Middleware = async (ctx, next) => {
+    const { req: request, res: response } = ctx;
+    this.#underWay++;
+    response.once('close', () => this.#underWay--);
     try {
+      if (this.#isRefusing) throw new BridgeError('shutting_down', 'The service is stopping.', '');
       await next();
     } catch (thrown) {
       const error = BridgeError.from(thrown);
-      if (error.code === 'cancelled') log.info('A client went away before its answer');
-      else logFailure(log, 'A request failed', thrown);
-      const { status, body } = wireError(error);
       ctx.respond = false;
-      if (ctx.res.headersSent) ctx.res.end(`data: ${JSON.stringify(body)}\n\n`);
-      else ctx.res.writeHead(status, { 'content-type': 'application/json; charset=utf-8' }).end(JSON.stringify(body));
+      // Every client sends a request again whose connection was dropped, and the next process has its answer.
+      if (error.code === 'shutting_down') return void response.destroy();
+      if (error.code === 'cancelled') return this.log.info('A client went away before its answer');
+      if (ctx.method !== 'HEAD' && ctx.path !== '/favicon.ico') logFailure(this.log, 'A request failed', thrown);
+      if (response.headersSent) return void response.end();
+      const protocol = this.protocols.find(({ path }) => ctx.path.startsWith(path)) ?? chatCompletions;
+      const { status, body } = protocol.refuse(error, callerOf(request.headers));
+      response.writeHead(status, {
+        'content-type': `${typeof body === 'string' ? 'text/plain' : 'application/json'}; charset=utf-8`,
+        ...(!invitesRetry(status) && { 'x-should-retry': 'false' }),
+        ...(status === 429 && { 'retry-after': String(Math.ceil(error.retryAfterMs / SECOND) || 5) }),
+      });
+      response.end(typeof body === 'string' ? body : JSON.stringify(body));
     }
   };
 }

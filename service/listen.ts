@@ -2,11 +2,16 @@ import { once } from 'node:events';
 import http from 'node:http';
 import type Koa from 'koa';
 import { BridgeError, systemCode } from '../src/base/errors.js';
-import type { Network } from '../src/base/network.js';
-import { MINUTE, SECOND, withDeadline } from '../src/base/time.js';
+import { MINUTE } from '../src/base/time.js';
 
-/** `setting` is what the user changes to get another address. */
-export async function listen(app: Koa, host: string, port: number, setting: string): Promise<http.Server> {
+export interface Address {
+  host: string;
+  port: number;
+  /** What the user changes to get another address. */
+  setting: string;
+}
+
+export async function listen(app: Koa, { host, port, setting }: Address): Promise<http.Server> {
   // Closing an idle connection just as a client reuses it looks like a reset, so clients get to close first.
   const server = http.createServer({ keepAliveTimeout: 10 * MINUTE }, app.callback());
   try {
@@ -21,24 +26,6 @@ export async function listen(app: Koa, host: string, port: number, setting: stri
       `Stop what holds it, or change ${setting}.`,
     );
   }
-}
-
-/**
- * undici and the body parser load parts of themselves at first use, and an upgrade may have replaced
- * those files by then. One call to ourselves loads them now.
- */
-export async function loadLazyModules(network: Network, port: number): Promise<void> {
-  const headers = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
-  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' });
-  await withDeadline(5 * SECOND, undefined, async (signal) => {
-    const reply = await network.request(new URL(`http://127.0.0.1:${port}/mcp`), {
-      method: 'POST',
-      headers,
-      body,
-      signal,
-    });
-    await reply.body.dump();
-  }).catch(() => {});
 }
 
 export function stopSignal(): Promise<string> {

@@ -1,25 +1,31 @@
 import v8 from 'node:v8';
-import { BridgeError } from '../src/base/errors.js';
 import { createLog, logFailure } from '../src/base/log.js';
-import { isLoopback } from '../src/base/loopback.js';
 import { RUNNING } from '../src/base/package-info.js';
 import { SECOND, within } from '../src/base/time.js';
 import { Bridge } from '../src/bridge.js';
-import { Toolbox } from '../src/mcp/server.js';
+import { hyperagentTools } from '../src/mcp/tools/index.js';
 import type { Settings } from '../src/profile/settings.js';
+import { chatCompletions } from '../src/protocols/chat/index.js';
 import { Provider } from '../src/provider/provider.js';
+import { readHealth } from '../src/status/health.js';
 import type { Control } from '../src/status/report.js';
 import type { Role } from '../src/store/workers.js';
-import { createApp } from './app.js';
-import { listen, loadLazyModules, stopSignal } from './listen.js';
-import { OpenRequests } from './open-requests.js';
+import type { AccessKey } from './access.js';
+import { App } from './app.js';
+import { listen, stopSignal } from './listen.js';
+import { serveMcpOverHttp } from './mcp-server.js';
+import { addProviderRoutes } from './provider-routes.js';
 import { monitorSession } from './session-monitor.js';
 
-/** With the clean-up after it, this stays inside the unit's 15 s. */
-const GRACE_MS = 4 * SECOND;
+/** With all that comes after them, these stay inside the unit's 15 s. */
+const GRACE_MS = 2 * SECOND;
 const CLEAN_UP_MS = 3 * SECOND;
 
 type ControlOf = (bridge: Bridge) => Control;
+
+function keyOf({ apiKey }: Settings): AccessKey {
+  return { value: apiKey, setting: 'HYPERAGENT_API_KEY' };
+}
 
 function openBridge(settings: Settings, logFile?: string): Bridge {
   const bridge = new Bridge(settings, createLog(settings.debug ? 'debug' : 'info', logFile));
@@ -31,7 +37,45 @@ function openBridge(settings: Settings, logFile?: string): Bridge {
   return bridge;
 }
 
-/** The service: the provider, MCP over HTTP, runs and delivery. It returns after SIGTERM. */
+/** Starts the provider, MCP over HTTP, runs and delivery. Gives the function that stops them. */
+export async function startService(bridge: Bridge, control: Control, role: Role): Promise<() => Promise<void>> {
+  const { settings, log } = bridge;
+  const provider = new Provider(bridge, settings);
+  const protocols = [chatCompletions];
+  const app = new App(hyperagentTools(bridge, control), keyOf(settings), log, protocols);
+  app.open.get('/health', async (ctx) => {
+    ctx.body = await readHealth(bridge);
+  });
+  addProviderRoutes(app.guarded, { provider, protocols, intake: app.intake, defaultEffort: settings.effort, log });
+
+  const server = await listen(app.koa, {
+    host: '127.0.0.1',
+    port: settings.port,
+    setting: 'HYPERAGENT_PROVIDER_PORT (or `install --port`)',
+  });
+  bridge.scheduler.start(role);
+  bridge.delivery.start();
+  bridge.costs.sweep();
+  provider.janitor.hurry();
+  log.info(`hyperagent-svc ${RUNNING.version} serves http://127.0.0.1:${settings.port}/v1`);
+  const noteUser = (userId: string): void => {
+    provider.janitor.hurry(userId);
+    bridge.runs.bindTo(userId);
+    bridge.costs.sweep();
+  };
+  const stopMonitor = settings.route === 'official' ? undefined : monitorSession(bridge, noteUser);
+
+  return async () => {
+    server.close();
+    await stopMonitor?.();
+    await app.finish(GRACE_MS, () => provider.stop());
+    server.closeAllConnections();
+    await within(CLEAN_UP_MS, provider.janitor.finish());
+    await bridge.close();
+  };
+}
+
+/** The service as a process. It returns after SIGTERM. */
 export async function serve(
   settings: Settings,
   controlOf: ControlOf,
@@ -39,41 +83,17 @@ export async function serve(
 ): Promise<void> {
   const stopped = stopSignal();
   const bridge = openBridge(settings, logFile);
-  const requests = new OpenRequests();
-  const provider = new Provider(bridge, settings.threadIdleSeconds);
-  const app = createApp(bridge, new Toolbox(bridge, controlOf(bridge)), requests, provider);
-  const server = await listen(app, '127.0.0.1', settings.port, 'HYPERAGENT_PROVIDER_PORT (or `install --port`)');
-  bridge.carrier.start(role);
-  bridge.courier.start();
-  provider.janitor.start();
-  bridge.log.info(`hyperagent-svc ${RUNNING.version} serves http://127.0.0.1:${settings.port}/v1`);
-  const stopMonitor = settings.route === 'official' ? undefined : monitorSession(bridge);
-  await loadLazyModules(bridge.network, settings.port);
-
+  const stop = await startService(bridge, controlOf(bridge), role);
   bridge.log.info(`Stopping on ${await stopped}`);
-  server.close();
-  await stopMonitor?.();
-  await requests.finish(GRACE_MS);
-  await within(CLEAN_UP_MS, provider.janitor.finish());
-  await bridge.close();
+  await stop();
 }
 
-/** Only POST /mcp and GET /healthz, on any address. */
 export async function serveMcp(settings: Settings, controlOf: ControlOf, host: string, port: number): Promise<void> {
-  if (!isLoopback(host) && !settings.apiKey) {
-    const reason = `${host} is not a loopback address, so callers cannot be known by their OS user.`;
-    throw new BridgeError('bad_settings', reason, 'Set HYPERAGENT_API_KEY.');
-  }
-  const stopped = stopSignal();
   const bridge = openBridge(settings);
-  const requests = new OpenRequests();
-  const app = createApp(bridge, new Toolbox(bridge, controlOf(bridge)), requests);
-  const server = await listen(app, host, port, '--host or --port');
-  bridge.carrier.start('host');
-  bridge.log.info(`hyperagent-svc ${RUNNING.version} serves MCP at /mcp on ${host}, port ${port}`);
-
-  await stopped;
-  server.close();
-  await requests.finish(GRACE_MS);
+  const tools = hyperagentTools(bridge, controlOf(bridge));
+  await serveMcpOverHttp(tools, { host, port, setting: '--host or --port' }, keyOf(settings), bridge.log, () => {
+    bridge.scheduler.start('host');
+    bridge.costs.sweep();
+  });
   await bridge.close();
 }

@@ -1,11 +1,16 @@
+import type { Log } from '../src/base/log.js';
 import { logFailure } from '../src/base/log.js';
 import { MINUTE, SECOND } from '../src/base/time.js';
-import type { Bridge } from '../src/bridge.js';
+import type { StatusParts } from '../src/status/parts.js';
 import { CookieWatcher } from './cookie-watcher.js';
 
+type Parts = Pick<StatusParts, 'settings' | 'upstream' | 'session'> & { log: Log };
+
 /** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */
-export function monitorSession(bridge: Bridge): () => Promise<void> {
-  const { settings, upstream, session, ledger, log } = bridge;
+export function monitorSession(
+  { settings, upstream, session, log }: Parts,
+  onValid: (userId: string) => void,
+): () => Promise<void> {
   let current = new AbortController();
   let timer: NodeJS.Timeout | undefined;
 
@@ -15,9 +20,8 @@ export function monitorSession(bridge: Bridge): () => Promise<void> {
     current = new AbortController();
     const { signal } = current;
     try {
-      await upstream.checkSession(signal);
+      onValid(await upstream.checkSession(signal));
       log.info(`The session in ${settings.cookiesFile} is valid`);
-      ledger.hurry();
     } catch (error) {
       if (signal.aborted) return;
       if (session.state === 'missing' && upstream.route === 'official') log.info('There is no cookie file');

@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
+import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
+import { digestOf } from './base/ids.js';
 import { type Log, logFailure } from './base/log.js';
 import { Network } from './base/network.js';
 import { SECOND, within } from './base/time.js';
-import { Courier } from './events/delivery.js';
+import { Delivery } from './events/delivery.js';
 import { Endpoints } from './events/endpoints.js';
 import { Events } from './events/events.js';
 import { cookieFile } from './hyperagent/cookies/cookie-file.js';
@@ -15,80 +16,120 @@ import { SessionUpstream } from './hyperagent/session/session-upstream.js';
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
 import { Ledger } from './provider/ledger.js';
+import { OpenRequests } from './provider/open-requests.js';
 import { Runs } from './runs/runs.js';
-import { Carrier } from './runs/scheduler.js';
+import { Scheduler } from './runs/scheduler.js';
 import { UserThreads } from './runs/user-threads.js';
+import { Bell } from './store/bell.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
-import { UsageMeter } from './turns/books.js';
+import { Books } from './turns/books.js';
+import { Budget } from './turns/budget.js';
+import { CostCollector } from './turns/cost-collector.js';
+import { UsageReport } from './turns/usage-report.js';
 
-/** One profile's parts, wired together. Making it touches neither the disk nor the network. */
+interface Options {
+  clock?: Clock;
+  onAssumption?(name: string, held: boolean): void;
+}
+
+/**
+ * One profile's parts, wired together. Making it touches neither the disk nor the network.
+ * Each part names in its own type the others that it uses, and never this class.
+ */
 export class Bridge {
+  readonly clock: Clock;
   readonly store: Store;
   readonly workers: Workers;
   readonly network: Network;
   readonly official: OfficialClient;
   readonly session: SessionClient;
   readonly upstream: Router;
-  readonly ledger: Ledger;
-  readonly userThreads: UserThreads;
-  readonly meter: UsageMeter;
   readonly events: Events;
-  readonly endpoints: Endpoints;
+  readonly books: Books;
+  readonly budget: Budget;
+  readonly costs: CostCollector;
+  readonly usage: UsageReport;
+  readonly ledger: Ledger;
+  readonly openRequests: OpenRequests;
+  readonly userThreads: UserThreads;
   readonly runs: Runs;
-  readonly carrier: Carrier;
-  readonly courier: Courier;
+  readonly scheduler: Scheduler;
+  readonly endpoints: Endpoints;
+  readonly delivery: Delivery;
 
   constructor(
     readonly settings: Settings,
     readonly log: Log,
-    onAssumption?: (name: string, held: boolean) => void,
+    { clock = SYSTEM_CLOCK, onAssumption }: Options = {},
   ) {
     const locksDir = statePath(settings, 'locks');
-    this.store = new Store(statePath(settings, 'database'));
-    this.workers = new Workers(this.store, locksDir);
-    this.network = new Network(settings);
-    this.official = new OfficialClient(new SignInFile(settings), this.network, onAssumption);
-    this.session = new SessionClient(this.network, settings.baseUrl, cookieFile(settings), {
-      onAssumption,
-      onState: (state) => this.#noteSession(state),
-    });
+    const store = new Store(statePath(settings, 'database'), new Bell(`${locksDir}/bell`), log);
+    const workers = new Workers(store, locksDir);
+    const network = new Network(settings);
+    const events = new Events(store, clock);
+    [this.clock, this.store, this.workers, this.network, this.events] = [clock, store, workers, network, events];
+
+    this.official = new OfficialClient(new SignInFile(settings), network, onAssumption);
+    const observer = { onAssumption, onState: (state: SessionState) => this.#noteSession(state) };
+    this.session = new SessionClient(network, settings.baseUrl, cookieFile(settings), observer);
     this.upstream = new Router(
       new SessionUpstream(this.session),
       new OfficialUpstream(this.official),
       settings.route,
       log,
     );
-    this.ledger = new Ledger(this.store, this.workers);
-    this.userThreads = new UserThreads(this.store, this.ledger);
-    this.meter = new UsageMeter(this.store, this.upstream, log);
-    this.events = new Events(this.store);
-    this.endpoints = new Endpoints(this.store);
-    this.runs = new Runs(this.store, this.events, this.userThreads, accountOf(settings));
-    this.carrier = new Carrier(this, this.workers, log);
-    this.courier = new Courier(this, locksDir);
+
+    this.books = new Books(store, workers, clock);
+    this.budget = new Budget(store, settings.dailyCaps, (topic, detail) => events.add(topic, { detail }), clock);
+    this.costs = new CostCollector(this);
+    this.usage = new UsageReport(store, workers, clock);
+    this.ledger = new Ledger(store, workers, clock);
+    this.openRequests = new OpenRequests(store, workers, clock);
+
+    const userThreads = new UserThreads(store, (id) => this.ledger.has(id));
+    const currentUser = async (): Promise<string | undefined> =>
+      settings.route === 'official' ? undefined : this.session.currentAccount();
+    this.userThreads = userThreads;
+    this.runs = new Runs({
+      store,
+      events,
+      userThreads,
+      clock,
+      account: accountOf(settings),
+      defaultEffort: settings.effort,
+      currentUser,
+    });
+    this.scheduler = new Scheduler(this, settings.recoverySeconds * SECOND);
+    this.endpoints = new Endpoints(store);
+    const wholeEvent = this.runs.wholeEvent.bind(this.runs);
+    this.delivery = new Delivery(
+      { store, events, endpoints: this.endpoints, network, clock, log, wholeEvent },
+      locksDir,
+    );
   }
 
   /** Lets what must not be cut short finish. The process should exit next. */
   async close(): Promise<void> {
-    this.courier.stop();
-    await this.carrier.stop();
-    await within(SECOND, this.meter.settled());
+    this.delivery.stop();
+    await this.scheduler.stop();
+    await within(SECOND, this.costs.stop());
     await this.official.tokens.settled();
     this.workers.leave();
-    this.store.close();
+    await this.store.close();
   }
 
   #noteSession(state: SessionState): void {
     try {
-      this.events.noteSession(this.settings.cookiesFile, state);
+      if (state === 'valid' || state === 'expired')
+        this.events.noteSession(this.settings.cookiesFile, state === 'expired');
     } catch (error) {
       logFailure(this.log, "The session's state could not be recorded", error);
     }
   }
 }
 
-/** Processes that read the same credential files, and choose between them alike, bill the same account. */
+/** Processes that read the same credential files, and choose between them alike, can carry each other's runs. */
 function accountOf({ baseUrl, route, cookiesFile }: Settings): string {
-  return `${createHash('sha256').update(`${baseUrl} ${cookiesFile}`).digest('base64url')}/${route}`;
+  return `${digestOf(`${baseUrl} ${cookiesFile}`)}/${route}`;
 }

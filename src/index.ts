@@ -1,8 +1,6 @@
 #!/usr/bin/env node
 // The stdio MCP server. Nothing but protocol may go to stdout.
-import { controlOf } from '../installers/control.js';
+import { runStdio } from '../installers/commands/stdio.js';
 import { exitWith } from '../installers/exit.js';
-import { serveStdio } from './mcp/stdio.js';
-import { loadSettings } from './profile/settings.js';
 
-await exitWith(() => serveStdio(loadSettings(process.env), controlOf));
+await exitWith(async () => runStdio({ profile: undefined }));

@@ -1,12 +1,13 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { readAsk } from '../src/clients/own-words.js';
 import { isPlainRequest } from '../src/conversation/plain-request/index.js';
 
 const ask = (parts, names = ['bash', 'read', 'write'], later = []) =>
-  isPlainRequest({
-    tools: names.map((name) => ({ name })),
-    messages: [{ role: 'user', parts: [parts].flat() }, ...later],
-  });
+  isPlainRequest(
+    readAsk([{ role: 'user', parts: [parts].flat() }, ...later]),
+    names.map((name) => ({ name })),
+  );
 
 test.each([
   ['requests.tsv', 0.97],

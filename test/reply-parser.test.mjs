@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nestsTooDeep } from '../src/base/json.js';
+import { jsonExcess } from '../src/base/json.js';
 import { MODELS } from '../src/base/models.js';
+import { readAsk } from '../src/clients/own-words.js';
 import { judge } from '../src/conversation/judge.js';
 import { ProseGate } from '../src/conversation/prose-gate.js';
 import { StopCutter } from '../src/conversation/stop-sequences.js';
@@ -21,7 +22,10 @@ function verdictOf(text, parameters = { type: 'object' }) {
     choice: 'auto',
     parallelCalls: true,
   };
-  return judge({ text, questions: [], usedRemoteTool: false }, { conversation, tag, plainRequest: false });
+  return judge(
+    { text, questions: [], usedRemoteTool: false },
+    { conversation, ask: readAsk([]), tag, plainRequest: false },
+  );
 }
 const argumentsOf = (verdict) => verdict.calls?.map((made) => JSON.parse(made.arguments));
 
@@ -71,7 +75,7 @@ test('what streams plus what is held is the same prose for any chunking, and no 
   });
   const property = fc.property(reply, cuts, (parts, sizes) => {
     const text = parts.join('');
-    const [whole, chunked] = [new ProseGate(tag), new ProseGate(tag)];
+    const [whole, chunked] = [new ProseGate(tag, []), new ProseGate(tag, [])];
     const streamed = cut(text, sizes)
       .map((piece) => chunked.feed(piece))
       .join('');
@@ -203,7 +207,7 @@ test('nesting is counted outside strings only', () => {
     fc.string({ unit: fc.constantFrom('[', '{', '"', '\\') }),
     (depth, text) => {
       const json = `[${JSON.stringify(text)},${'['.repeat(depth - 1)}${']'.repeat(depth)}`;
-      expect(nestsTooDeep(json)).toBe(depth > 128);
+      expect(jsonExcess(json) !== undefined).toBe(depth > 128);
     },
   );
   fc.assert(property, SEEDED);

@@ -1,7 +1,7 @@
 import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { findTurn, markOf } from '../src/hyperagent/thread-messages.js';
+import { findTurn, markOf, messageDigest } from '../src/hyperagent/thread-messages.js';
 import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
 import { LOSE_LINK } from './support/stand-in.mjs';
 import { ROUTES, SEEDED, test } from './support/test.mjs';
@@ -239,7 +239,7 @@ test("an earlier turn's answer is never taken for this one's, whatever repeats a
         { role: 'assistant', content: said },
       ]);
       const mark = markOf(thread.slice(-window));
-      const found = () => findTurn(mark, thread.slice(-window), prompt)?.answer;
+      const found = () => findTurn(thread.slice(-window), { mark, digests: [messageDigest(prompt)] })?.texts.at(-1);
       expect(found()).toBeUndefined();
       thread.push({ role: 'user', content: prompt });
       expect(found()).toBeUndefined();

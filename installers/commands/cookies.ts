@@ -8,7 +8,7 @@ import { SessionClient } from '../../src/hyperagent/session/session-client.js';
 import { readSecret, remark, say } from '../terminal.js';
 
 const HOW_TO_COPY = `1. Sign in to https://hyperagent.com in Chrome, and open DevTools > Application > Cookies.
-2. Drag over all the rows for hyperagent.com, and copy them. (Firefox: copy a request's Cookie header.)`;
+2. Drag over all the rows for hyperagent.com, and copy them. Or copy any request to it as cURL.`;
 
 /** The profile's file may be an export that other programs use too. */
 function keepOtherSites(file: string, host: string): void {
@@ -19,7 +19,8 @@ function keepOtherSites(file: string, host: string): void {
 }
 
 /** Checks cookies against Hyperagent, and only then saves them. */
-export async function saveCookies({ settings, network }: Bridge, file?: string): Promise<void> {
+export async function saveCookies({ settings, network }: Bridge, flags: { file?: string }): Promise<void> {
+  const file = flags.file === '-' ? undefined : flags.file;
   const source = cookieSource(settings, file ? path.resolve(file) : 'the input');
   if (!file && process.stdin.isTTY) remark(HOW_TO_COPY);
   const bytes = file

@@ -1,10 +1,10 @@
-import { spawn } from 'node:child_process';
 import { BridgeError } from '../../src/base/errors.js';
 import { MODEL_ALIASES } from '../../src/base/models.js';
 import type { Bridge } from '../../src/bridge.js';
 import { type Agent, agentsNamed, listAgents } from '../../src/hyperagent/official/agents.js';
 import { Authorization } from '../../src/hyperagent/official/authorization.js';
 import { checkAgents } from '../../src/status/account-checks.js';
+import { openBrowser } from '../browser.js';
 import { say } from '../terminal.js';
 import { openCallback } from './login-callback.js';
 
@@ -13,10 +13,10 @@ const WHAT_DIFFERS = `On this route:
   with no integrations: text in a repository could otherwise reach your mail or chat.
 - Answers come whole, not streamed, and threads can't be interrupted or deleted.`;
 
-/** `choices` are MODEL=NAME_OR_ID. */
+/** Each `agent` is MODEL=NAME_OR_ID. */
 export async function login(
   { official }: Bridge,
-  { browser, choices }: { browser: boolean; choices: string[] },
+  { browser, agent: choices = [] }: { browser: boolean; agent?: string[] },
 ): Promise<void> {
   const wanted = choices.map(readChoice);
   const earlier = official.signIn.chosenAgents();
@@ -27,7 +27,7 @@ export async function login(
     const code = callback.awaitCode(authorization.state);
     say(`Open this link, and allow the access:\n\n${link.href}\n`);
     say('If the browser is on another computer, its last page will fail to load. Paste that address here.');
-    if (browser) openBrowser(link);
+    if (browser) openBrowser(link.href);
     await authorization.finish(await code, earlier);
   } finally {
     callback.close();
@@ -64,10 +64,6 @@ function findAgent(agents: Agent[], nameOrId: string): Agent {
   );
 }
 
-/** The link is on the screen too, so a missing opener is no fault. */
-function openBrowser(link: URL): void {
-  const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';
-  spawn(opener, [link.href], { stdio: 'ignore', detached: true })
-    .on('error', () => {})
-    .unref();
+export async function logout({ official }: Bridge): Promise<void> {
+  say((await official.signIn.forget()) ? 'Forgot the sign-in.' : 'There is no sign-in.');
 }

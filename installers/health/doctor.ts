@@ -4,13 +4,15 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { checkAccount } from '../../src/status/account-checks.js';
-import { fail, ok, warn } from '../../src/status/check.js';
+import { fail, failedWith, ok, warn } from '../../src/status/check.js';
+import { isOutdated } from '../../src/status/health.js';
 import type { Check, Diagnosis } from '../../src/status/report.js';
+import { checkBudget, checkStore } from '../../src/status/state-checks.js';
 import { checkOpenCode } from '../clients/opencode/check.js';
 import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
 import { attempt } from '../managers/manager.js';
-import { isOutdated, isPortFree, probeHealth } from './probe.js';
+import { isPortFree, probeHealth } from './probe.js';
 
 export function diagnosisOf(checks: Check[]): Diagnosis {
   return { ok: checks.every(({ result }) => result !== 'fail'), checks };
@@ -19,14 +21,29 @@ export function diagnosisOf(checks: Check[]): Diagnosis {
 /** Costs nothing. */
 export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
   const { settings } = bridge;
-  return diagnosisOf([
-    checkNode(),
-    ...(await checkUnit(bridge)),
-    await checkPort(bridge),
-    ...(await checkAccount(bridge)),
-    checkOpenCode(settings),
-    checkProxy(settings, process.env),
-  ]);
+  const sections: Record<string, () => Check | Check[] | Promise<Check | Check[]>> = {
+    node: checkNode,
+    settings: () => (settings.fault ? failedWith('settings', settings.fault) : []),
+    store: () => checkStore(bridge, true),
+    unit: () => checkUnit(bridge),
+    port: () => checkPort(bridge),
+    account: () => checkAccount(bridge),
+    budget: () => checkBudget(bridge),
+    clients: () => checkOpenCode(settings),
+    proxy: () => checkProxy(settings, process.env),
+  };
+  const checks: Check[] = [];
+  // One part that can't be looked at must not hide the others.
+  for (const [name, check] of Object.entries(sections)) {
+    checks.push(
+      ...[
+        await Promise.resolve()
+          .then(check)
+          .catch((error) => failedWith(name, error)),
+      ].flat(),
+    );
+  }
+  return diagnosisOf(checks);
 }
 
 function checkNode(): Check {
@@ -76,12 +93,12 @@ async function checkPort(bridge: Bridge): Promise<Check> {
   return fail('port', `Another program or profile holds ${settings.port}.`, run('install --port N'));
 }
 
-/** Our own calls to loopback never use a proxy, but OpenCode's do. */
+/** Our own calls to loopback never use a proxy, but a client's may. */
 function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
   const name = ['http_proxy', 'HTTP_PROXY'].find((candidate) => env[candidate]);
   const exempt = (env.no_proxy ?? env.NO_PROXY ?? '').split(/[\s,]+/);
   if (!name || exempt.some((host) => ['*', '127.0.0.1', `127.0.0.1:${port}`].includes(host))) {
     return ok('proxy', 'No proxy captures loopback.');
   }
-  return fail('proxy', `${name} would capture OpenCode's requests to 127.0.0.1.`, 'Add 127.0.0.1 to NO_PROXY.');
+  return fail('proxy', `${name} would capture a client's requests to 127.0.0.1.`, 'Add 127.0.0.1 to NO_PROXY.');
 }

@@ -1,16 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import os from 'node:os';
+import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
-import { MODELS, type Model } from '../../src/base/models.js';
-import { MINUTE, withDeadline } from '../../src/base/time.js';
+import type { ModelAtEffort } from '../../src/base/models.js';
+import { findModel, MODELS } from '../../src/base/models.js';
 import { Bridge } from '../../src/bridge.js';
-import type { Conversation, Message, Reply } from '../../src/conversation/conversation.js';
+import { readAsk } from '../../src/clients/own-words.js';
+import { readBase64 } from '../../src/conversation/attachments.js';
+import type { AnswerEvent, Conversation, Message, Reply } from '../../src/conversation/conversation.js';
 import { upload } from '../../src/hyperagent/uploads.js';
 import type { Route } from '../../src/hyperagent/upstream.js';
 import type { Settings } from '../../src/profile/settings.js';
+import { wholeAnswerOf } from '../../src/protocols/protocol.js';
 import { Provider } from '../../src/provider/provider.js';
 import { fail, failedWith, ok, warn } from '../../src/status/check.js';
 import type { Check } from '../../src/status/report.js';
+import { pdfSaying } from './pdf.js';
 
 const REPORT = 'Report this output.';
 const PIXEL = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
@@ -20,7 +25,7 @@ const TOOL = {
   parameters: { type: 'object', properties: {} },
 };
 
-/** Billed: a tool call and its follow-up, for each model on each route that has credentials. */
+/** Billed: a tool call, its follow-up and a question about a PDF, for each model on each route that has credentials. */
 export async function liveChecks(main: Bridge, say: (line: string) => void): Promise<Check[]> {
   const { settings, session, official } = main;
   const usable: Record<Route, boolean> = { session: session.state === 'valid', official: official.signIn.exists() };
@@ -41,19 +46,20 @@ export function withoutHome(text: string): string {
 
 async function checkRoute(settings: Settings, { log }: Bridge, say: (line: string) => void): Promise<Check[]> {
   const assumptions = new Map<string, boolean>();
-  const bridge = new Bridge(settings, log, (name, held) =>
-    assumptions.set(name, held && (assumptions.get(name) ?? true)),
-  );
+  const bridge = new Bridge(settings, log, {
+    onAssumption: (name, held) => assumptions.set(name, held && (assumptions.get(name) ?? true)),
+  });
   bridge.workers.join('host', bridge.runs.account);
-  const provider = new Provider(bridge, Math.max(settings.threadIdleSeconds, 900));
+  const provider = new Provider(bridge, { ...settings, threadIdleSeconds: Math.max(settings.threadIdleSeconds, 900) });
   const checks: Check[] = [];
-  for (const model of MODELS) {
-    say(`Running two billed turns of ${model.name} on the ${settings.route} route…`);
+  for (const model of MODELS.map(({ alias }) => findModel(alias, settings.effort))) {
+    say(`Running three billed turns of ${model.name} on the ${settings.route} route…`);
     checks.push(...(await checkModel(provider, model, `live ${settings.route} ${model.alias}`)));
   }
-  await bridge.meter.settled();
   if (settings.route === 'session') await tryFreeCalls(bridge);
-  for (const thread of bridge.ledger.ownIdle()) bridge.ledger.retire(thread, false);
+  await bridge.store.writeEventually(() => {
+    for (const { id } of bridge.ledger.ownIdle()) bridge.ledger.retire(id, false);
+  });
   await provider.janitor.finish();
   await bridge.close();
   for (const [name, held] of assumptions) {
@@ -62,7 +68,7 @@ async function checkRoute(settings: Settings, { log }: Bridge, say: (line: strin
   return checks;
 }
 
-async function checkModel(provider: Provider, model: Model, name: string): Promise<Check[]> {
+async function checkModel(provider: Provider, model: ModelAtEffort, name: string): Promise<Check[]> {
   const [word, number] = [`word${randomBytes(3).toString('hex')}`, String(1000 + randomBytes(2).readUInt16BE())];
   const prompt = `The code word is ${word}. Call get_number. Once you have its result, reply with the code word and the number.`;
   const messages: Message[] = [{ role: 'user', parts: [prompt] }];
@@ -78,9 +84,10 @@ async function checkModel(provider: Provider, model: Model, name: string): Promi
   try {
     messages.push(await ask('required'), { role: 'result', name: TOOL.name, position: 0, parts: [number] });
     checks.push(ok(`${name} tool call`, 'valid'));
-    const { text } = await ask('auto');
+    const second = await ask('auto');
+    const { text } = second;
     const [followUp, recall] = [`${name} follow-up`, `${name} recall`];
-    const turnOffReuse = 'Turn reuse off: HYPERAGENT_THREAD_IDLE_SECONDS=0 hyperagent-svc install';
+    const turnOffReuse = `Turn reuse off: set HYPERAGENT_THREAD_IDLE_SECONDS=0, and run ${ourCommand('install')}.`;
     checks.push(
       text.includes(number)
         ? ok(followUp, "used the tool's result")
@@ -89,6 +96,15 @@ async function checkModel(provider: Provider, model: Model, name: string): Promi
         ? ok(recall, 'remembered its first turn')
         : fail(recall, 'The thread forgot its first turn.', turnOffReuse),
     );
+    const secret = `pdf${randomBytes(3).toString('hex')}`;
+    const pdf = readBase64('application/pdf', pdfSaying(secret).toString('base64'), 'check.pdf');
+    messages.push(second, { role: 'user', parts: ['Which word is in this PDF? Reply with the word alone.', pdf] });
+    const canRead = (await ask('auto')).text.includes(secret);
+    checks.push(
+      canRead
+        ? ok(`${name} PDF`, 'read its text')
+        : warn(`${name} PDF`, 'The model did not read an attached PDF.', 'Paste the text of a PDF instead.'),
+    );
   } catch (error) {
     const { code } = BridgeError.from(error);
     checks.push(failedWith(`${name} (${code})`, error, code === 'no_agent' ? warn : fail));
@@ -96,17 +112,14 @@ async function checkModel(provider: Provider, model: Model, name: string): Promi
   return checks;
 }
 
-function answer(provider: Provider, model: Model, conversation: Conversation): Promise<Reply> {
-  return withDeadline(10 * MINUTE, undefined, async (signal) => {
-    const reply: Reply = { role: 'assistant', text: '', calls: [] };
-    for await (const events of provider.answer(model, conversation, signal)) {
-      for (const event of events) {
-        if (event.type === 'text') reply.text += event.text;
-        else if (event.type === 'done') reply.calls = event.calls;
-      }
-    }
-    return reply;
-  });
+async function answer(provider: Provider, model: ModelAtEffort, conversation: Conversation): Promise<Reply> {
+  const ask = { ...readAsk(conversation.messages), isClientsOwn: true };
+  const { listener } = provider.answer({ model, conversation, ask, client: 'doctor' });
+  const events: AnswerEvent[] = [];
+  for (let batch = await listener.next(); batch; batch = await listener.next()) events.push(...batch);
+  listener.leave(true);
+  const { text, calls } = wholeAnswerOf(events);
+  return { role: 'assistant', text, calls };
 }
 
 /** The calls that a good turn doesn't need. Each reports its own outcome to the observer. */
@@ -115,6 +128,7 @@ async function tryFreeCalls({ upstream: { session }, ledger, network }: Bridge):
   const attachment = { filename: 'pixel.gif', mimeType: 'image/gif', base64: PIXEL };
   const uploaded = upload(network, attachment, (file) => session.reserveUpload(file));
   note('PUT to the upload URL', await uploaded.then(Boolean, () => false));
+  await session.credit().catch(() => {});
   const [thread] = ledger.ownIdle();
   if (!thread) return;
   const messages = await session.messages(thread).catch(() => undefined);

@@ -4,10 +4,9 @@ import { BridgeError } from '../../src/base/errors.js';
 import { parseJson } from '../../src/base/json.js';
 import { MIB } from '../../src/base/limits.js';
 import { readText } from '../../src/base/network.js';
-import { buildOnDisk } from '../../src/base/package-info.js';
 import { pollFor, SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import { type Health, healthSchema } from '../../src/status/health.js';
+import { type Health, healthSchema, isOutdated } from '../../src/status/health.js';
 import { attempt, type Manager } from '../managers/manager.js';
 
 const START_SECONDS = 90;
@@ -20,11 +19,6 @@ export async function probeHealth({ network, settings }: Bridge): Promise<Health
   ).catch(() => '');
   const health = healthSchema.safeParse(parseJson(text)).data;
   return health?.profile === settings.profile ? health : undefined;
-}
-
-export function isOutdated({ version, build }: Health): boolean {
-  const onDisk = buildOnDisk();
-  return version !== onDisk.version || build !== onDisk.build;
 }
 
 export async function isPortFree(port: number): Promise<boolean> {

@@ -13,6 +13,9 @@ import { attempt, commandFailed, type Manager, run, tailCommand } from './manage
 /** launchd gives these while it is still taking down the job's last instance. */
 const STILL_BUSY = [5, 37];
 
+/** Half a second apart. One report needed 5 s. */
+const BOOTSTRAP_TRIES = 40;
+
 const launchctl = (...args: string[]): string[] => ['launchctl', ...args];
 
 export function launchd(settings: Settings, launch: Launch): Manager {
@@ -25,7 +28,8 @@ export function launchd(settings: Settings, launch: Launch): Manager {
   const loading = (domain: string): Record<'enable' | 'bootstrap' | 'kickstart', string[]> => ({
     enable: launchctl('enable', `${domain}/${label}`),
     bootstrap: launchctl('bootstrap', domain, file),
-    kickstart: launchctl('kickstart', '-k', `${domain}/${label}`),
+    // With -k it would kill the process that `bootstrap` has just started.
+    kickstart: launchctl('kickstart', `${domain}/${label}`),
   });
 
   const describeJob = async (): Promise<string | undefined> => {
@@ -52,7 +56,7 @@ export function launchd(settings: Settings, launch: Launch): Manager {
     for (let tries = 1; ; tries++) {
       const outcome = await attempt(bootstrap);
       if (!outcome.status) break;
-      if (!STILL_BUSY.includes(outcome.status) || tries === 10) throw commandFailed(bootstrap, outcome);
+      if (!STILL_BUSY.includes(outcome.status) || tries === BOOTSTRAP_TRIES) throw commandFailed(bootstrap, outcome);
       await sleep(500);
     }
     await run(kickstart);

@@ -12,20 +12,24 @@ export type ErrorCode =
   | 'forbidden'
   | 'unknown_caller'
   | 'too_many_turns'
+  | 'budget_reached'
   | 'cancelled'
   // The account
   | 'cookies_missing'
   | 'cookies_unreadable'
   | 'session_expired'
   | 'not_signed_in'
+  | 'other_account'
   | 'no_credit'
   | 'no_agent'
   // Hyperagent
   | 'bot_check'
   | 'api_changed'
   | 'unreachable'
+  | 'rate_limited'
   | 'refused'
   | 'thread_gone'
+  | 'thread_unconfirmed'
   | 'wrong_model'
   | 'awaiting_approval'
   | 'turn_failed'
@@ -33,9 +37,11 @@ export type ErrorCode =
   | 'empty_turn'
   | 'reply_too_large'
   | 'no_local_call'
+  | 'bad_json_output'
   | 'time_limit'
   // This computer
   | 'shutting_down'
+  | 'store_failed'
   | 'command_failed'
   | 'unexpected';
 
@@ -44,22 +50,30 @@ interface Details {
   quote?: string;
   /** A message may have reached Hyperagent, so nobody may send it again unasked. */
   billed?: boolean;
+  /** How long the other side asked us to wait. */
+  retryAfterMs?: number;
+  /** The other side answered, with this status, so the network works. */
+  httpStatus?: number;
 }
 
 /** The one error type: a code, the cause and the next step. */
 export class BridgeError extends Error {
   readonly quote: string | undefined;
   readonly billed: boolean;
+  readonly retryAfterMs: number;
+  readonly httpStatus: number | undefined;
 
   constructor(
     readonly code: ErrorCode,
     readonly reason: string,
     readonly nextStep: string,
-    { quote, billed = false }: Details = {},
+    { quote, billed = false, retryAfterMs = 0, httpStatus }: Details = {},
   ) {
     super(sentences(reason, quote, nextStep));
     this.quote = quote;
     this.billed = billed;
+    this.retryAfterMs = retryAfterMs;
+    this.httpStatus = httpStatus;
   }
 
   /** Wraps anything thrown. A stranger's message can hold any text, so it counts as a quote. */
@@ -75,7 +89,11 @@ export class BridgeError extends Error {
   }
 
   withBilled(billed: boolean): BridgeError {
-    return new BridgeError(this.code, this.reason, this.nextStep, { quote: this.quote, billed });
+    return new BridgeError(this.code, this.reason, this.nextStep, { ...this, billed });
+  }
+
+  withNextStep(nextStep: string): BridgeError {
+    return new BridgeError(this.code, this.reason, nextStep, this);
   }
 }
 

@@ -1,11 +1,16 @@
 import fs from 'node:fs';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { isBusy } from '../store/store.js';
+import { BridgeError } from './errors.js';
 import { createPrivateFile } from './files.js';
+import { MINUTE, pollFor } from './time.js';
 
 // An open SQLite transaction on a file of its own is a lock that the OS frees when its holder dies.
 
 export type Unlock = () => void;
+
+export function isBusy(error: unknown): boolean {
+  return /database is locked/.test(String(error));
+}
 
 /** Keep the result: the lock also ends when it is garbage-collected. */
 export function tryLock(file: string): Unlock | undefined {
@@ -36,4 +41,12 @@ export function isLocked(file: string): boolean {
     if (fs.existsSync(file)) throw error;
     return false;
   }
+}
+
+/** Waits for the lock without blocking the process. `holder` words the refusal, as in "has held the sign-in". */
+export async function awaitLock(file: string, holder: string): Promise<Unlock> {
+  const unlock = await pollFor(2 * MINUTE, () => tryLock(file));
+  if (unlock) return unlock;
+  const reason = `Another hyperagent-svc process ${holder} for two minutes.`;
+  throw new BridgeError('refused', reason, 'Resume or end that process.');
 }

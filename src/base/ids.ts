@@ -1,5 +1,10 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 
-export function newId(prefix: string): string {
-  return prefix + randomBytes(12).toString('hex');
+/** 24 hexadecimal digits after the prefix. */
+export function newId(prefix = ''): string {
+  return prefix + randomUUID().replaceAll('-', '').slice(-24);
+}
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('base64url');
 }

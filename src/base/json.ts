@@ -15,16 +15,19 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Works on the text, so that a refusal comes before the cost of parsing. */
-export function nestsTooDeep(json: string): boolean {
-  let depth = 0;
+/** Which limit a JSON text is past, if any. It works on the text, so that a refusal comes before the cost of parsing. */
+export function jsonExcess(json: string): string | undefined {
+  let [depth, values] = [0, 0];
   for (let at = 0; at < json.length; at++) {
     const char = json[at];
     if (char === '"') at = closingQuote(json, at);
     else if (char === '}' || char === ']') depth--;
-    else if ((char === '{' || char === '[') && ++depth > LIMITS.nesting) return true;
+    else if (char === ',' || char === '{' || char === '[') {
+      if (char !== ',' && ++depth > LIMITS.nesting) return `nests deeper than ${LIMITS.nesting} levels`;
+      if (++values > LIMITS.jsonValues) return `has more than ${LIMITS.jsonValues} values`;
+    }
   }
-  return false;
+  return undefined;
 }
 
 function closingQuote(json: string, opening: number): number {

@@ -4,15 +4,27 @@ export const MIB = 1024 * 1024;
 export const LIMITS = {
   cookieFileBytes: MIB,
   requestBytes: 64 * MIB,
+  /** Request bodies in hand at once. Those over `smallRequestBytes` leave the rest of it to the small ones. */
+  bytesInHand: 224 * MIB,
+  largeBytesInHand: 160 * MIB,
+  smallRequestBytes: 2 * MIB,
   nesting: 128,
+  jsonValues: 500_000,
   messages: 100_000,
   /** Tools, and one message's parts or calls. */
   listItems: 2000,
-  imageBytes: 20 * MIB,
-  images: 500,
+  attachmentBytes: 20 * MIB,
+  attachments: 500,
   stopSequences: 16,
   replyChars: 16 * MIB,
+  callsInReply: 1000,
   completionsAtOnce: 64,
+  /** Answers that wait for a retry or stand under an idempotency key. */
+  keptAnswers: 2000,
+  keptAnswerChars: 64 * MIB,
+  /** What `previous_response_id` and `item_reference` can reach. */
+  storedResponses: 5000,
+  storedResponseChars: 32 * MIB,
   /** Room for a turn of 30 minutes and its repair. */
   completionMinutes: 65,
   idleThreads: 100,

@@ -1,5 +1,8 @@
 import { BridgeError } from './errors.js';
 
+export const EFFORTS = ['low', 'medium', 'high', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export interface Model {
   alias: string;
   name: string;
@@ -7,11 +10,16 @@ export interface Model {
   runtimeId: string;
   contextTokens: number;
   outputTokens: number;
-  settings: { effort: string; maxThinkingTokens?: number };
+  /** For a model that takes a thinking budget beside its effort. */
+  thinkingTokens?: Record<Effort, number>;
+}
+
+export interface ModelAtEffort extends Model {
+  effort: Effort;
 }
 
 /** The only place that knows Hyperagent's names for its models. */
-export const MODELS: readonly Model[] = [
+export const MODELS: readonly [Model, Model] = [
   {
     alias: 'fable-5',
     name: 'Fable 5',
@@ -19,7 +27,7 @@ export const MODELS: readonly Model[] = [
     runtimeId: 'claude-agents-sdk',
     contextTokens: 1_000_000,
     outputTokens: 128_000,
-    settings: { effort: 'max', maxThinkingTokens: 32_000 },
+    thinkingTokens: { low: 8192, medium: 16_000, high: 32_000, max: 32_000 },
   },
   {
     alias: 'gpt-5.6-sol',
@@ -28,18 +36,41 @@ export const MODELS: readonly Model[] = [
     runtimeId: 'langchain-deepagents',
     contextTokens: 950_000,
     outputTokens: 128_000,
-    settings: { effort: 'max' },
   },
 ];
 
 export const MODEL_ALIASES: readonly string[] = MODELS.map((model) => model.alias);
 
-export function findModel(alias: string): Model {
+/** Other providers' levels that Hyperagent lacks. */
+const NEAREST_EFFORT = new Map<string, Effort>([
+  ['none', 'low'],
+  ['minimal', 'low'],
+  ['xhigh', 'max'],
+  ['ultra', 'max'],
+]);
+
+/** Undefined for a word that names no level. */
+export function nearestEffort(level: unknown): Effort | undefined {
+  return EFFORTS.find((effort) => effort === level) ?? NEAREST_EFFORT.get(String(level));
+}
+
+/** Reads a name such as `fable-5` or `fable-5:low`. A suffix outranks `effort`. */
+export function findModel(name: string, effort: Effort): ModelAtEffort {
+  const [alias, suffix = effort, ...rest] = name.slice(0, 80).split(':');
   const model = MODELS.find((candidate) => candidate.alias === alias);
-  if (model) return model;
+  const chosen = EFFORTS.find((candidate) => candidate === suffix);
+  if (model && chosen && !rest.length) return { ...model, effort: chosen };
   throw new BridgeError(
     'unknown_model',
-    `There is no model ${JSON.stringify(alias.slice(0, 80))}.`,
-    `Use ${MODEL_ALIASES.join(' or ')}.`,
+    `There is no model ${JSON.stringify(name.slice(0, 80))}.`,
+    `Use ${MODEL_ALIASES.join(' or ')}, with one of :${EFFORTS.join(', :')} after it if you want to choose the effort.`,
   );
+}
+
+/** What a thread is told of its effort. */
+export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
+  effort: Effort;
+  maxThinkingTokens?: number;
+} {
+  return { effort, ...(thinkingTokens && { maxThinkingTokens: thinkingTokens[effort] }) };
 }

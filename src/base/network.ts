@@ -1,7 +1,6 @@
+import diagnostics from 'node:diagnostics_channel';
 import { type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
-import type { Settings } from '../profile/settings.js';
-import { ourCommand } from './advice.js';
-import { BridgeError, systemCode } from './errors.js';
+import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
 import { isLoopback } from './loopback.js';
 import { RUNNING } from './package-info.js';
@@ -12,6 +11,15 @@ const USER_AGENT = `hyperagent-svc/${RUNNING.version}`;
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 export type HttpReply = Dispatcher.ResponseData;
 
+export interface NetworkSettings {
+  /** The service that we talk to. If it is on loopback, so must every address be that it names. */
+  baseUrl: string;
+  httpsProxy: string | undefined;
+  noProxy: string | undefined;
+  /** Why the proxy is not known. No https call is made then, since it might go round the proxy. */
+  proxyFault?: BridgeError;
+}
+
 interface HttpRequest {
   method: string;
   headers: Record<string, string>;
@@ -19,18 +27,26 @@ interface HttpRequest {
   signal: AbortSignal;
 }
 
+const connectErrors = new WeakSet<object>();
+diagnostics.subscribe('undici:client:connectError', (message) => {
+  connectErrors.add(Object((message as { error: unknown }).error));
+});
+
+/** Whether a call failed before it had a connection (at DNS, TCP, the proxy or TLS), so that none of it was sent. */
+export function neverConnected(thrown: unknown): boolean {
+  return thrown instanceof Error && (connectErrors.has(thrown) || neverConnected(thrown.cause));
+}
+
 /** Every outgoing connection. Nothing here follows a redirect. */
 export class Network {
   readonly #dispatcher: Dispatcher;
-  readonly #isTestBase: boolean;
 
-  constructor({ httpsProxy, noProxy, baseUrl }: Settings) {
-    this.#isTestBase = isLoopback(new URL(baseUrl).hostname);
+  constructor(private readonly settings: NetworkSettings) {
     this.#dispatcher = new EnvHttpProxyAgent({
       // Plain http only ever goes to loopback, where a proxy would read the credentials.
       httpProxy: '',
-      httpsProxy: httpsProxy ?? '',
-      noProxy: noProxy ?? '',
+      httpsProxy: settings.httpsProxy ?? '',
+      noProxy: settings.noProxy ?? '',
       // A turn can be silent for far longer than undici's 5 minutes, so callers bring their own deadlines.
       headersTimeout: 0,
       bodyTimeout: 0,
@@ -38,30 +54,38 @@ export class Network {
     });
   }
 
-  request(url: URL, { headers, ...rest }: HttpRequest): Promise<HttpReply> {
-    const path = url.pathname + url.search;
+  async request(url: URL, { headers, ...rest }: HttpRequest): Promise<HttpReply> {
+    this.#refuseIfProxyUnknown(url);
     return this.#dispatcher.request({
       origin: url.origin,
-      path,
+      path: url.pathname + url.search,
       headers: { 'user-agent': USER_AGENT, ...headers },
       ...rest,
     });
   }
 
   /** For the MCP SDK, which would otherwise use the global fetch and miss the proxy. */
-  readonly fetch: Fetch = async (url, init = {}) => {
+  readonly fetch: Fetch = async (address, init = {}) => {
+    const url = this.checked(address);
+    this.#refuseIfProxyUnknown(url);
     const headers = { ...Object.fromEntries(new Headers(init.headers)), 'user-agent': USER_AGENT };
     const options = { ...init, headers, redirect: 'manual', dispatcher: this.#dispatcher };
-    const reply = await undiciFetch(this.checked(url), options as never);
+    const reply = await undiciFetch(url, options as never);
     // The SDK reads an OAuth error only from an instance of the global Response.
     return new Response(reply.body as ReadableStream | null, { status: reply.status, headers: [...reply.headers] });
   };
 
-  /** An address that Hyperagent names must be https, and one that a test server names must be on loopback. */
+  /** An address that the real service names must be https, and one that a test server names must be on loopback. */
   checked(address: string | URL): URL {
     const url = URL.parse(String(address));
-    if (url && (this.#isTestBase ? isLoopback(url.hostname) : url.protocol === 'https:')) return url;
-    throw apiChanged('it named an address that is not safe to use');
+    const isTestBase = isLoopback(new URL(this.settings.baseUrl).hostname);
+    if (url && (isTestBase ? isLoopback(url.hostname) : url.protocol === 'https:')) return url;
+    const reason = 'The server named an address that is not safe to use.';
+    throw new BridgeError('api_changed', reason, 'Upgrade hyperagent-svc, or report this.');
+  }
+
+  #refuseIfProxyUnknown({ protocol }: URL): void {
+    if (this.settings.proxyFault && protocol === 'https:') throw this.settings.proxyFault;
   }
 }
 
@@ -70,21 +94,9 @@ export async function readText({ body }: HttpReply, maxBytes: number): Promise<s
   return (await readUpTo(body, maxBytes)).toString();
 }
 
-export function apiChanged(what: string, quote?: string): BridgeError {
-  return new BridgeError(
-    'api_changed',
-    `Hyperagent's reply no longer fits the API that hyperagent-svc knows: ${what}.`,
-    `Upgrade hyperagent-svc, or report the output of ${ourCommand('doctor --live')}.`,
-    { quote },
-  );
-}
-
-/** Our own errors pass. Anything else is a fault of the connection. */
-export function asConnectionError(thrown: unknown): BridgeError {
-  if (thrown instanceof BridgeError) return thrown;
-  return new BridgeError(
-    'unreachable',
-    `The connection to Hyperagent failed (${systemCode(thrown)}).`,
-    'Check the network and HTTPS_PROXY.',
-  );
+/** Whether a credential may be sent there: over https, or over plain http to this computer. */
+export function isSafeUrl(text: string): boolean {
+  const url = URL.parse(text);
+  if (!url || url.username || url.password) return false;
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
 }

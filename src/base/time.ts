@@ -28,7 +28,10 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefine
   });
 }
 
-/** Aborts the work once the time is up. Node 20 can garbage-collect AbortSignal.timeout inside AbortSignal.any. */
+/**
+ * Aborts the work once the time is up. Node 20 can garbage-collect AbortSignal.timeout inside AbortSignal.any.
+ * After a sleep, timers fire before the replies that came meanwhile are read, so a late timer starts the wait anew.
+ */
 export async function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,
@@ -37,7 +40,12 @@ export async function withDeadline<T>(
   parent?.throwIfAborted();
   const controller = new AbortController();
   const follow = (): void => controller.abort(parent?.reason);
-  const timer = setTimeout(() => controller.abort(new DOMException('No answer in time', 'TimeoutError')), ms);
+  let dueAt = Date.now() + ms;
+  const timer = setTimeout(() => {
+    if (Date.now() - dueAt < SECOND) return controller.abort(new DOMException('No answer in time', 'TimeoutError'));
+    dueAt = Date.now() + ms;
+    timer.refresh();
+  }, ms);
   parent?.addEventListener('abort', follow);
   try {
     return await work(controller.signal);

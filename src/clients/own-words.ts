@@ -1,26 +1,54 @@
-import type { Part } from '../conversation/conversation.js';
+import { type Ask, type Message, type Part, partsOf, textsOf } from '../conversation/conversation.js';
+import { KNOWN_CLIENTS } from './known.js';
+import { type Unwrapped, unwrap } from './wrappers.js';
 
-export interface OwnWords {
-  text: string;
-  reminders: string[];
-  /** The client has already put a file's content in the message. */
-  hasFile: boolean;
+const WORD_TAGS = new Set(KNOWN_CLIENTS.flatMap(({ wordTags = [] }) => wordTags));
+/** A longer run of messages with no word of the user's is not searched to its start. */
+const MOST_WRAPPERS = 50;
+
+/** Splits a user message into what the user typed and what a client added. */
+export function ownWords(parts: Part[]): Unwrapped {
+  const own = KNOWN_CLIENTS.reduce((rest, habits) => habits.ownParts?.(rest) ?? rest, parts);
+  const { words, hasContent } = unwrap(textsOf(own).join('\n'), WORD_TAGS);
+  return { words, hasContent: hasContent || own.some((part) => typeof part !== 'string') };
 }
 
-const FILE_NOTE = 'Called the Read tool with the following input:';
-
-/** Splits a user message into what the user typed and what OpenCode added. */
-export function ownWords(parts: Part[]): OwnWords {
-  const texts = parts.filter((part) => typeof part === 'string');
-  const isFileNote = (part: Part | undefined): boolean => typeof part === 'string' && part.startsWith(FILE_NOTE);
-  const typed = parts.filter((part, at) => typeof part === 'string' && !isFileNote(part) && !isFileNote(parts[at - 1]));
-  const [before = '', ...sections] = typed.join('\n').split('<system-reminder>');
-  const halves = sections.map((section) => section.split('</system-reminder>'));
-  const text = [before, ...halves.flatMap((half) => half.slice(1))].join('\n').trim();
-  return {
-    // `opencode run` puts quotes around an argument that has spaces.
-    text: /^".*"$/s.test(text) ? text.slice(1, -1).replaceAll('\\"', '"') : text,
-    reminders: halves.map(([reminder = '']) => reminder),
-    hasFile: texts.some(isFileNote),
+/** The newest message in which the user says something, and what has happened since. */
+export function readAsk(messages: Message[]): Ask {
+  const ask: Ask = {
+    words: '',
+    hasContent: false,
+    hasPast: false,
+    toolsRun: [],
+    isClientsOwn: false,
+    isPlanning: () => isPlanning(messages),
   };
+  let [at, wrappers] = [messages.length, 0];
+  while (--at >= 0 && wrappers < MOST_WRAPPERS) {
+    const message = messages[at] as Message;
+    if (message.role === 'result') ask.toolsRun.push(message.name);
+    if (message.role !== 'user') continue;
+    const { words, hasContent } = ownWords(message.parts);
+    const belongsToResult = KNOWN_CLIENTS.some(({ addedToResults }) => addedToResults?.test(words));
+    wrappers++;
+    ask.hasContent ||= hasContent;
+    if (belongsToResult || (!words && (!hasContent || messages[at - 1]?.role !== 'assistant'))) continue;
+    ask.words = words;
+    ask.isClientsOwn = KNOWN_CLIENTS.some(({ ownRequest }) => ownRequest?.test(words));
+    break;
+  }
+  ask.hasPast = messages.some(({ role }, place) => role === 'assistant' && place < at);
+  return ask;
+}
+
+/** The newest thing that a client says of its mode holds. */
+function isPlanning(messages: Message[]): boolean {
+  for (const message of messages.toReversed()) {
+    if (message.role === 'assistant' || message.role === 'result') continue;
+    for (const text of textsOf(partsOf(message)).reverse()) {
+      const said = KNOWN_CLIENTS.map((habits) => habits.planMode?.(text)).find((mode) => mode !== undefined);
+      if (said !== undefined) return said;
+    }
+  }
+  return false;
 }

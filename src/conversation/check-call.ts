@@ -1,15 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../base/json.js';
-import { coerce } from './coerce.js';
+import { isObject, type JsonObject, jsonExcess, parseJson } from '../base/json.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';
 import type { WrittenCall } from './read-reply.js';
-import { schemaFaults } from './schema-faults.js';
+import type { SchemaChecker } from './schema/checker.js';
+import { coerce } from './schema/coerce.js';
 
 /** Gives the call under its real name, or says what is wrong in words for the model. */
-export function checkCall({ json, texts }: WrittenCall, tools: Tool[]): ToolCall | string {
-  if (nestsTooDeep(json)) return "A call's JSON is nested too deeply.";
+export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | string {
+  const excess = jsonExcess(json);
+  if (excess) return `A call's JSON ${excess}.`;
   const written = parseJson(json);
   if (!isObject(written)) return "A call's JSON is not one valid, complete object.";
   const { name, arguments: given = {}, ...strays } = written;
@@ -18,17 +19,14 @@ export function checkCall({ json, texts }: WrittenCall, tools: Tool[]): ToolCall
     const offered = tools.map((candidate) => TOOL_PREFIX + candidate.name).join(', ') || 'none';
     return `There is no tool ${JSON.stringify(name)?.slice(0, 100)}. The tools are: ${offered}.`;
   }
-  const inline = coerce(given, { type: 'object' });
+  const inline = coerce(given ?? {}, { type: 'object' });
   // Arguments beside "arguments" would be lost without a word.
   const misplaced = Object.keys(strays).some((key) => key !== 'id' && key !== 'type');
   if (!isObject(inline) || misplaced) return `The call of ${name} needs all its arguments in an "arguments" object.`;
 
-  let args: JsonObject = { ...inline, ...Object.fromEntries(texts) };
-  if (schemaFaults(args, tool.parameters).length) {
-    args = coerce(args, tool.parameters) as JsonObject;
-    const faults = schemaFaults(args, tool.parameters);
-    if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.join(' ')}`;
-  }
+  const { value, faults } = checker.check({ ...inline, ...Object.fromEntries(texts) }, tool.parameters);
+  if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.join(' ')}`;
+  const args = value as JsonObject;
   return { name: tool.name, arguments: /\d{16}/.test(json) ? keepingDigits(args, inline, json) : JSON.stringify(args) };
 }
 

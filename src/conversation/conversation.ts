@@ -1,8 +1,11 @@
 import type { JsonObject } from '../base/json.js';
 
-/** An image that the client sent along, or one that it only linked to. A link is never fetched. */
-export type Image = { filename: string; mimeType: string; base64: string } | { link: string };
-export type Part = string | Image;
+/** A file that the client sent along, or one that it only pointed to. A link is never fetched. */
+export type FilePart = { kind: 'image' | 'file' } & (
+  | { filename: string; mimeType: string; base64: string }
+  | { link: string }
+);
+export type Part = string | FilePart;
 
 export interface Tool {
   name: string;
@@ -14,6 +17,8 @@ export interface ToolCall {
   name: string;
   /** JSON text, so that numbers keep all their digits. */
   arguments: string;
+  /** The id that we gave it: 24 hexadecimal digits, which each protocol puts its own prefix before. */
+  id?: string;
 }
 
 export interface Reply {
@@ -28,9 +33,17 @@ export interface ToolResult {
   /** Which call of the reply before it this answers, from 0. */
   position: number;
   parts: Part[];
+  isError?: boolean;
 }
 
-export type Message = { role: 'system' | 'user'; parts: Part[] } | Reply | ToolResult;
+export interface Speech {
+  role: 'system' | 'user';
+  parts: Part[];
+  /** Text that the client adds for now, and will leave out of later requests. */
+  reminders?: string[];
+}
+
+export type Message = Speech | Reply | ToolResult;
 
 /** What a client asks for, whatever protocol it speaks. */
 export interface Conversation {
@@ -40,6 +53,32 @@ export interface Conversation {
   choice: 'auto' | 'required' | { name: string };
   parallelCalls: boolean;
   stopSequences: string[];
+  /** A reply with no call has to be JSON that fits this. */
+  format?: { schema: JsonObject };
+  /** The client may rewrite the arguments of our calls, so they are known by their ids. */
+  knowsCallsById?: boolean;
+}
+
+/** What the user last asked for, apart from all that the client added. */
+export interface Ask {
+  words: string;
+  /** The message brings content of its own, attached or pasted. */
+  hasContent: boolean;
+  /** The assistant has spoken before, so the user may be asking about that. */
+  hasPast: boolean;
+  /** The tools that have run since. */
+  toolsRun: string[];
+  /** No user wrote it: the client asks by itself, for a summary say. */
+  isClientsOwn: boolean;
+  /** A function, since it may have to read the whole history. */
+  isPlanning(): boolean;
+}
+
+/** All that one turn produced. */
+export interface Draft {
+  text: string;
+  questions: string[];
+  usedRemoteTool: boolean;
 }
 
 export interface TokenCounts {
@@ -47,31 +86,40 @@ export interface TokenCounts {
   output: number;
 }
 
+export interface AnswerEnd {
+  type: 'done';
+  calls: Required<ToolCall>[];
+  tokens: TokenCounts;
+  /** The stop sequence that ended the text. */
+  stoppedBy?: string;
+}
+
 /** What every front end loops over. `taken` comes once, first, and `done` last. */
 export type AnswerEvent =
-  | { type: 'taken' }
-  | { type: 'text' | 'reasoning'; text: string }
-  | { type: 'done'; calls: ToolCall[]; tokens: TokenCounts };
+  { type: 'taken' } | { type: 'text'; text: string } | { type: 'reasoning'; text: string } | AnswerEnd;
 
 export function partsOf(message: Message): Part[] {
-  if (message.role !== 'assistant') return message.parts;
-  return [message.text, ...message.calls.flatMap((call) => [call.name, call.arguments])];
+  if (message.role === 'assistant')
+    return [message.text, ...message.calls.flatMap((call) => [call.name, call.arguments])];
+  return message.role !== 'result' && message.reminders ? [...message.parts, ...message.reminders] : message.parts;
 }
 
-export function textOf(parts: Part[]): string {
-  return parts.filter((part) => typeof part === 'string').join('\n');
+export function textsOf(parts: Part[]): string[] {
+  return parts.filter((part) => typeof part === 'string');
 }
 
-export function imagesOf(messages: Message[]): Image[] {
-  const images: Image[] = [];
+export function filesOf(messages: Message[]): FilePart[] {
+  const files: FilePart[] = [];
   for (const message of messages) {
-    if (message.role !== 'assistant') for (const part of message.parts) if (typeof part !== 'string') images.push(part);
+    if (message.role !== 'assistant') for (const part of message.parts) if (typeof part !== 'string') files.push(part);
   }
-  return images;
+  return files;
 }
 
 export function mentions(messages: Message[], text: string): boolean {
   return messages.some((message) =>
-    partsOf(message).some((part) => (typeof part === 'string' ? part : 'link' in part ? part.link : '').includes(text)),
+    partsOf(message).some((part) =>
+      (typeof part === 'string' ? part : 'link' in part ? '' : part.filename).includes(text),
+    ),
   );
 }

@@ -1,108 +1,139 @@
+import { LIMITS } from '../base/limits.js';
 import { checkCall } from './check-call.js';
-import type { Conversation, ToolCall } from './conversation.js';
+import type { Ask, Conversation, Draft, ToolCall } from './conversation.js';
+import { foreignCallIn } from './foreign-call.js';
+import { formatRule, readJsonOutput } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
-import { readReply } from './read-reply.js';
+import { type ReadReply, readReply } from './read-reply.js';
 import { callDemand } from './render.js';
-
-/** All that one turn produced. */
-export interface Draft {
-  text: string;
-  questions: string[];
-  usedRemoteTool: boolean;
-}
+import { SchemaChecker } from './schema/checker.js';
 
 export interface Fault {
   /** What was wrong, in words for the model. */
   problem: string;
-  /** We only guess that a call was due, so the model may decline. */
-  isGuess: boolean;
+  /** With a `guess`, we only suppose that a call was due, so the model may decline. */
+  kind: 'call' | 'guess' | 'json';
 }
 
 export interface Accepted {
   prose: string;
   calls: ToolCall[];
-  /** The model was told to act locally and did not, which the user has to be told. */
-  declined: boolean;
+  /** The bridge's own lines, before and after the prose. */
+  opening?: string;
+  closing?: string;
+  /** The reply holds calls that the client does not get, and that its thread would remember as made. */
+  hasDroppedCalls?: boolean;
 }
 
 export interface Situation {
   conversation: Conversation;
+  ask: Ask;
   tag: string;
   /** The user plainly asked for local work that a tool on offer can do. */
   plainRequest: boolean;
   /** The fault that this draft was meant to repair. */
-  repairing?: Fault;
+  repairing?: Fault['kind'];
 }
 
-const certain = (problem: string): Fault => ({ problem, isGuess: false });
-const guessed = (problem: string): Fault => ({ problem, isGuess: true });
+const certain = (problem: string): Fault => ({ problem, kind: 'call' });
+const guessed = (problem: string): Fault => ({ problem, kind: 'guess' });
+const inOtherMarkup = (name: string): Fault =>
+  guessed(`The reply calls ${TOOL_PREFIX}${name} in a form that the bridge does not read.`);
 
 /** Decides whether a reply may reach the client. */
 export function judge(draft: Draft, situation: Situation): Accepted | Fault {
-  const { conversation, tag } = situation;
-  const { prose, calls: written, malformed } = readReply(draft.text, tag);
-  if (malformed) return certain(malformed);
-  if (!written.length) return judgeWithoutCall(draft, situation);
+  const reply = readReply(draft.text, situation.tag);
+  if (reply.malformed) return certain(reply.malformed);
+  return reply.calls.length ? judgeCalls(reply, situation) : judgeWithoutCall(draft, situation);
+}
 
-  if (prose.includes(markersOf(tag).resultOpen))
-    return certain('The reply makes up a result; only the bridge writes those.');
+function judgeCalls(
+  { prose, calls: written, between, invented }: ReadReply,
+  { conversation, tag }: Situation,
+): Accepted | Fault {
+  const { tools, choice, parallelCalls, format } = conversation;
+  const { callOpen, resultOpen } = markersOf(tag);
+  if (prose.includes(resultOpen)) return certain('The reply makes up a result; only the bridge writes those.');
+  if (written.length > LIMITS.callsInReply) return certain(`A reply may hold at most ${LIMITS.callsInReply} calls.`);
 
+  const checker = new SchemaChecker();
   const calls: ToolCall[] = [];
   for (const call of written) {
-    const checked = checkCall(call, conversation.tools);
+    const checked = checkCall(call, tools, checker);
     if (typeof checked === 'string') return certain(checked);
     calls.push(checked);
   }
-  const { choice, parallelCalls } = conversation;
   if (!parallelCalls && calls.length > 1) return certain('Only one call is allowed in a reply.');
   if (typeof choice === 'object' && calls.some((call) => call.name !== choice.name)) {
     return certain(`This reply has to call ${TOOL_PREFIX}${choice.name}, and no other tool.`);
   }
-  return { prose: ownSpeech(prose, tag), calls, declined: false };
+  const stray = prose.includes(tag) ? undefined : foreignCallIn(prose, tools, tag, 'atEnd');
+  const foreign = stray ?? (between.includes(callOpen) ? undefined : foreignCallIn(between, tools, tag, 'anywhere'));
+  if (foreign) return inOtherMarkup(foreign);
+  const hasDroppedCalls = (between + invented).includes(callOpen) || !!foreignCallIn(invented, tools, tag, 'anywhere');
+  return { prose: format ? '' : ownSpeech(prose, tag), calls, hasDroppedCalls };
 }
 
 /** A model may wrap its reply in an assistant block, and even go on to speak for the user. */
 function ownSpeech(prose: string, tag: string): string {
+  if (!prose.includes(tag)) return prose;
   const end = prose.search(new RegExp(`</assistant-${tag}>|<(?:user|system)-${tag}>`));
   return prose.slice(0, end === -1 ? undefined : end).replace(new RegExp(`<assistant-${tag}>\\n?`, 'g'), '');
 }
 
-function judgeWithoutCall(draft: Draft, { conversation, tag, plainRequest, repairing }: Situation): Accepted | Fault {
-  const { tools, choice } = conversation;
+function judgeWithoutCall(draft: Draft, situation: Situation): Accepted | Fault {
+  const { conversation, tag, repairing } = situation;
   const { noCall } = markersOf(tag);
   const trimmed = draft.text.trimStart();
   const declined = trimmed.startsWith(noCall);
-  const prose = declined ? trimmed.slice(noCall.length).trimStart() : draft.text;
-  const asks = draft.questions.length > 0;
+  const said = declined ? trimmed.slice(noCall.length).trimStart() : draft.text;
+  const fault = conversation.tools.length ? missingCall({ ...draft, text: said }, declined, situation) : undefined;
+  if (fault) return fault;
+  if (said.includes(`local-call-${tag}`) || said.includes(`local-result-${tag}`))
+    return certain('No local tool is offered now.');
 
-  if (!tools.length) {
-    if (prose.includes(`local-call-${tag}`) || prose.includes(`local-result-${tag}`)) {
-      return certain('No local tool is offered now.');
-    }
-    const speech = ownSpeech(prose, tag);
-    return speech.trim() || asks ? { prose: speech, calls: [], declined } : certain('The reply is empty.');
+  const prose = ownSpeech(said, tag);
+  const wasToldToCall = conversation.tools.length > 0 && (repairing === 'call' || repairing === 'guess');
+  const opening = declined || wasToldToCall ? 'No local tool ran.' : undefined;
+  if (conversation.format) {
+    const output = readJsonOutput(prose, conversation.format.schema);
+    return 'json' in output ? { prose: output.json, calls: [], opening } : { ...output, kind: 'json' };
   }
-  if (prose.includes(tag)) {
+  if (!prose.trim() && !draft.questions.length && !declined) return certain('The reply is empty.');
+  return { prose, calls: [], opening };
+}
+
+/** Why a reply with no call should have had one, if it should. */
+function missingCall(
+  draft: Draft,
+  declined: boolean,
+  { conversation, ask, tag, plainRequest, repairing }: Situation,
+): Fault | undefined {
+  const { tools, choice } = conversation;
+  if (draft.text.includes(tag)) {
     return certain('The reply holds the tag but no call that counts: a call starts a line, outside any code fence.');
   }
   if (choice !== 'auto') return certain(callDemand(choice));
-  if (repairing) return asks || (declined && repairing.isGuess) ? { prose, calls: [], declined: true } : repairing;
-  if (declined || asks) return { prose, calls: [], declined };
+  if (draft.questions.length || repairing === 'json' || (declined && repairing !== 'call')) return undefined;
+  if (repairing) return certain('The second reply has no local call either.');
   if (draft.usedRemoteTool)
     return guessed("The reply used your built-in tools, which can't reach the user's computer.");
   if (plainRequest) return guessed('The user asked for work on their own computer, and the reply has no local call.');
-  return { prose, calls: [], declined };
+  const foreign = ask.isClientsOwn || conversation.format ? undefined : foreignCallIn(draft.text, tools, tag, 'atEnd');
+  return foreign ? inOtherMarkup(foreign) : undefined;
 }
 
-export function repairMessage({ problem, isGuess }: Fault, { conversation, tag }: Situation): string {
-  if (!conversation.tools.length) return `${problem} Nothing was run. Please answer again in plain text, with no call.`;
+export function repairMessage({ problem, kind }: Fault, { conversation: { tools, format }, tag }: Situation): string {
+  const rule = format ? `\n\n${formatRule(format.schema, tools.length > 0)}` : '';
+  if (kind === 'json') return `${problem} Please answer again.${rule}`;
+  if (!tools.length) return `${problem} Nothing was run. Please answer again in plain text, with no call.${rule}`;
   const { callOpen, callClose, noCall } = markersOf(tag);
   const request = `${problem} So nothing in that reply was run on the user's computer. Please reply again with the complete call or calls, each in this form:
 
 ${callOpen}
 {"name": "local_...", "arguments": {...}}
 ${callClose}`;
-  if (!isGuess) return request;
+  if (kind === 'call') return request;
   return `${request}
 
 If no local tool should run, because you need to ask something or you decline, start your reply with the line ${noCall} and then give your whole answer.`;

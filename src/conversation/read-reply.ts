@@ -11,6 +11,9 @@ export interface ReadReply {
   /** All that comes before the first call. */
   prose: string;
   calls: WrittenCall[];
+  /** The text between and after the calls, and all from a result that the model made up. The client gets neither. */
+  between: string;
+  invented: string;
   /** What is wrong with a block, in words for the model. */
   malformed?: string;
 }
@@ -28,7 +31,7 @@ const CUT_OFF = 'A call block is cut off: it needs its closing tags.';
 /** Reads a whole reply in one pass, so where its chunks were cut cannot matter. */
 export function readReply(reply: string, tag: string): ReadReply {
   const markers = markersOf(tag);
-  const result: ReadReply = { prose: reply, calls: [] };
+  const result: ReadReply = { prose: reply, calls: [], between: '', invented: '' };
   if (!reply.includes(markers.callOpen)) return result;
   let fence: Fence | undefined;
   for (let at = 0; at < reply.length; ) {
@@ -41,16 +44,25 @@ export function readReply(reply: string, tag: string): ReadReply {
       continue;
     }
     // Calls after an invented result rest on something that never happened.
-    if (result.calls.length && reply.startsWith(markers.resultOpen, at)) break;
+    if (result.calls.length && reply.startsWith(markers.resultOpen, at))
+      return { ...result, invented: reply.slice(at) };
     const lineEnd = endOfLine(reply, at);
     const line = reply.slice(at, lineEnd);
     // Dropped beside a good call, it would leave the model believing that both had run.
     if (!fence && opensCall(line, reply.slice(lineEnd, lineEnd + 100), markers))
       return { ...result, malformed: MISPLACED };
     fence = fenceAfter(line, fence);
+    if (result.calls.length) result.between += `${line}\n`;
     at = lineEnd + 1;
   }
   return result;
+}
+
+/** Such a reply is over: the model has nothing to go on from until it gets a result. */
+export function endsInCall(reply: string, tag: string): boolean {
+  if (!reply.trimEnd().endsWith(markersOf(tag).callClose)) return false;
+  const { calls, malformed } = readReply(reply, tag);
+  return calls.length > 0 && !malformed;
 }
 
 /** Whether JSON follows an opener in the line, so that it is no mere mention. */

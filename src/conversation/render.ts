@@ -1,13 +1,7 @@
 import { parseJson } from '../base/json.js';
-import {
-  type Conversation,
-  type Image,
-  imagesOf,
-  type Message,
-  type Part,
-  type Tool,
-  type ToolCall,
-} from './conversation.js';
+import type { Conversation, FilePart, Message, Part, Tool, ToolCall } from './conversation.js';
+import { filesOf, partsOf } from './conversation.js';
+import { formatRule } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
 
 export interface Rendering {
@@ -21,15 +15,16 @@ export interface Rendering {
 
 /** The one string that brings a thread up to date. */
 export function renderMessage({ conversation, tag, seen, missing }: Rendering): string {
-  const { tools } = conversation;
+  const { tools, format } = conversation;
   const messages = conversation.messages.slice(seen);
   const [first] = messages;
-  if (!tools.length && messages.length === 1 && first?.role === 'user') {
-    const plain = renderParts(first.parts, missing);
+  if (!tools.length && !format && messages.length === 1 && first?.role === 'user') {
+    const plain = renderParts(partsOf(first), missing);
     if (plain.trim()) return plain;
   }
   const opening = tools.length ? (seen ? '' : toolContract(tools, tag)) : legend(tag);
-  return [opening, ...renderBlocks(messages, tag, missing), callRule(conversation)].filter(Boolean).join('\n\n');
+  const rules = [callRule(conversation), format && formatRule(format.schema, tools.length > 0)];
+  return [opening, ...renderBlocks(messages, tag, missing), ...rules].filter(Boolean).join('\n\n');
 }
 
 function legend(tag: string): string {
@@ -42,13 +37,13 @@ function toolContract(tools: Tool[], tag: string): string {
   const listed = tools.map(({ name, ...rest }) => JSON.stringify({ name: TOOL_PREFIX + name, ...rest }));
   return `A program on the user's own computer relays this conversation. Your sandbox (/agent/workspace) and your built-in tools (Bash, Read, Write, Edit and others) run on a different machine, which has none of the user's files and which the user cannot see. To work with the user's files, folders, commands or processes, use the local tools listed below.
 
-You call a local tool by writing a block like this at the start of a line, outside any code fence, and ending your reply there. Its result arrives in the next message.
+You call a local tool by writing a block like this at the start of a line, outside any code fence. Prose may come before it, and a reply may hold several calls; end your reply after the last. The results arrive in the next message.
 
 ${callOpen}
 {"name": "local_example", "arguments": {"path": "notes.txt"}}
 ${callClose}
 
-A long or multi-line string argument may come after the JSON, with no escaping:
+Long or multi-line string arguments may come after the JSON, each in a text block of its own, with no escaping:
 
 ${callOpen}
 {"name": "local_example", "arguments": {"path": "notes.txt"}}
@@ -59,7 +54,7 @@ last line
 ${textClose}
 ${callClose}
 
-The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Calls in the same reply may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool x, it means local_x.
+The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Calls in the same reply may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool, it means the local one: Read means local_read or local_Read, whichever is listed.
 
 Local tools:
 ${listed.join('\n')}
@@ -88,10 +83,14 @@ function renderBlocks(messages: Message[], tag: string, missing: ReadonlySet<str
       const calls = message.calls.map((call) => block('local-call', renderCall(call)));
       return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'));
     }
-    const body = renderParts(message.parts, missing);
+    const body = renderParts(partsOf(message), missing);
     if (message.role !== 'result') return block(message.role, body);
     const outOfOrder = message.position === place ? '' : ` call="${message.position + 1}"`;
-    return block('local-result', body, ` name=${JSON.stringify(TOOL_PREFIX + message.name)}${outOfOrder}`);
+    return block(
+      'local-result',
+      body,
+      ` name=${JSON.stringify(TOOL_PREFIX + message.name)}${outOfOrder}${message.isError ? ' error="true"' : ''}`,
+    );
   });
 }
 
@@ -101,32 +100,39 @@ function renderCall(call: ToolCall): string {
 }
 
 function renderParts(parts: Part[], missing: ReadonlySet<string>): string {
-  return parts.map((part) => (typeof part === 'string' ? part : describeImage(part, missing))).join('\n');
+  return parts.map((part) => (typeof part === 'string' ? part : describeFile(part, missing))).join('\n');
 }
 
-function describeImage(image: Image, missing: ReadonlySet<string>): string {
-  if ('link' in image) return '[An image is missing here: it was a link, and links are not fetched.]';
-  if (missing.has(image.filename)) return '[An image is missing here: its upload failed.]';
-  return `[Image: ${image.filename}, attached]`;
+const NOUN = { image: 'An image', file: 'A file' } as const;
+const MISSING_NOTICE = ' is missing, and the model has not seen it: ';
+
+function describeFile(file: FilePart, missing: ReadonlySet<string>): string {
+  if ('link' in file) return `[${NOUN[file.kind]} is missing here: it was a link, and links are not fetched.]`;
+  if (missing.has(file.filename)) return `[${NOUN[file.kind]} is missing here: its upload failed.]`;
+  return `[${file.kind === 'image' ? 'Image' : 'File'}: ${file.filename}, attached]`;
 }
 
-const MISSING_NOTICE = '[An image is missing, and the model has not seen it: ';
-
-/** The images in the new messages, less those that the thread is known to have. */
-export function imagesToSend({ messages }: Conversation, seen: number): Image[] {
-  const fresh = imagesOf(messages.slice(seen));
+/** The files in the new messages, less those that the thread is known to have. */
+export function attachmentsToSend({ messages }: Conversation, seen: number): FilePart[] {
+  const fresh = filesOf(messages.slice(seen));
   if (!fresh.length) return fresh;
   const past = messages.slice(0, seen);
   if (past.some((message) => message.role === 'assistant' && message.text.includes(MISSING_NOTICE))) return fresh;
-  const attached = new Set(imagesOf(past).map((image) => ('link' in image ? '' : image.filename)));
-  return fresh.filter((image) => 'link' in image || !attached.has(image.filename));
+  const attached = new Set(uploadsOf(filesOf(past)).map(({ filename }) => filename));
+  return fresh.filter((file) => 'link' in file || !attached.has(file.filename));
 }
 
-/** What the user is told when the model could not be shown every image. */
-export function missingImagesNotice(images: Image[], missing: ReadonlySet<string>): string {
-  const causes = [
-    missing.size > 0 && 'an upload to Hyperagent failed',
-    images.some((image) => 'link' in image) && 'image links are never fetched, so attach the file itself',
-  ].filter(Boolean);
-  return causes.length ? `${MISSING_NOTICE}${causes.join('; ')}.]\n\n` : '';
+/** The same file twice is one upload. */
+export function uploadsOf(files: FilePart[]): Extract<FilePart, { filename: string }>[] {
+  return [...new Map(files.flatMap((file) => ('link' in file ? [] : [[file.filename, file] as const]))).values()];
+}
+
+/** What the user is told when the model could not be shown every file. */
+export function missingNotice(files: FilePart[], missing: ReadonlySet<string>): string {
+  const notices = files.flatMap((file) => {
+    if ('link' in file)
+      return `[${NOUN[file.kind]}${MISSING_NOTICE}links and file ids are never fetched, so attach the file itself.]`;
+    return missing.has(file.filename) ? `[${NOUN[file.kind]}${MISSING_NOTICE}an upload to Hyperagent failed.]` : [];
+  });
+  return [...new Set(notices)].join('\n');
 }

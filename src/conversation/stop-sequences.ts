@@ -1,6 +1,6 @@
 /** Ends a stream of text before the first stop sequence to be complete, wherever its pieces are cut. */
 export class StopCutter {
-  stopped = false;
+  stoppedBy: string | undefined;
   #waiting = '';
   readonly #longest: number;
 
@@ -10,13 +10,13 @@ export class StopCutter {
 
   feed(piece: string): string {
     if (!this.#longest) return piece;
-    if (this.stopped) return '';
+    if (this.stoppedBy) return '';
     const text = this.#waiting + piece;
     const [first] = this.sequences
-      .map((sequence) => ({ start: text.indexOf(sequence), length: sequence.length }))
+      .map((sequence) => ({ start: text.indexOf(sequence), length: sequence.length, sequence }))
       .filter(({ start }) => start !== -1)
       .sort((a, b) => a.start + a.length - (b.start + b.length) || a.start - b.start);
-    this.stopped = first !== undefined;
+    this.stoppedBy = first?.sequence;
     let end = first?.start ?? Math.max(0, text.length - this.#longest + 1);
     const splitsPair = !first && (text.codePointAt(end - 1) ?? 0) > 0xffff;
     if (splitsPair) end--;
@@ -24,7 +24,10 @@ export class StopCutter {
     return text.slice(0, end);
   }
 
+  /** Gives what was held back as the possible start of a sequence. */
   end(): string {
-    return this.#waiting;
+    const rest = this.#waiting;
+    this.#waiting = '';
+    return rest;
   }
 }

@@ -3,7 +3,7 @@ import type { Model } from '../base/models.js';
 import { type Conversation, type Message, partsOf } from './conversation.js';
 
 const BYTES_PER_TOKEN = 4;
-const IMAGE_TOKENS = 1500;
+const FILE_TOKENS = 1500;
 /** More than text of any common kind gets into a token, so that a refusal is beyond doubt. */
 const MOST_CHARS_PER_TOKEN = 5;
 
@@ -13,7 +13,7 @@ export function estimateText(text: string): number {
 
 export function estimateMessages(messages: Message[]): number {
   let tokens = 0;
-  for (const part of messages.flatMap(partsOf)) tokens += typeof part === 'string' ? estimateText(part) : IMAGE_TOKENS;
+  for (const part of messages.flatMap(partsOf)) tokens += typeof part === 'string' ? estimateText(part) : FILE_TOKENS;
   return tokens;
 }
 

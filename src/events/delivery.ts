@@ -1,61 +1,64 @@
 import path from 'node:path';
-import { systemCode } from '../base/errors.js';
+import { Alarm, type Clock } from '../base/clock.js';
 import { tryLock, type Unlock } from '../base/file-lock.js';
-import { MIB } from '../base/limits.js';
 import { type Log, logFailure } from '../base/log.js';
-import { type Network, readText } from '../base/network.js';
-import { DAY, MINUTE, retryAfterMs, SECOND, withDeadline } from '../base/time.js';
-import type { Runs } from '../runs/runs.js';
+import type { Network } from '../base/network.js';
+import { DAY, MINUTE, SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
 import type { Endpoints } from './endpoints.js';
-import type { Events } from './events.js';
-import { type Payload, payloadFor } from './payloads.js';
+import type { Events, WholeEvent } from './events.js';
+import { payloadFor } from './payloads.js';
+import { type PostFailure, post } from './post.js';
 
-const TICK_MS = 250;
 const LONGEST_BACKOFF_MS = 15 * MINUTE;
+/** For what rings no bell: another service's death, or the time that passed in a sleep. */
+const ROUND_MS = { atRest: MINUTE, whileLockedOut: 2 * SECOND };
+const CUT_OFF: PostFailure = { cause: 'the service stopped before the reply came', askedWaitMs: 0, mayRepeat: false };
 
 interface Parts {
   store: Store;
-  runs: Runs;
   events: Events;
   endpoints: Endpoints;
   network: Network;
+  clock: Clock;
   log: Log;
+  wholeEvent(eventId: string): WholeEvent;
 }
 
-interface Delivery {
+interface Pending {
   endpoint: string;
   event_seq: number;
   event_id: string;
   tries: number;
   first_try_at: number | null;
-}
-
-interface Failure {
-  cause: string;
-  askedWaitMs: number;
-  /** The receiver may object to this one event only, so later events need not wait for it. */
-  isAboutEvent: boolean;
+  /** Set while a post that must not be repeated is on its way. */
+  is_posting: number;
 }
 
 /** Pushes events to the endpoints: one at a time for each, and all endpoints side by side. */
-export class Courier {
+export class Delivery {
   readonly #busy = new Set<string>();
   readonly #stopping = new AbortController();
-  #timer: NodeJS.Timeout | undefined;
+  readonly #alarm: Alarm;
   #unlock: Unlock | undefined;
 
   constructor(
     private readonly parts: Parts,
     private readonly locksDir: string,
-  ) {}
+  ) {
+    this.#alarm = new Alarm(parts.clock, () => this.#look());
+  }
 
   start(): void {
-    this.#timer = setInterval(() => this.#tick(), TICK_MS);
+    this.#stopping.signal.addEventListener(
+      'abort',
+      this.parts.store.bell.listen(() => this.#look()),
+    );
+    this.#look();
   }
 
   stop(): void {
-    clearInterval(this.#timer);
+    this.#alarm.stop();
     this.#stopping.abort();
     this.#unlock?.();
     this.#unlock = undefined;
@@ -63,26 +66,32 @@ export class Courier {
 
   /** Sends a `delivery.test` event from this process, and gives the cause if it fails. It is not tried again. */
   async test(name: string): Promise<{ eventId: string; error: string | undefined }> {
-    const { store, endpoints, events } = this.parts;
-    endpoints.get(name);
-    const eventId = events.add('delivery.test', { push: false });
-    const failure = await this.#post(name, eventId);
-    store.transaction(() => this.#noteOutcome(name, failure));
+    const { store, endpoints, events, network, wholeEvent } = this.parts;
+    const endpoint = endpoints.get(name);
+    const eventId = await store.write(() => events.add('delivery.test', { push: false }));
+    const failure = await post(network, endpoint.url, payloadFor(endpoint, wholeEvent(eventId)));
+    void store.writeEventually(() => this.#noteOutcome(name, failure));
     return { eventId, error: failure?.cause };
   }
 
-  #tick(): void {
-    const { store, log } = this.parts;
+  #look(): void {
+    const { store, clock, log } = this.parts;
     const report = (error: unknown): void => logFailure(log, 'Delivery could not be recorded', error);
+    this.#alarm.within(ROUND_MS.atRest);
     try {
-      const sql = 'SELECT name FROM endpoints WHERE paused_until <= ? AND name IN (SELECT endpoint FROM deliveries)';
-      for (const { name } of store.all<{ name: string }>(sql, Date.now())) {
+      const sql =
+        'SELECT name, max(paused_until, min(next_try_at)) AS due FROM endpoints JOIN deliveries ON endpoint = name GROUP BY name';
+      for (const { name, due } of store.all<{ name: string; due: number }>(sql)) {
+        if (this.#busy.has(name)) continue;
         // Two services on one profile would each send every event.
         this.#unlock ??= tryLock(path.join(this.locksDir, 'delivery'));
-        if (!this.#unlock || this.#busy.has(name)) continue;
+        if (!this.#unlock || due > clock.now()) {
+          this.#alarm.within(this.#unlock ? due - clock.now() : ROUND_MS.whileLockedOut);
+          continue;
+        }
         this.#busy.add(name);
         this.#deliverAll(name)
-          .catch(report)
+          .then(() => this.#alarm.within(0), report)
           .finally(() => this.#busy.delete(name));
       }
     } catch (error) {
@@ -91,87 +100,79 @@ export class Courier {
   }
 
   async #deliverAll(name: string): Promise<void> {
-    const { store } = this.parts;
-    for (;;) {
-      const delivery = store.get<Delivery>(
+    const { store, clock } = this.parts;
+    while (!this.#stopping.signal.aborted) {
+      const pending = store.get<Pending>(
         `SELECT deliveries.*, events.id AS event_id FROM deliveries JOIN events ON seq = event_seq
          WHERE endpoint = ? AND next_try_at <= ? ORDER BY event_seq LIMIT 1`,
         name,
-        Date.now(),
+        clock.now(),
       );
-      if (!delivery) return;
-      const failure = await this.#post(name, delivery.event_id);
+      if (!pending) return;
+      const failure = pending.is_posting ? CUT_OFF : await this.#post(pending);
       if (this.#stopping.signal.aborted) return;
-      store.transaction(() => this.#record(delivery, failure));
+      await store.writeEventually(() => this.#record(pending, failure));
       if (failure) return;
     }
   }
 
-  async #post(name: string, eventId: string): Promise<Failure | undefined> {
-    const endpoint = this.parts.endpoints.get(name);
-    const payload = payloadFor(endpoint, this.parts.runs.wholeEvent(eventId));
-    return withDeadline(payload.timeoutMs, this.#stopping.signal, (signal) =>
-      this.#request(endpoint.url, payload, signal),
-    ).catch((error): Failure => ({ cause: `no answer (${systemCode(error)})`, askedWaitMs: 0, isAboutEvent: false }));
+  async #post({ endpoint: name, event_seq, event_id }: Pending): Promise<PostFailure | undefined> {
+    const { store, endpoints, network, wholeEvent } = this.parts;
+    const endpoint = endpoints.get(name);
+    const payload = payloadFor(endpoint, wholeEvent(event_id));
+    const sql = 'UPDATE deliveries SET is_posting = 1 WHERE endpoint = ? AND event_seq = ?';
+    if (payload.actsEachTime) await store.write(() => store.run(sql, name, event_seq));
+    return post(network, endpoint.url, payload, this.#stopping.signal);
   }
 
-  /** The reply's text is never kept: it could echo the secret. */
-  async #request(url: string, { headers, body, confirms }: Payload, signal: AbortSignal): Promise<Failure | undefined> {
-    const request = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body, signal };
-    const reply = await this.parts.network.request(new URL(url), request);
-    const status = reply.statusCode;
-    if (!confirms) reply.body.on('error', () => {}).destroy();
-    const isConfirmed = !confirms || confirms(await readText(reply, MIB));
-    if (status < 300 && isConfirmed) return undefined;
-    const remark = status < 300 ? ' without {"ok": true}' : status < 400 ? ', a redirect, which is not followed' : '';
-    const askedWaitMs = retryAfterMs(reply.headers['retry-after']);
-    return {
-      cause: `HTTP ${status}${remark}`,
-      askedWaitMs,
-      isAboutEvent: !askedWaitMs && [400, 413, 422].includes(status),
-    };
-  }
-
-  #record({ endpoint, event_seq, event_id, tries, first_try_at }: Delivery, failure: Failure | undefined): void {
-    const { store, log } = this.parts;
-    const now = Date.now();
+  #record(pending: Pending, failure: PostFailure | undefined): void {
+    const { store, clock, log } = this.parts;
+    const { endpoint, event_seq, event_id, first_try_at } = pending;
+    const drop = (seq: number | null): number =>
+      store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = coalesce(?, event_seq)', endpoint, seq);
     this.#noteOutcome(endpoint, failure);
-    const givesUp = failure !== undefined && now - (first_try_at ?? now) >= DAY;
-    if (givesUp) {
-      store.run('UPDATE endpoints SET given_up = given_up + 1 WHERE name = ?', endpoint);
-      log.warn(`A delivery was given up after a day: ${failure.cause}`, { endpoint, event: event_id });
-    }
-    if (!failure || givesUp) {
-      store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = ?', endpoint, event_seq);
+    if (!failure) return void drop(event_seq);
+    // By Standard Webhooks, a 410 asks for no more events.
+    const isGone = failure.status === 410;
+    const isOverdue = clock.now() - (first_try_at ?? clock.now()) >= DAY;
+    if (!isGone && !isOverdue && failure.mayRepeat) {
+      this.#postpone(pending, failure);
       return;
     }
-
-    if (!tries) log.warn(`A delivery failed and will be tried again: ${failure.cause}`, { endpoint, event: event_id });
-    const backoff = Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS);
-    const nextTry = now + Math.min(DAY, Math.max(failure.askedWaitMs, backoff));
     store.run(
-      'UPDATE deliveries SET tries = tries + 1, next_try_at = ? WHERE endpoint = ? AND event_seq = ?',
-      nextTry,
+      'UPDATE endpoints SET given_up = given_up + ?, is_gone = ? WHERE name = ?',
+      drop(isGone ? null : event_seq),
+      +isGone,
       endpoint,
-      event_seq,
     );
-    // While an endpoint is down, the day of every event that waits for it is running.
-    store.run(
-      `UPDATE deliveries SET first_try_at = ?
-       WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)`,
-      now,
-      endpoint,
-      failure.isAboutEvent ? event_seq : null,
-    );
-    if (!failure.isAboutEvent) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
+    const why = isGone ? 'as the endpoint is gone' : isOverdue ? 'after a day' : 'as the agent may have run';
+    log.warn(`A delivery was given up ${why}: ${failure.cause}`, { endpoint, event: event_id });
   }
 
-  #noteOutcome(name: string, failure: Failure | undefined): void {
+  #postpone({ endpoint, event_seq, event_id, tries }: Pending, { cause, status = 0, askedWaitMs }: PostFailure): void {
+    const { store, clock, log } = this.parts;
+    const now = clock.now();
+    // The receiver may object to this one event only, so later events need not wait for it.
+    const isAboutEvent = !askedWaitMs && [400, 413, 422].includes(status);
+    if (!tries) log.warn(`A delivery failed and will be tried again: ${cause}`, { endpoint, event: event_id });
+    const nextTry = now + Math.min(DAY, Math.max(askedWaitMs, Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS)));
+    const sql =
+      'UPDATE deliveries SET tries = tries + 1, next_try_at = ?, is_posting = 0 WHERE endpoint = ? AND event_seq = ?';
+    store.run(sql, nextTry, endpoint, event_seq);
+    // While an endpoint is down, the day of every event that waits for it is running.
+    store.run(
+      'UPDATE deliveries SET first_try_at = ? WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)',
+      ...[now, endpoint, isAboutEvent ? event_seq : null],
+    );
+    if (!isAboutEvent) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
+  }
+
+  #noteOutcome(name: string, failure: PostFailure | undefined): void {
+    const cause =
+      failure?.status === 410 ? `${failure.cause}, so it gets no more events until it is edited` : failure?.cause;
     this.parts.store.run(
       'UPDATE endpoints SET last_error = ?, last_success_at = coalesce(?, last_success_at) WHERE name = ?',
-      failure?.cause ?? null,
-      failure ? null : Date.now(),
-      name,
+      ...[cause ?? null, failure ? null : this.parts.clock.now(), name],
     );
   }
 }

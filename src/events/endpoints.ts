@@ -1,20 +1,15 @@
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { isLoopback } from '../base/loopback.js';
+import { isSafeUrl } from '../base/network.js';
 import type { Store } from '../store/store.js';
-import { TOPICS } from './events.js';
+import { ENDPOINT_KINDS, TOPICS } from './topics.js';
 
-export const ENDPOINT_KINDS = ['webhook', 'openclaw', 'openresponses'] as const;
-
-function isSafeUrl(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url || url.username || url.password) return false;
-  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
-}
+/** The least that Standard Webhooks allows. */
+const SECRET_BYTES = 24;
 
 /** What a user gives. When an endpoint is edited, what is left out stays. */
-export const endpointEditSchema = z.strictObject({
+export const endpointEditSchema = z.object({
   name: z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, dots, dashes or underscores'),
   kind: z.enum(ENDPOINT_KINDS).optional(),
   url: z
@@ -29,6 +24,7 @@ export const endpointEditSchema = z.strictObject({
   topics: z.array(z.enum(TOPICS)).min(1).optional(),
   channel: z.string().max(200).optional().describe('openclaw reply route, with `to`'),
   to: z.string().max(200).optional(),
+  agent_id: z.string().max(200).optional().describe('openclaw; needed where it has no default agent'),
   model: z.string().max(200).optional().describe('openresponses; default openclaw'),
 });
 
@@ -60,15 +56,16 @@ export class Endpoints {
   constructor(private readonly store: Store) {}
 
   /** An edit keeps the endpoint's progress, and what is pending is tried again at once. */
-  upsert(edit: Edit): EndpointView {
-    return this.store.transaction(() => {
+  upsert(edit: Edit): Promise<EndpointView> {
+    return this.store.write(() => {
+      this.store.announce();
       const before = this.#find(edit.name);
       if (!before && this.list().length >= LIMITS.endpoints)
         throw refusal(`There are ${LIMITS.endpoints} endpoints already`);
       const endpoint = completed(edit, before);
       this.store.run(
         `INSERT INTO endpoints (name, config) VALUES (?, ?)
-         ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0`,
+         ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0, is_gone = 0`,
         edit.name,
         JSON.stringify(endpoint),
       );
@@ -83,8 +80,8 @@ export class Endpoints {
     throw new BridgeError('not_found', 'There is no endpoint of that name.', 'List the endpoints to see their names.');
   }
 
-  remove(name: string): void {
-    this.store.run('DELETE FROM endpoints WHERE name = ?', this.get(name).name);
+  async remove(name: string): Promise<void> {
+    await this.store.write(() => this.store.run('DELETE FROM endpoints WHERE name = ?', this.get(name).name));
   }
 
   list(): EndpointView[] {
@@ -120,18 +117,22 @@ function refusal(reason: string): BridgeError {
 function completed(edit: Edit, before: Endpoint | undefined): Endpoint {
   const given = Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined));
   const merged = { topics: [...TOPICS], ...before, ...given } as Endpoint;
-  const { kind, url, secret, channel, to, model } = merged;
+  const { kind, url, secret, channel, to, model, agent_id } = merged;
   if (!kind || !url || !secret) throw refusal('A new endpoint needs a kind, a url and a secret');
   // A bearer token goes only to the host that it was given for. A webhook's secret never leaves.
   const moved =
     before && (kind !== before.kind || (kind !== 'webhook' && new URL(url).origin !== new URL(before.url).origin));
   if (moved && !edit.secret) throw refusal('Another kind or host needs its secret given again');
-  if (kind === 'webhook' && !(secret.startsWith('whsec_') && z.base64().min(4).safeParse(secret.slice(6)).success)) {
-    throw refusal('A webhook secret is whsec_ followed by base64, such as from `openssl rand -base64 32`');
+  const key = z.base64().safeParse(/^whsec_(.*)/.exec(secret)?.[1]).data ?? '';
+  if (kind === 'webhook' && (moved || secret !== before?.secret) && Buffer.byteLength(key, 'base64') < SECRET_BYTES) {
+    throw refusal(
+      `A webhook secret is whsec_ and the base64 of at least ${SECRET_BYTES} bytes, as from \`openssl rand -base64 32\``,
+    );
   }
   if (!channel !== !to) throw refusal('A reply route needs both channel and to');
   if (channel?.toLowerCase() === 'last') throw refusal('OpenClaw refuses the channel “last”; name a channel');
   if (channel && kind !== 'openclaw') throw refusal('Only an openclaw endpoint has a reply route');
+  if (agent_id && kind !== 'openclaw') throw refusal('Only an openclaw endpoint has an agent id');
   if (model && kind !== 'openresponses') throw refusal('Only an openresponses endpoint has a model');
   return merged;
 }

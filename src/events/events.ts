@@ -1,11 +1,9 @@
+import type { Clock } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { SECOND } from '../base/time.js';
-import type { SessionState } from '../hyperagent/session/session-client.js';
 import type { Store } from '../store/store.js';
-
-export const TOPICS = ['run.completed', 'run.failed', 'session.expired', 'session.restored', 'delivery.test'] as const;
-export type Topic = (typeof TOPICS)[number];
+import type { Topic } from './topics.js';
 
 export interface EventSummary {
   event_id: string;
@@ -13,8 +11,12 @@ export interface EventSummary {
   run_id?: string;
   thread_id?: string;
   model?: string;
+  /** The figures behind a budget event. */
+  detail?: string;
   created_at: string;
 }
+
+export type WholeEvent = EventSummary & { response?: string; error?: string | null };
 
 export interface Claim {
   lease_id: string | null;
@@ -27,83 +29,89 @@ interface EventRow {
   run_id: string | null;
   thread_id: string | null;
   model: string | null;
+  detail: string | null;
   created_at: number;
 }
 
-const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, events.created_at
+const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, detail, events.created_at
   FROM events LEFT JOIN runs ON runs.id = run_id`;
 
 /** Durable events, and the queue that hosts pull them from under leases. */
 export class Events {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {}
 
-  /** Joins the caller's transaction. The event is pushed to the endpoints that have its topic now. */
+  /** Inside a write. The event is pushed to the endpoints that have its topic now. */
   add(
     topic: Topic,
-    { runId, holdMs = 0, push = true }: { runId?: string; holdMs?: number; push?: boolean } = {},
+    {
+      runId,
+      detail,
+      holdMs = 0,
+      push = true,
+    }: { runId?: string; detail?: string; holdMs?: number; push?: boolean } = {},
   ): string {
-    const id = newId('evt_');
-    const now = Date.now();
-    this.store.transaction(() => {
-      this.store.run(
-        'INSERT INTO events (id, topic, run_id, created_at, claimable_at) VALUES (?, ?, ?, ?, ?)',
-        id,
-        topic,
-        runId ?? null,
-        now,
-        now + holdMs,
-      );
-      if (!push) return;
-      this.store.run(
-        `INSERT INTO deliveries (endpoint, event_seq, next_try_at)
-         SELECT name, (SELECT seq FROM events WHERE id = ?), ? FROM endpoints
-         WHERE ? IN (SELECT value FROM json_each(config, '$.topics'))`,
-        id,
-        now + holdMs,
-        topic,
-      );
-    });
+    const [id, now] = [newId('evt_'), this.clock.now()];
+    this.store.run(
+      'INSERT INTO events (id, topic, run_id, detail, created_at, claimable_at) VALUES (?, ?, ?, ?, ?, ?)',
+      ...[id, topic, runId ?? null, detail ?? null, now, now + holdMs],
+    );
+    this.store.run(
+      `INSERT INTO deliveries (endpoint, event_seq, next_try_at)
+       SELECT name, (SELECT seq FROM events WHERE id = ?), ? FROM endpoints
+       WHERE ? AND NOT is_gone AND ? IN (SELECT value FROM json_each(config, '$.topics'))`,
+      ...[id, now + holdMs, +push, topic],
+    );
+    this.store.announce();
     return id;
   }
 
   /** A chat whose reply has reached its host needs no event. */
   dropHeld(runId: string): void {
-    this.store.run('DELETE FROM events WHERE run_id = ? AND lease_id IS NULL', runId);
+    void this.store.writeEventually(() =>
+      this.store.run('DELETE FROM events WHERE run_id = ? AND lease_id IS NULL', runId),
+    );
   }
 
   /** Makes one event for each change, however many processes see it. */
-  noteSession(cookiesFile: string, state: SessionState): void {
-    if (state !== 'valid' && state !== 'expired') return;
+  noteSession(cookiesFile: string, isExpired: boolean): void {
     const key = `expired ${cookiesFile}`;
-    const isNews = (): boolean => (state === 'expired') !== (this.store.fact(key) ?? false);
-    if ((state === 'valid' && !this.store.exists()) || !isNews()) return;
-    this.store.transaction(() => {
+    const isNews = (): boolean => isExpired !== (this.store.fact(key) ?? false);
+    if ((!isExpired && !this.store.exists()) || !isNews()) return;
+    void this.store.writeEventually(() => {
       if (!isNews()) return;
-      this.store.setFact(key, state === 'expired');
-      this.add(state === 'expired' ? 'session.expired' : 'session.restored');
+      this.store.setFact(key, isExpired);
+      this.add(isExpired ? 'session.expired' : 'session.restored');
     });
   }
 
-  claim(limit: number, leaseSeconds: number): Claim {
+  /** Waits for up to `waitMs` while there is no event to claim. */
+  async claim(limit: number, leaseSeconds: number, waitMs: number, signal: AbortSignal): Promise<Claim> {
+    const claim = await this.store.until(waitMs, () => this.#claimNow(limit, leaseSeconds), signal);
+    return claim ?? { lease_id: null, events: [] };
+  }
+
+  async #claimNow(limit: number, leaseSeconds: number): Promise<Claim | undefined> {
     const claimable = (): EventRow[] =>
       this.store.all(
         `${SELECT_EVENTS} WHERE acknowledged = 0 AND claimable_at <= ? ORDER BY events.seq LIMIT ?`,
-        Date.now(),
+        this.clock.now(),
         limit,
       );
-    const nothing: Claim = { lease_id: null, events: [] };
     // A waiting host asks often, and should not take the write lock for nothing.
-    if (!claimable().length) return nothing;
-    return this.store.transaction(() => {
+    if (!claimable().length) return undefined;
+    return this.store.write(() => {
       const rows = claimable();
-      if (!rows.length) return nothing;
+      if (!rows.length) return undefined;
       const leaseId = newId('lease_');
       const ids = JSON.stringify(rows.map(({ id }) => id));
-      this.store.run('INSERT INTO leases VALUES (?, ?, ?)', leaseId, ids, Date.now());
+      this.store.run('INSERT INTO leases VALUES (?, ?, ?)', leaseId, ids, this.clock.now());
       this.store.run(
         'UPDATE events SET lease_id = ?, claimable_at = ? WHERE id IN (SELECT value FROM json_each(?))',
         leaseId,
-        Date.now() + leaseSeconds * SECOND,
+        this.clock.now() + leaseSeconds * SECOND,
         ids,
       );
       return { lease_id: leaseId, events: rows.map(summaryOf) };
@@ -111,8 +119,8 @@ export class Events {
   }
 
   /** All or nothing. A lease that has lapsed still counts until another has taken one of the events. */
-  acknowledge(leaseId: string, eventIds?: string[]): string[] {
-    return this.store.transaction(() => {
+  acknowledge(leaseId: string, eventIds?: string[]): Promise<string[]> {
+    return this.store.write(() => {
       const lease = this.store.get<{ event_ids: string }>('SELECT event_ids FROM leases WHERE id = ?', leaseId);
       if (!lease) throw new BridgeError('not_found', 'There is no such lease.', 'Use the lease_id of a claim.');
       const leased: string[] = JSON.parse(lease.event_ids);
@@ -141,11 +149,12 @@ export class Events {
   }
 }
 
-function summaryOf({ id, topic, run_id, thread_id, model, created_at }: EventRow): EventSummary {
+function summaryOf({ id, topic, run_id, thread_id, model, detail, created_at }: EventRow): EventSummary {
   return {
     event_id: id,
     topic,
     ...(run_id && model && { run_id, ...(thread_id && { thread_id }), model }),
+    ...(detail && { detail }),
     created_at: new Date(created_at).toISOString(),
   };
 }

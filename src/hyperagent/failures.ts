@@ -1,8 +1,8 @@
 import { ourCommand } from '../base/advice.js';
-import { BridgeError, hasCode } from '../base/errors.js';
+import { BridgeError, hasCode, systemCode } from '../base/errors.js';
 import { isObject, parseJson } from '../base/json.js';
 import { LIMITS, MIB } from '../base/limits.js';
-import { apiChanged } from '../base/network.js';
+import { neverConnected } from '../base/network.js';
 import { safeQuote } from '../base/secrets.js';
 import { SECOND, sleep } from '../base/time.js';
 
@@ -10,13 +10,58 @@ export interface FailedReply {
   status: number;
   contentType: string;
   text: string;
+  location?: string;
+  retryAfterMs?: number;
 }
 
 export const LOOK_FIRST = 'The message may have been billed, so it was not sent again. Send it again if you want to.';
 
 /** The only answers to a billed call which show that its message was not taken. */
-export function showsNotTaken(status: number): boolean {
-  return status >= 401 && status <= 404;
+export function showsNotTaken(reply: FailedReply): boolean {
+  return [401, 402, 403, 404, 429].includes(reply.status) || leadsToLogin(reply);
+}
+
+function leadsToLogin({ status, location = '' }: FailedReply): boolean {
+  return (
+    status >= 300 &&
+    status < 400 &&
+    /\b(?:log-?[io]n|sign[-_]?in|auth(?:orize)?)\b/i.test(location.replace(/\?.*/s, ''))
+  );
+}
+
+/** A fault that may pass by itself. */
+export function isTransient(thrown: unknown): thrown is BridgeError {
+  return hasCode(thrown, 'unreachable', 'rate_limited');
+}
+
+export function apiChanged(what: string, quote?: string): BridgeError {
+  return new BridgeError(
+    'api_changed',
+    `Hyperagent's reply no longer fits the API that hyperagent-svc knows: ${what}.`,
+    `Upgrade hyperagent-svc, or report the output of ${ourCommand('doctor --live')}.`,
+    { quote },
+  );
+}
+
+/** Our own errors pass. Anything else is a fault of the connection, and is `billed` if the call may have arrived. */
+export function asConnectionError(thrown: unknown): BridgeError {
+  if (thrown instanceof BridgeError) return thrown;
+  return new BridgeError(
+    'unreachable',
+    `The connection to Hyperagent failed (${systemCode(thrown)}).`,
+    'Check the network and HTTPS_PROXY.',
+    { billed: !neverConnected(thrown) },
+  );
+}
+
+/** How Hyperagent reports an over-long prompt is not known. These are the words of the models' own providers. */
+export function contextOverflow(quote: string | undefined): BridgeError | undefined {
+  if (
+    !/prompt is too long|context_length_exceeded|maximum context length|exceeds the context window/i.test(quote ?? '')
+  )
+    return undefined;
+  const reason = 'Hyperagent says that the conversation exceeds the context window.';
+  return new BridgeError('context_length_exceeded', reason, 'Compact or shorten it.', { quote });
 }
 
 export function isCredentialFailure(thrown: unknown): thrown is BridgeError {
@@ -68,42 +113,57 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
   if (isWebPage(reply) && (status === 403 || status === 429 || status === 200)) return botCheck();
   const quote = isWebPage(reply) ? undefined : safeQuote(errorWords(parseJson(text)) || text, sent);
   if (status === 402 || saysPaymentFailed(text, sent)) return noCredit(quote);
-  if (status === 401 || status === 403) return signedOut();
+  if (status === 401 || status === 403 || leadsToLogin(reply)) return signedOut();
   if (status < 300) return apiChanged('its body is not what was expected');
   if (status < 400) return apiChanged(`it redirects (HTTP ${status}), and no redirect is followed`);
   if (status === 404 || status === 405 || status === 410) return apiChanged(`a call is gone (HTTP ${status})`, quote);
   if (status === 408 || status === 429 || status >= 500) {
-    return new BridgeError('unreachable', `Hyperagent answered HTTP ${status}.`, 'Wait a little, then resend.', {
-      quote,
-    });
+    const [code, reason] = [
+      status === 429 ? 'rate_limited' : 'unreachable',
+      `Hyperagent answered HTTP ${status}.`,
+    ] as const;
+    const details = { quote, retryAfterMs: reply.retryAfterMs, httpStatus: status, billed: status !== 429 };
+    return new BridgeError(code, reason, 'Wait a little, then resend.', details);
   }
   const nextStep = `If it happens again, run ${ourCommand('doctor --live')}.`;
-  return new BridgeError('refused', `Hyperagent refused a call (HTTP ${status}).`, nextStep, { quote });
+  return (
+    contextOverflow(quote) ??
+    new BridgeError('refused', `Hyperagent refused a call (HTTP ${status}).`, nextStep, { quote })
+  );
 }
 
 /** Marks a failure that came after a message had left. */
 export function afterSending(thrown: unknown): BridgeError {
   const error = BridgeError.from(thrown);
-  if (error.code !== 'unreachable') return error.withBilled(true);
-  return new BridgeError('stream_broke', error.reason, LOOK_FIRST, { quote: error.quote, billed: true });
+  if (!isTransient(error)) return BridgeError.from(thrown).withBilled(true);
+  return new BridgeError('stream_broke', error.reason, LOOK_FIRST, { ...error, billed: true });
+}
+
+function threadUnconfirmed({ reason, quote }: BridgeError): BridgeError {
+  return new BridgeError(
+    'thread_unconfirmed',
+    `No thread could be started. ${reason}`,
+    'Nothing was billed. Send it again.',
+    { quote },
+  );
 }
 
 const BACKOFF_MS = [250, 750, 2000];
 const LONGEST_WAIT_MS = 10 * SECOND;
 
-/** Only for calls that are free and safe to repeat. `askedWait` gives the server's latest Retry-After. */
-export async function withRetries<T>(
-  call: () => Promise<T>,
-  signal?: AbortSignal,
-  askedWait: () => number = () => 0,
-): Promise<T> {
-  for (const wait of BACKOFF_MS) {
+/**
+ * For free calls, whose errors are never `billed`. One that makes a thread is repeated only
+ * if it surely had no effect.
+ */
+export async function withRetries<T>(call: () => Promise<T>, signal?: AbortSignal, makesThread = false): Promise<T> {
+  for (let tries = 0; ; tries++) {
     try {
       return await call();
-    } catch (error) {
-      if (!hasCode(error, 'unreachable') || askedWait() > LONGEST_WAIT_MS) throw error;
-      await sleep(Math.max(askedWait(), wait * (0.75 + Math.random() / 2)), signal);
+    } catch (thrown) {
+      const [error, wait] = [BridgeError.from(thrown), BACKOFF_MS[tries]];
+      if (makesThread && isTransient(thrown) && error.billed) throw threadUnconfirmed(error);
+      if (!isTransient(thrown) || !wait || error.retryAfterMs > LONGEST_WAIT_MS) throw error.withBilled(false);
+      await sleep(Math.max(error.retryAfterMs, wait * (0.75 + Math.random() / 2)), signal);
     }
   }
-  return call();
 }

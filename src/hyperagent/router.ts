@@ -4,7 +4,7 @@ import type { Settings } from '../profile/settings.js';
 import { isCredentialFailure } from './failures.js';
 import type { OfficialUpstream } from './official/official-upstream.js';
 import type { SessionUpstream } from './session/session-upstream.js';
-import type { Mark, ReportedUsage, Route, Thread, TurnEvent, TurnRequest, Upstream } from './upstream.js';
+import type { ReportedUsage, Route, StoredTurn, Thread, Trace, TurnEvent, TurnRequest, Upstream } from './upstream.js';
 
 /** The cookies don't work, and the message is known not to have been taken. */
 function closesSessionRoute(error: unknown): error is BridgeError {
@@ -28,11 +28,12 @@ export class Router implements Upstream {
     return !this.#cookiesWork && this.official.client.signIn.exists() ? 'official' : 'session';
   }
 
-  /** The free check of the cookies. */
-  async checkSession(signal?: AbortSignal): Promise<void> {
+  /** The free check of the cookies. Gives their user's id. */
+  async checkSession(signal?: AbortSignal): Promise<string> {
     try {
-      await this.session.client.check(signal);
+      const userId = await this.session.client.check(signal);
       this.#noteCookies(undefined);
+      return userId;
     } catch (error) {
       if (closesSessionRoute(error)) this.#noteCookies(error);
       throw error;
@@ -57,12 +58,12 @@ export class Router implements Upstream {
     }
   }
 
-  findAnswer(thread: Thread, mark: Mark, prompt: string): Promise<string | undefined> {
-    return this.#of(thread).findAnswer(thread, mark, prompt);
+  storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
+    return this.#of(thread).storedTurn(thread, trace);
   }
 
-  usage(thread: Thread, signal: AbortSignal): Promise<ReportedUsage | undefined> {
-    return this.#of(thread).usage(thread, signal);
+  usage(thread: Thread): Promise<ReportedUsage | 'calculating'> {
+    return this.#of(thread).usage(thread);
   }
 
   interrupt(thread: Thread): Promise<void> {

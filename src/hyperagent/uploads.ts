@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { hasCode } from '../base/errors.js';
-import { apiChanged, asConnectionError, type Network } from '../base/network.js';
+import type { Network } from '../base/network.js';
 import { MINUTE, withDeadline } from '../base/time.js';
-import { withRetries } from './failures.js';
+import { apiChanged, asConnectionError, isTransient, withRetries } from './failures.js';
 import type { Attachment, TurnRequest } from './upstream.js';
 
 export const uploadSlotSchema = z.object({
@@ -23,25 +22,32 @@ export interface Uploads {
   missing: Set<string>;
 }
 
-/** A failed upload doesn't fail the turn: the file is reported as missing. */
-export async function uploadAll(network: Network, request: TurnRequest, reserve: Reserve): Promise<Uploads> {
-  const attachmentIds: string[] = [];
-  const missing = new Set<string>();
+const UPLOADS_AT_ONCE = 4;
+
+/** A failed upload doesn't fail the turn: the file is reported as missing. `reserve` must not retry by itself. */
+export async function uploadAll(
+  network: Network,
+  { attachments = [], signal }: TurnRequest,
+  reserve: Reserve,
+): Promise<Uploads> {
+  const ids = new Map<Attachment, string>();
+  const waiting = attachments.values();
   // Once the retries for one file have run out, those for the others would only delay the turn.
   let isDown = false;
-  for (const attachment of request.attachments ?? []) {
-    try {
-      if (!isDown)
-        attachmentIds.push(
-          await withRetries(() => upload(network, attachment, reserve, request.signal), request.signal),
-        );
-      else missing.add(attachment.filename);
-    } catch (error) {
-      isDown = hasCode(error, 'unreachable');
-      request.signal.throwIfAborted();
-      missing.add(attachment.filename);
+  const uploadInTurn = async (): Promise<void> => {
+    for (const attachment of waiting) {
+      if (isDown) return;
+      try {
+        ids.set(attachment, await withRetries(() => upload(network, attachment, reserve, signal), signal));
+      } catch (error) {
+        isDown ||= isTransient(error);
+        signal.throwIfAborted();
+      }
     }
-  }
+  };
+  await Promise.all(attachments.slice(0, UPLOADS_AT_ONCE).map(uploadInTurn));
+  const attachmentIds = attachments.flatMap((attachment) => ids.get(attachment) ?? []);
+  const missing = new Set(attachments.filter((attachment) => !ids.has(attachment)).map(({ filename }) => filename));
   return { fields: attachmentIds.length ? { attachmentIds } : {}, missing };
 }
 

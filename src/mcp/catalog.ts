@@ -1,58 +1,40 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type CallToolResult, type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
+import { BridgeError } from '../base/errors.js';
 import type { JsonObject } from '../base/json.js';
-import { logFailure } from '../base/log.js';
 import { redact } from '../base/secrets.js';
-import { MINUTE, SECOND, within } from '../base/time.js';
-import type { Bridge } from '../bridge.js';
-import { isServerError } from '../hyperagent/official/official-client.js';
-import { errorResult } from './tool.js';
+import { MINUTE, SECOND } from '../base/time.js';
+import { clientName } from '../clients/caller.js';
+import { estimateText } from '../conversation/tokens.js';
+import { isServerError, type OfficialClient } from '../hyperagent/official/official-client.js';
+import { bookTurn, type TurnParts } from '../turns/turn.js';
+import type { Catalog } from './mirror.js';
+import { type Call, errorResult } from './tool.js';
 
-const LIST_WAIT_MS = 1.8 * SECOND;
 const MOST_PAGES = 20;
+export const OWN_NAME = /^hyperagent_/i;
 
-export function isOwnName(name: string): boolean {
-  return /^hyperagent_/i.test(name);
-}
-
-/** The official server's tools, offered under their own names and schemas. */
-export class Catalog {
-  onChange: (() => void) | undefined;
-  #refresh: Promise<void> | undefined;
-  #lastListed: Tool[] | undefined;
-
-  constructor(private readonly bridge: Bridge) {}
-
-  /** Live if Hyperagent answers soon, else the last catalog, so that our own tools are always listed. */
-  async list(): Promise<Tool[]> {
-    this.#lastListed = undefined;
-    await within(LIST_WAIT_MS, this.refresh());
-    this.#lastListed = this.#known();
-    return this.#lastListed;
-  }
-
-  /** Calls `onChange` if the catalog is no longer what the host was last given. */
-  refresh(): Promise<void> {
-    this.#refresh ??= this.#fetch()
-      .then(() => {
-        if (!this.#lastListed || isDeepStrictEqual(this.#lastListed, this.#known())) return;
-        this.#lastListed = this.#known();
-        this.onChange?.();
-      })
-      .catch((error) => logFailure(this.bridge.log, 'The official catalog could not be read', error))
-      .finally(() => {
-        this.#refresh = undefined;
-      });
-    return this.#refresh;
-  }
+/** The tools of Hyperagent's official server. */
+export class OfficialCatalog implements Catalog {
+  constructor(private readonly parts: TurnParts & { official: OfficialClient }) {}
 
   /** Made once: any of these tools may be billed. */
-  async call(name: string, args: JsonObject | undefined, signal: AbortSignal): Promise<CallToolResult> {
+  async call(name: string, args: JsonObject, { signal, host }: Call): Promise<CallToolResult> {
+    const { official, store, books, clock } = this.parts;
+    let turnId: number | undefined;
+    const close = (outcome: 'completed' | 'failed' | 'unsure' | undefined): void => {
+      const [id, end] = [turnId, outcome && { outcome, at: clock.now(), outputTokens: 0, savedTokens: 0 }];
+      if (id !== undefined) void store.writeEventually(() => (end ? books.close(id, end) : books.withdraw(id)));
+    };
     try {
+      turnId = await this.#bookIfBilled(name, args, host);
       const request = { method: 'tools/call', params: { name, arguments: args } } as const;
-      return (await this.bridge.official.request(request, signal, 30 * MINUTE)) as CallToolResult;
+      const result = (await official.request(request, signal, 30 * MINUTE)) as CallToolResult;
+      close(result.isError ? 'failed' : 'completed');
+      return result;
     } catch (error) {
+      close(isServerError(error) ? 'failed' : error instanceof BridgeError && !error.billed ? undefined : 'unsure');
       if (!isServerError(error)) return errorResult(error);
       // The host's SDK puts its own "MCP error" before the message.
       const message = redact(error.message.replace(/^MCP error -?\d+: /, ''));
@@ -60,12 +42,12 @@ export class Catalog {
     }
   }
 
-  #known(): Tool[] {
-    return this.bridge.official.signIn.exists() ? (this.bridge.store.fact<Tool[]>('catalog') ?? []) : [];
+  known(): Tool[] {
+    return this.parts.official.signIn.exists() ? (this.parts.store.fact<Tool[]>('catalog') ?? []) : [];
   }
 
-  async #fetch(): Promise<void> {
-    const { official, store } = this.bridge;
+  async fetch(): Promise<void> {
+    const { official, store } = this.parts;
     if (!official.signIn.exists()) return;
     const tools = new Map<string, Tool>();
     let cursor: string | undefined;
@@ -74,14 +56,38 @@ export class Catalog {
       for (const tool of [result.tools].flat().filter(isFit)) tools.set(tool.name, tool);
       cursor = typeof result.nextCursor === 'string' ? result.nextCursor : undefined;
     }
-    if (!isDeepStrictEqual([...tools.values()], this.#known())) store.setFact('catalog', [...tools.values()]);
+    if (!isDeepStrictEqual([...tools.values()], this.known()))
+      await store.write(() => store.setFact('catalog', [...tools.values()]));
+  }
+
+  /** The two tools that are known to start a turn count, and so does any newer one that takes a message. */
+  async #bookIfBilled(
+    name: string,
+    { message, threadId }: JsonObject,
+    host: string | undefined,
+  ): Promise<number | undefined> {
+    if (name !== 'create_thread' && name !== 'send_message' && typeof message !== 'string') return undefined;
+    const thread = typeof threadId === 'string' ? { id: threadId.slice(0, 200) } : undefined;
+    const entry = {
+      model: 'agent',
+      effort: 'agent',
+      client: clientName(host),
+      kind: 'catalog',
+      route: 'official',
+      thread,
+    } as const;
+    return bookTurn(this.parts, {
+      ...entry,
+      whyNew: thread ? undefined : 'first_message',
+      inputTokens: estimateText(String(message ?? '')),
+    });
   }
 }
 
 /** One odd tool would make a host's SDK reject the whole list. */
 function isFit(candidate: unknown): candidate is Tool {
   const tool = ToolSchema.safeParse(candidate).data;
-  if (!tool || isOwnName(tool.name)) return false;
+  if (!tool || OWN_NAME.test(tool.name)) return false;
   try {
     if (tool.outputSchema) new AjvJsonSchemaValidator().getValidator(tool.outputSchema);
     return true;

@@ -1,18 +1,22 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import type { Toolbox } from './server.js';
+import type { ToolServer } from './toolbox.js';
 
 interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   body: unknown;
   stopping: AbortSignal;
+  host: string;
 }
 
 /** Stateless Streamable HTTP: a server and a transport for each request. */
-export async function answerOverHttp(toolbox: Toolbox, { request, response, body, stopping }: Exchange): Promise<void> {
+export async function answerOverHttp(
+  tools: ToolServer,
+  { request, response, body, stopping, host }: Exchange,
+): Promise<void> {
   const whenReplied = (then: () => void): void => void response.once('finish', then);
-  const server = toolbox.createServer({ whenReplied, stopping, lasts: false });
+  const server = tools.createServer({ whenReplied, stopping, host, lasts: false });
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
   response.once('close', () => void server.close());
   await server.connect(transport);

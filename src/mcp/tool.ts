@@ -1,13 +1,14 @@
 import type { CallToolResult, Tool, ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
+import type { JsonObject } from '../base/json.js';
 import { redact } from '../base/secrets.js';
-import type { Bridge } from '../bridge.js';
-import type { Control } from '../status/report.js';
+import { asMeant, parseArguments } from './arguments.js';
 
-export interface ToolContext {
-  bridge: Bridge;
-  control: Control;
+/** One call of a tool, as its transport sees it. */
+export interface Call {
+  /** The name that the host gives itself. */
+  host: string | undefined;
   /** Fires when the host cancels, and when nobody can get the reply any more. */
   signal: AbortSignal;
   wasCancelled(): boolean;
@@ -15,21 +16,23 @@ export interface ToolContext {
   whenReplied(then: () => void): void;
 }
 
-interface Definition<Input extends z.ZodType, Output extends z.ZodObject> {
+interface Definition<Parts, Input extends z.ZodType, Output extends z.ZodObject> {
   name: string;
-  /** Hosts send this on every step, so it is short. */
+  /** Hosts send this on every step, so it is short. They also prefix names, so it names a tool by the end of its name. */
   description: string;
   annotations: ToolAnnotations;
   input: Input;
   /** Ids come first: some hosts show only the start of the text. */
   output: Output;
-  run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;
+  /** Arguments that must not be ignored, each with the reason. */
+  refuses?: Record<string, string>;
+  run(args: z.output<Input>, context: Parts & Call): z.input<Output> | Promise<z.input<Output>>;
 }
 
-export interface OwnTool {
+export interface OwnTool<Parts> {
   name: string;
   listing(): Tool;
-  call(args: unknown, context: ToolContext): Promise<CallToolResult>;
+  call(args: JsonObject, context: Parts & Call): Promise<CallToolResult>;
 }
 
 export const READS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
@@ -37,11 +40,11 @@ export const CHANGES: ToolAnnotations = { readOnlyHint: false, destructiveHint: 
 export const DESTROYS: ToolAnnotations = { ...CHANGES, destructiveHint: true, idempotentHint: true };
 export const SPENDS: ToolAnnotations = { ...CHANGES, idempotentHint: false, openWorldHint: true };
 
-export function defineTool<Input extends z.ZodType, Output extends z.ZodObject>(
-  tool: Definition<Input, Output>,
-): OwnTool {
-  const { name, description, annotations, input, output } = tool;
-  return {
+/** Gives the function that defines the tools of a server, which are handed `Parts`. */
+export function toolsUsing<Parts>(): <Input extends z.ZodType, Output extends z.ZodObject>(
+  tool: Definition<Parts, Input, Output>,
+) => OwnTool<Parts> {
+  return ({ name, description, annotations, input, output, refuses = {}, run }) => ({
     name,
     listing: () => ({
       name,
@@ -52,22 +55,18 @@ export function defineTool<Input extends z.ZodType, Output extends z.ZodObject>(
     }),
     async call(args, context): Promise<CallToolResult> {
       try {
-        const structuredContent = output.parse(await tool.run(parseArguments(input, args), context));
+        const refused = Object.keys(refuses).find((key) => [args[key] ?? ''].flat().some(Boolean));
+        if (refused)
+          throw new BridgeError('bad_request', `${refused} is refused: ${refuses[refused]}.`, 'Leave it out.');
+        const structuredContent = output.parse(
+          await run(parseArguments(input, asMeant(args, jsonSchema(input, 'input'))), context),
+        );
         return { structuredContent, content: [{ type: 'text', text: JSON.stringify(structuredContent) }] };
       } catch (error) {
         return errorResult(error);
       }
     },
-  };
-}
-
-export function parseArguments<Schema extends z.ZodType>(schema: Schema, args: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(args);
-  if (parsed.success) return parsed.data;
-  const causes = parsed.error.issues.map(
-    ({ path, message }) => `${[path.join('.'), message].filter(Boolean).join(': ')}.`,
-  );
-  throw new BridgeError('bad_request', causes.join(' '), 'Correct the arguments.');
+  });
 }
 
 /** The one place where an error becomes an MCP result. It is text only: clients check structured content even here. */

@@ -4,8 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { DEFAULT_PROFILE } from '../base/advice.js';
 import { PACKAGE_ROOT } from '../base/package-info.js';
-
-export type Environment = Record<string, string | undefined>;
+import type { Environment } from '../base/variables.js';
 
 const DEFAULT_PORT = 18457;
 
@@ -62,4 +61,12 @@ export function defaultPort(profile: string): number {
 /** The name of the unit and of OpenCode's entries. */
 export function publicName(profile: string): string {
   return profile === DEFAULT_PROFILE ? 'hyperagent' : `hyperagent-${profile}`;
+}
+
+export function serviceOrigin({ port }: { port: number }): string {
+  return `http://127.0.0.1:${port}`;
+}
+
+export function providerUrl(settings: { port: number }): string {
+  return `${serviceOrigin(settings)}/v1`;
 }

@@ -1,35 +1,30 @@
-import os from 'node:os';
+import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { adviseForProfile, DEFAULT_PROFILE } from '../base/advice.js';
-import { BridgeError } from '../base/errors.js';
-import { readVersionedJson } from '../base/files.js';
+import { adviseForProfile, DEFAULT_PROFILE, PROFILE_NAME, PROFILE_RULE } from '../base/advice.js';
+import { BridgeError, hasCode, systemCode } from '../base/errors.js';
+import { decodeText, readVersionedJson } from '../base/files.js';
+import { parseJson } from '../base/json.js';
 import { isLoopback } from '../base/loopback.js';
+import type { Effort } from '../base/models.js';
+import { EFFORTS } from '../base/models.js';
+import type { Environment } from '../base/variables.js';
 import {
-  configDirOf,
-  configHomeOf,
-  defaultCookiesFile,
-  defaultPort,
-  defaultStateDir,
-  type Environment,
-} from './paths.js';
+  accessKey,
+  badVariables,
+  dollarAmount,
+  filePath,
+  proxyUrl,
+  proxyVariables,
+  readVariables,
+  wholeNumber,
+} from '../base/variables.js';
+import { configDirOf, configHomeOf, defaultCookiesFile, defaultPort, defaultStateDir } from './paths.js';
 
 const TOOL_GROUPS = ['chat', 'runs', 'events', 'status', 'official', 'admin'] as const;
 export type ToolGroup = (typeof TOOL_GROUPS)[number];
 
 const HYPERAGENT = 'https://hyperagent.com';
-
-const wholeNumber = (min: number, max: number): z.ZodType<number, string> =>
-  z
-    .string()
-    .refine((text) => /^\d+$/.test(text) && +text >= min && +text <= max, `must be a whole number, ${min} to ${max}`)
-    .transform(Number);
-
-const filePath = z.string().transform((text) => path.resolve(text.replace(/^~(?=\/|$)/, () => os.homedir())));
-
-/** A profile's name becomes a folder's, a unit's and a launchd label, on disks that may ignore case. */
-export const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,39}$/;
-export const PROFILE_RULE = 'must be 1 to 40 of a-z, 0-9, _ and -, starting with a letter or digit';
 
 function isAllowedBase(text: string): boolean {
   const url = URL.parse(text);
@@ -37,18 +32,18 @@ function isAllowedBase(text: string): boolean {
   return url.origin === HYPERAGENT || (/^https?:$/.test(url.protocol) && isLoopback(url.hostname));
 }
 
-// No message repeats a value: some of these are secrets.
 const schema = z.object({
   HYPERAGENT_PROFILE: z.string().regex(PROFILE_NAME, PROFILE_RULE).default(DEFAULT_PROFILE),
   HYPERAGENT_COOKIES_FILE: filePath.optional(),
   HYPERAGENT_STATE_DIR: filePath.optional(),
   HYPERAGENT_PROVIDER_PORT: wholeNumber(1, 65535).optional(),
   HYPERAGENT_PROVIDER_DEBUG: z.stringbool('must be 1 or 0').default(false),
-  HYPERAGENT_API_KEY: z
-    .string()
-    .regex(/^[!-~]{16,}$/, 'must be at least 16 ASCII characters, with no spaces')
-    .optional(),
+  HYPERAGENT_API_KEY: accessKey.optional(),
   HYPERAGENT_THREAD_IDLE_SECONDS: wholeNumber(0, 2_592_000).default(900),
+  HYPERAGENT_RECOVERY_SECONDS: wholeNumber(0, 3600).default(600),
+  HYPERAGENT_EFFORT: z.string().toLowerCase().pipe(z.enum(EFFORTS, 'must be low, medium, high or max')).default('max'),
+  HYPERAGENT_DAILY_USD: dollarAmount.optional(),
+  HYPERAGENT_DAILY_TURNS: wholeNumber(0, 1_000_000_000).optional(),
   HYPERAGENT_MCP_TOOLS: z
     .string()
     .transform((text) => text.split(/[\s,]+/).filter(Boolean))
@@ -60,11 +55,7 @@ const schema = z.object({
     .refine(isAllowedBase, 'is for tests, and must be a loopback address with no path, such as http://127.0.0.1:9000')
     .transform((text) => new URL(text).origin)
     .default(HYPERAGENT),
-  HTTPS_PROXY: z
-    .string()
-    .transform((text) => (text.includes('://') ? text : `http://${text}`))
-    .refine((url) => /^(https?|socks5):/.test(url) && URL.canParse(url), 'must be an http, https or socks5 URL')
-    .optional(),
+  HTTPS_PROXY: proxyUrl.optional(),
   NO_PROXY: z.string().optional(),
   NODE_EXTRA_CA_CERTS: filePath.optional(),
 });
@@ -82,6 +73,9 @@ export interface Settings {
   debug: boolean;
   apiKey: string | undefined;
   threadIdleSeconds: number;
+  recoverySeconds: number;
+  effort: Effort;
+  dailyCaps: { usd?: number; turns?: number };
   toolGroups: ToolGroup[];
   route: 'auto' | 'session' | 'official';
   baseUrl: string;
@@ -90,6 +84,9 @@ export interface Settings {
   extraCaFile: string | undefined;
   /** The values as they were given, for `install` to save. */
   given: SettingValues;
+  /** What was wrong and was left at its default. Only `salvageSettings` lets that through. */
+  fault: BridgeError | undefined;
+  proxyFault: BridgeError | undefined;
 }
 
 const savedSchema = z.object({
@@ -100,32 +97,60 @@ export function savedSettingsFile(configDir: string): string {
   return path.join(configDir, 'settings.json');
 }
 
-export function readSavedSettings(configDir: string): SettingValues {
+/** From a damaged file it takes the pairs that can still be read, such as the port and the state folder. */
+export function salvageSavedSettings(configDir: string): { saved: SettingValues; fileFault?: BridgeError } {
   const file = savedSettingsFile(configDir);
-  const saved = readVersionedJson(file, savedSchema)?.settings ?? {};
-  const stranger = Object.keys(saved).find((name) => !Object.hasOwn(schema.shape, name));
-  if (!stranger) return saved;
-  throw new BridgeError('bad_settings', `${file} names an unknown setting, ${stranger}.`, 'Correct or remove it.');
+  try {
+    const saved = readVersionedJson(file, savedSchema)?.settings ?? {};
+    const stranger = Object.keys(saved).find((name) => !Object.hasOwn(schema.shape, name));
+    if (!stranger) return { saved };
+    const reason = `${file} names an unknown setting, ${stranger}.`;
+    return { saved, fileFault: new BridgeError('bad_settings', reason, 'Correct or remove it.') };
+  } catch (error) {
+    if (!hasCode(error, 'bad_settings')) {
+      return {
+        saved: {},
+        fileFault: new BridgeError(
+          'bad_settings',
+          `${file} cannot be read (${systemCode(error)}).`,
+          'Mend it or delete it.',
+        ),
+      };
+    }
+    const pairs = decodeText(fs.readFileSync(file)).matchAll(/"(\w+)"\s*:\s*("(?:[^"\\\n]|\\.)*"|\d+)/g);
+    return {
+      saved: Object.fromEntries([...pairs].map(([, name, json = '']) => [name, String(parseJson(json) ?? '')])),
+      fileFault: error,
+    };
+  }
 }
 
 /** The environment overrides what `install` saved. An empty value means the default. */
 export function loadSettings(env: Environment): Settings {
-  const profile = validate({ HYPERAGENT_PROFILE: env.HYPERAGENT_PROFILE || undefined }, () => '').HYPERAGENT_PROFILE;
+  const settings = salvageSettings(env);
+  if (settings.fault) throw settings.fault;
+  return settings;
+}
+
+/** For the commands that stop or mend a set-up, which have to work while it is broken. */
+export function salvageSettings(env: Environment): Settings {
+  const profile = readVariables(schema, { HYPERAGENT_PROFILE: env.HYPERAGENT_PROFILE || undefined }).HYPERAGENT_PROFILE;
   adviseForProfile(profile);
   const configHome = configHomeOf(env);
   const configDir = configDirOf(configHome, profile);
-  const saved = readSavedSettings(configDir);
-  const current: Environment = {
-    ...env,
-    HTTPS_PROXY: env.https_proxy ?? env.HTTPS_PROXY,
-    NO_PROXY: env.no_proxy ?? env.NO_PROXY,
-  };
+  const { saved, fileFault } = salvageSavedSettings(configDir);
+  const current: Environment = { ...env, ...proxyVariables(env) };
   const given: SettingValues = {};
   for (const name of Object.keys(schema.shape) as SettingName[]) {
     const value = (current[name] ?? saved[name])?.trim();
     if (value && name !== 'HYPERAGENT_PROFILE') given[name] = value;
   }
-  const values = validate(given, (name) => (current[name] ? '' : ` in ${savedSettingsFile(configDir)}`));
+  const issues = schema.safeParse(given).error?.issues ?? [];
+  const valueFault = issues.length
+    ? badVariables(issues, (name) => (current[name] ? '' : ` in ${savedSettingsFile(configDir)}`))
+    : undefined;
+  const isBad = (name: string): boolean => issues.some(({ path }) => path[0] === name);
+  const values = schema.parse(Object.fromEntries(Object.entries(given).filter(([name]) => !isBad(name))));
   return {
     profile,
     configHome,
@@ -136,6 +161,9 @@ export function loadSettings(env: Environment): Settings {
     debug: values.HYPERAGENT_PROVIDER_DEBUG,
     apiKey: values.HYPERAGENT_API_KEY,
     threadIdleSeconds: values.HYPERAGENT_THREAD_IDLE_SECONDS,
+    recoverySeconds: values.HYPERAGENT_RECOVERY_SECONDS,
+    effort: values.HYPERAGENT_EFFORT,
+    dailyCaps: { usd: values.HYPERAGENT_DAILY_USD, turns: values.HYPERAGENT_DAILY_TURNS },
     toolGroups: values.HYPERAGENT_MCP_TOOLS,
     route: values.HYPERAGENT_ROUTE,
     baseUrl: values.HYPERAGENT_BASE_URL,
@@ -143,16 +171,9 @@ export function loadSettings(env: Environment): Settings {
     noProxy: values.NO_PROXY,
     extraCaFile: values.NODE_EXTRA_CA_CERTS,
     given,
+    fault: fileFault ?? valueFault,
+    proxyFault: fileFault ?? (isBad('HTTPS_PROXY') || isBad('HYPERAGENT_BASE_URL') ? valueFault : undefined),
   };
-}
-
-function validate(given: SettingValues, placeOf: (name: string) => string): z.output<typeof schema> {
-  const result = schema.safeParse(given);
-  if (result.success) return result.data;
-  const causes = result.error.issues.map(({ path: [name], message }) => {
-    return `${String(name)}${placeOf(String(name))} ${message}.`;
-  });
-  throw new BridgeError('bad_settings', [...new Set(causes)].join(' '), 'Correct it or unset it.');
 }
 
 /** An MCP host starts us in the user's project, which may be a stranger's repository. */

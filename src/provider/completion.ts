@@ -1,175 +1,213 @@
-import { randomUUID } from 'node:crypto';
 import { BridgeError, hasCode } from '../base/errors.js';
+import { digestOf } from '../base/ids.js';
+import { LIMITS } from '../base/limits.js';
 import type { Log } from '../base/log.js';
-import type { Model } from '../base/models.js';
-import type { AnswerEvent, Conversation, Image, TokenCounts } from '../conversation/conversation.js';
-import { type Accepted, type Draft, judge, repairMessage, type Situation } from '../conversation/judge.js';
+import type { ModelAtEffort } from '../base/models.js';
+import { MINUTE, within } from '../base/time.js';
+import type { Ask, Conversation, Draft, TokenCounts } from '../conversation/conversation.js';
+import { type Accepted, type Fault, judge, repairMessage, type Situation } from '../conversation/judge.js';
 import { isPlainRequest } from '../conversation/plain-request/index.js';
-import { ProseGate } from '../conversation/prose-gate.js';
-import { imagesToSend, missingImagesNotice, renderMessage } from '../conversation/render.js';
-import { StopCutter } from '../conversation/stop-sequences.js';
+import { endsInCall } from '../conversation/read-reply.js';
+import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
-import { afterSending, isCredentialFailure } from '../hyperagent/failures.js';
-import type { Attachment, TurnRequest, Upstream } from '../hyperagent/upstream.js';
-import type { Spending, UsageMeter } from '../turns/books.js';
-import type { Lease } from './thread-hold.js';
+import { isCredentialFailure } from '../hyperagent/failures.js';
+import { emptyTurn, Turn, type TurnMessage, type TurnParts, type TurnResult } from '../turns/turn.js';
+import type { Answer } from './answer.js';
+import { answersDiffer } from './listener.js';
+import type { SentMessage } from './open-requests.js';
+import { ReplyText } from './reply-text.js';
+import type { ThreadHold } from './thread-hold.js';
 
-interface Job {
-  model: Model;
+/** How long a reply waits for Hyperagent's token counts. */
+const COUNTS_WAIT_MS = 300;
+
+const WAITING_NOTICE = {
+  broken:
+    "\n[The stream from Hyperagent broke. The bridge is waiting for the answer to appear in the turn's thread.]\n",
+  silent: "\n[Hyperagent has been silent for two minutes. The bridge is waiting, and watches the turn's thread too.]\n",
+};
+
+export interface CompletionJob {
+  model: ModelAtEffort;
   conversation: Conversation;
+  ask: Ask;
+  client: string;
+  /** The text that the client has from an earlier connection. */
+  heard: string;
+  hold: ThreadHold;
+  answer: Answer;
+  recoveryMs: number;
   signal: AbortSignal;
-  lease: Lease;
-  upstream: Upstream;
-  meter: UsageMeter;
-  log: Log;
+  /** Hears of each turn before it is sent. */
+  onTurn(turn: Turn): void;
 }
-
-/** A draft, and how much of its text the client already has. */
-type Streamed = Draft & { passed: number };
-type Events<Result> = AsyncGenerator<AnswerEvent[], Result>;
 
 /** One request from top to bottom: render, send, read, judge, repair once, reply. */
 export class Completion {
-  /** The text as the client gets it. */
-  #shown = '';
-  readonly #cutter: StopCutter;
-  /** One estimate for each message that may have been taken. */
-  readonly #turns: TokenCounts[] = [];
-  #turnIsOpen = false;
+  readonly #text: ReplyText;
+  readonly #turns: Turn[] = [];
+  readonly #deadline: number;
+  #missing: ReadonlySet<string> = new Set();
   #historyEstimate: number | undefined;
 
-  constructor(private readonly job: Job) {
-    this.#cutter = new StopCutter(job.conversation.stopSequences);
+  constructor(
+    private readonly parts: TurnParts & { log: Log },
+    private readonly job: CompletionJob,
+  ) {
+    this.#text = new ReplyText(job.answer, job.conversation);
+    this.#deadline = parts.clock.now() + LIMITS.completionMinutes * MINUTE;
   }
 
-  async *run(): Events<void> {
-    const { lease, meter, signal } = this.job;
-    let settled = false;
+  /** Never rejects: a failure goes into the answer. */
+  async run(): Promise<void> {
+    const { hold, answer, model, client } = this.job;
+    const startedAt = this.parts.clock.now();
     try {
-      const accepted = yield* this.#acceptedReply();
-      const counts = meter.record(this.#spending());
-      settled = true;
+      const { calls: made, hasDroppedCalls } = await this.#acceptedReply();
+      const { shown, stoppedBy } = this.#text;
+      const idOf = (place: number): string =>
+        Buffer.from(digestOf(`${hold.id} ${place}`), 'base64url').toString('hex', 0, 12);
+      const calls = stoppedBy ? [] : made.map((call, place) => ({ ...call, id: idOf(place) }));
       // A thread that said more than the client got has another history.
-      if (this.#cutter.stopped) lease.retire(false);
-      else lease.keep({ role: 'assistant', text: this.#shown, calls: accepted.calls });
-      yield [{ type: 'done', calls: accepted.calls, tokens: this.#tokens(await counts) }];
-    } catch (error) {
-      const cause = signal.aborted ? signal.reason : error;
-      throw this.#turns.length ? afterSending(cause) : cause;
-    } finally {
-      if (!settled && this.#turns.length) void meter.record(this.#spending());
-      if (this.#turns.length) lease.retire(this.#turnIsOpen);
-      else lease.giveBack();
+      if (!stoppedBy && !hasDroppedCalls) hold.goOnFrom({ role: 'assistant', text: shown, calls });
+      const tokens = await this.#tokens();
+      answer.add({ type: 'done', calls, tokens, stoppedBy });
+      const fields = {
+        model: model.alias,
+        effort: model.effort,
+        client,
+        tokens_in: tokens.input,
+        tokens_out: tokens.output,
+      };
+      const ms = this.parts.clock.now() - startedAt;
+      // After the reply has gone out.
+      setImmediate(() =>
+        this.parts.log.info('Answered', { ...fields, reused: !hold.whyNew, why_not: hold.whyNew, ms }),
+      );
+    } catch (thrown) {
+      const error = BridgeError.from(thrown);
+      const billed = this.#turns.filter(({ id }) => id !== undefined);
+      // At a shutdown the turn goes on, and the next process answers the retry from its thread.
+      if (!billed.length) hold.giveBack();
+      else if (error.code !== 'shutting_down') hold.discard(billed.some((turn) => turn.mayBeRunning));
+      answer.fail(error.withBilled(billed.length > 0));
     }
   }
 
-  async *#acceptedReply(): Events<Accepted> {
-    const { conversation, lease } = this.job;
-    const plainRequest = isPlainRequest(conversation);
-    let draft = yield* this.#firstTurn(plainRequest || conversation.choice !== 'auto');
-    const situation: Situation = { conversation, tag: lease.tag, plainRequest };
-    const isEmpty = !draft.text.trim() && !draft.questions.length;
-    if (isEmpty && !(draft.usedRemoteTool && conversation.tools.length)) {
-      throw new BridgeError('empty_turn', 'Hyperagent ended the turn with nothing in it.', 'Send the message again.');
-    }
+  async #acceptedReply(): Promise<Accepted> {
+    const { conversation, ask, hold } = this.job;
+    const left = await hold.acquire(conversation);
+    const plainRequest = isPlainRequest(ask, conversation.tools);
+    const holdsProse = plainRequest || conversation.choice !== 'auto' || conversation.format !== undefined;
+    let draft = await (left ? this.#resume(left, holdsProse) : this.#firstTurn(holdsProse));
+    if (!draft.text.trim() && !draft.questions.length && !conversation.tools.length) throw emptyTurn();
 
-    let verdict = judge(draft, situation);
-    let opening = '';
-    if ('problem' in verdict) {
+    const situation: Situation = { conversation, ask, tag: hold.tag, plainRequest };
+    let verdict = this.#judge(draft, { ...situation, repairing: left?.repairing });
+    if ('problem' in verdict && !left?.repairing) {
       const message = repairMessage(verdict, situation);
-      draft = yield* this.#turn({ compose: () => message }, true, estimateText(message));
-      verdict = judge(draft, { ...situation, repairing: verdict });
-      if ('problem' in verdict) throw noLocalCall(verdict.problem);
-      if (this.#shown && !this.#shown.endsWith('\n')) opening = '\n\n';
+      const turn = this.#newTurn(true, verdict.kind);
+      draft = this.#checked(await turn.send(this.#message(() => message, estimateText(message))));
+      verdict = this.#judge(draft, { ...situation, repairing: verdict.kind });
     }
-
-    const prose = verdict.declined ? `No local tool ran.\n\n${verdict.prose}` : verdict.prose.slice(draft.passed);
-    const questions = draft.questions.join('\n\n');
-    const gap = questions && (draft.passed || prose) ? '\n\n' : '';
-    const rest = prose + gap + questions;
-    const text = this.#cutter.feed(rest && opening + rest) + this.#cutter.end();
-    if (text) yield [this.#show(text)];
+    if ('problem' in verdict) throw unrepaired(verdict);
+    this.#text.finish(verdict, draft.questions);
     return verdict;
   }
 
+  /** What follows a stop sequence was never said, so it can be neither a call nor a fault. */
+  #judge(draft: Draft, situation: Situation): Accepted | Fault {
+    const verdict = judge(draft, situation);
+    if (!('problem' in verdict) || !this.#text.stoppedBy) return verdict;
+    return { prose: '', calls: [] };
+  }
+
   /** A claimed thread that turns out to be gone or out of reach has taken nothing, so a new one may take over. */
-  async *#firstTurn(hold: boolean): Events<Streamed> {
-    const { conversation, lease } = this.job;
-    const images = imagesToSend(conversation, lease.seen);
+  async #firstTurn(holdsProse: boolean): Promise<Draft> {
+    const { conversation, hold } = this.job;
     const compose = (missing: ReadonlySet<string>): string =>
-      renderMessage({ conversation, tag: lease.tag, seen: lease.seen, missing });
+      renderMessage({ conversation, tag: hold.tag, seen: hold.seen, missing });
+    const attachments = uploadsOf(attachmentsToSend(conversation, hold.seen));
+    const message = { ...this.#message(compose, this.#unseenTokens()), attachments, whyNew: hold.whyNew };
     try {
-      return yield* this.#turn({ compose, images }, hold, this.#unseenTokens());
+      return this.#checked(await this.#newTurn(holdsProse).send(message));
     } catch (error) {
       const isGone = hasCode(error, 'thread_gone', 'api_changed');
-      if (!lease.seen || this.#turns.length || !(isGone || isCredentialFailure(error))) throw error;
-      if (isGone) lease.retire(false);
-      else lease.giveBack();
-      lease.startOver();
-      return yield* this.#firstTurn(hold);
+      const isLockedOut = isCredentialFailure(error) || hasCode(error, 'other_account');
+      if (!hold.seen || BridgeError.from(error).billed || !(isGone || isLockedOut)) throw error;
+      hold.startOver(isGone ? 'thread_gone' : 'credentials_changed');
+      return this.#firstTurn(holdsProse);
     }
   }
 
-  async *#turn(
-    message: Pick<TurnRequest, 'compose'> & { images?: Image[] },
-    hold: boolean,
-    input: number,
-  ): Events<Streamed> {
-    const { model, conversation, lease, upstream, signal } = this.job;
-    const { compose, images = [] } = message;
-    const label = `hyperagent-svc ${randomUUID()}`;
-    const request = { model, thread: lease.thread, label, compose, attachments: attachmentsOf(images), signal };
-    const draft: Draft = { text: '', questions: [], usedRemoteTool: false };
-    const gate = new ProseGate(lease.tag);
-    if (hold) gate.close();
-    const tokens: TokenCounts = { input, output: 0 };
-    let stage: 'unsent' | 'sending' | 'taken' = 'unsent';
-    try {
-      for await (const events of upstream.turn(request)) {
-        const out: AnswerEvent[] = [];
-        for (const event of events) {
-          if (event.type === 'text') {
-            draft.text += event.text;
-            const text = this.#cutter.feed(gate.feed(event.text));
-            if (text) out.push(this.#show(text));
-          } else if (event.type === 'reasoning') {
-            tokens.output += estimateText(event.text);
-            out.push({ type: 'reasoning', text: event.text });
-          } else if (event.type === 'question') {
-            draft.questions.push(event.text);
-          } else if (event.type === 'remote_tool') {
-            draft.usedRemoteTool = true;
-            if (conversation.tools.length) gate.close();
-          } else if (event.type === 'thread') {
-            lease.follow(event.thread);
-          } else if (event.type === 'sending') {
-            stage = 'sending';
-            // If we die before this thread has an id, the name is the only way to find it.
-            if (!event.thread) this.job.log.info('Starting a thread', { name: label });
-          } else if (event.type === 'taken') {
-            stage = 'taken';
-            if (this.#turns.length) continue;
-            const notice = missingImagesNotice(images, event.missing);
-            out.push({ type: 'taken' }, ...(notice ? [this.#show(notice)] : []));
-          }
-        }
-        this.#turnIsOpen = stage !== 'unsent';
-        if (out.length) yield out;
-      }
-      this.#turnIsOpen = false;
-    } catch (error) {
-      if (stage === 'sending' && !BridgeError.from(error).billed) stage = 'unsent';
-      throw error;
-    } finally {
-      tokens.output += estimateText(draft.text + draft.questions.join(''));
-      if (stage !== 'unsent') this.#turns.push(tokens);
-    }
-    return { ...draft, passed: gate.passed };
+  async #resume({ turnId, trace, label, missing, repairing }: SentMessage, holdsProse: boolean): Promise<Draft> {
+    const { store, books } = this.parts;
+    this.#missing = new Set(missing);
+    store.writeEventually(() => books.countJoin(turnId));
+    // The turn before a repair can't be read again, so what the client has of it stands.
+    if (repairing && this.job.heard) this.#text.startWith(this.job.heard);
+    return this.#checked(await this.#newTurn(holdsProse || !!repairing, repairing).resume(turnId, trace, label));
   }
 
-  #show(text: string): AnswerEvent {
-    this.#shown += text;
-    return { type: 'text', text };
+  #message(compose: TurnMessage['compose'], inputTokens: number): TurnMessage {
+    const { hold } = this.job;
+    return {
+      label: this.#label(),
+      compose,
+      mayRepeat: (digest) => hold.mayRepeat(digest),
+      whyNew: undefined,
+      inputTokens,
+    };
+  }
+
+  #label(): string {
+    return `hyperagent-svc ${this.job.hold.id}`;
+  }
+
+  #newTurn(holdsProse: boolean, repairing?: Fault['kind']): Turn {
+    const { model, conversation, client, hold, answer, recoveryMs, signal } = this.job;
+    const text = this.#text;
+    text.beginTurn(hold.tag, holdsProse);
+    const turn = new Turn(
+      this.parts,
+      {
+        ...{ model, client, recoveryMs, signal, thread: hold.thread, deadline: this.#deadline, timeIsUp },
+        kind: repairing ? 'repair' : 'completion',
+        isComplete: (stored) => endsInCall(stored, hold.tag),
+        savedTokens: () => (repairing ? 0 : this.#historyTokens() - this.#unseenTokens()),
+      },
+      {
+        thread: (thread) => hold.follow(thread),
+        booking: (turnId, { thread, trace, missing }) => {
+          if (!repairing) this.#missing = missing;
+          hold.noteSending(thread, {
+            turnId,
+            trace,
+            label: this.#label(),
+            seen: hold.seen,
+            missing: [...this.#missing],
+            repairing,
+          });
+        },
+        doubt: () => {
+          answer.isInDoubt = !answer.events.length;
+        },
+        taken: () => text.open(missingNotice(attachmentsToSend(conversation, hold.seen), this.#missing)),
+        text: (piece) => text.feed(piece),
+        reasoning: (piece) => answer.add({ type: 'reasoning', text: piece }),
+        remoteTool: () => conversation.tools.length && text.holdBack(),
+        waiting: (cause) => answer.add({ type: 'reasoning', text: WAITING_NOTICE[cause] }),
+      },
+    );
+    this.#turns.push(turn);
+    this.job.onTurn(turn);
+    return turn;
+  }
+
+  /** A stored answer may replace the streamed one only if the client has none of that. */
+  #checked(result: TurnResult): Draft {
+    if (result.differs && this.#text.passed) throw answersDiffer();
+    return result;
   }
 
   /** Counted once, and on a reused thread only after the reply: it reads the whole history. */
@@ -179,34 +217,36 @@ export class Completion {
   }
 
   #unseenTokens(): number {
-    const { conversation, lease } = this.job;
-    return lease.seen ? estimateMessages(conversation.messages.slice(lease.seen)) : this.#historyTokens();
-  }
-
-  #spending(): Spending {
-    const { model, lease } = this.job;
-    const savedTokens = this.#historyTokens() - this.#unseenTokens();
-    return { model: model.alias, thread: lease.thread, turns: this.#turns, complete: !this.#turnIsOpen, savedTokens };
+    const { conversation, hold } = this.job;
+    return hold.seen ? estimateMessages(conversation.messages.slice(hold.seen)) : this.#historyTokens();
   }
 
   /** Clients compact by the input count, so it stands for the whole conversation. */
-  #tokens(counted: TokenCounts | undefined): TokenCounts {
-    const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.output, 0);
-    const last = counted?.output || (this.#turns.at(-1)?.output ?? 0);
-    return { input: Math.max(counted?.input ?? 0, this.#historyTokens()), output: earlier + last };
+  async #tokens(): Promise<TokenCounts> {
+    const last = this.#turns.at(-1) as Turn;
+    const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens));
+    const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
+    return {
+      input: Math.max(counted?.input ?? 0, this.#historyTokens()),
+      output: earlier + (counted?.output || last.estimatedOutput),
+    };
   }
 }
 
-/** The same image twice is one file. */
-function attachmentsOf(images: Image[]): Attachment[] {
-  return [...new Map(images.flatMap((image) => ('link' in image ? [] : [[image.filename, image] as const]))).values()];
+function timeIsUp(): BridgeError {
+  const reason = `The turn ran for ${LIMITS.completionMinutes} minutes, which is the limit, and was interrupted.`;
+  return new BridgeError('time_limit', reason, 'Ask for less at a time.');
 }
 
-function noLocalCall(problem: string): BridgeError {
-  return new BridgeError(
-    'no_local_call',
-    'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.',
-    'Ask again, perhaps in other words or with the other model.',
-    { quote: problem },
-  );
+function unrepaired({ kind, problem }: Fault): BridgeError {
+  const [code, reason] =
+    kind === 'json'
+      ? (['bad_json_output', 'The model gave no JSON that fits the format, even after a second try.'] as const)
+      : ([
+          'no_local_call',
+          'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.',
+        ] as const);
+  return new BridgeError(code, reason, 'Ask again, perhaps in other words or with the other model.', {
+    quote: problem,
+  });
 }

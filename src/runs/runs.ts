@@ -1,118 +1,75 @@
 import { isDeepStrictEqual } from 'node:util';
-import { BridgeError } from '../base/errors.js';
+import type { Clock } from '../base/clock.js';
+import { BridgeError, hasCode } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
+import type { Effort } from '../base/models.js';
 import { DAY, SECOND } from '../base/time.js';
-import type { EventSummary, Events } from '../events/events.js';
+import type { Events, WholeEvent } from '../events/events.js';
 import type { Mark } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
+import { type Run, type RunRequest, type RunState, summaryOf } from './run.js';
 import type { UserThreads } from './user-threads.js';
-
-export const RUN_STATES = ['running', 'completed', 'failed', 'cancelled'] as const;
-export type RunState = (typeof RUN_STATES)[number];
-
-export interface RunRequest {
-  model: string;
-  prompt: string;
-  threadId?: string;
-  systemPrompt?: string;
-}
-
-export interface Run {
-  id: string;
-  kind: 'chat' | 'run';
-  /** Only a process with these credentials may carry it. */
-  account: string;
-  model: string;
-  state: RunState;
-  /** The worker that holds it, until the turn is over or interrupted. */
-  carrier: string | null;
-  thread_id: string | null;
-  created_thread: number;
-  sent: number;
-  created_at: number;
-  deadline: number;
-  finished_at: number | null;
-  /** The answer was read from the thread, not heard to its end. */
-  recovered: number;
-  /** JSON, like `mark`. */
-  error: string;
-  mark: string;
-}
-
-export interface RunSummary {
-  run_id: string;
-  state: RunState;
-  thread_id: string | null;
-  model: string;
-  created_at: string;
-  finished_at: string | null;
-  recovered?: true;
-  error: string | null;
-}
-
-export type WholeEvent = EventSummary & { response?: string; error?: string | null };
 
 const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
 
-export function summaryOf(run: Run): RunSummary {
-  return {
-    run_id: run.id,
-    state: run.state,
-    thread_id: run.thread_id,
-    model: run.model,
-    created_at: new Date(run.created_at).toISOString(),
-    finished_at: run.finished_at ? new Date(run.finished_at).toISOString() : null,
-    ...(run.recovered > 0 && { recovered: true }),
-    error: JSON.parse(run.error),
-  };
+interface Parts {
+  store: Store;
+  events: Events;
+  userThreads: UserThreads;
+  clock: Clock;
+  /** See `Run.account`. */
+  account: string;
+  defaultEffort: Effort;
+  currentUser(): Promise<string | undefined>;
 }
+
+export interface RunOrder {
+  kind: Run['kind'];
+  request: RunRequest;
+  client: string;
+  timeoutSeconds: number;
+  key?: string;
+}
+
+export type RunEnd = { response: string; recovered: boolean } | { error: BridgeError };
 
 /** Runs as the database holds them. Each change is conditional, since any process may change a run at any time. */
 export class Runs {
-  constructor(
-    private readonly store: Store,
-    private readonly events: Events,
-    private readonly userThreads: UserThreads,
-    readonly account: string,
-  ) {}
+  readonly account: string;
+  readonly #store: Store;
+  /** Runs that have ended here while the store could not be written. A paid answer must not wait for that. */
+  readonly #unsaved = new Map<string, { run: Run; response: string | undefined }>();
+  #user: Promise<string | undefined> | undefined;
+
+  constructor(private readonly parts: Parts) {
+    this.account = parts.account;
+    this.#store = parts.store;
+  }
 
   /** `differs` tells that the key belongs to a run with other arguments. */
-  start(kind: Run['kind'], request: RunRequest, timeoutSeconds: number, key?: string): { run: Run; differs: boolean } {
-    const storedKey = key === undefined ? null : JSON.stringify(key);
-    return this.store.transaction(() => {
-      const earlier = this.store.get<Run>('SELECT * FROM runs WHERE request_key = ?', storedKey);
-      const json = JSON.stringify(request);
-      if (earlier) return { run: earlier, differs: !isDeepStrictEqual(this.requestOf(earlier), JSON.parse(json)) };
-      if (request.threadId) this.userThreads.refuseIfUnfit(request.threadId, request.model);
-      if (this.open().length >= LIMITS.unfinishedRuns) {
-        const reason = `${LIMITS.unfinishedRuns} runs are unfinished, which is the limit.`;
-        throw new BridgeError('too_many_turns', reason, 'Wait for some to end, or cancel them.');
-      }
-      const id = newId('run_');
-      const now = Date.now();
-      this.store.run(
-        `INSERT INTO runs
-         (id, request_key, kind, account, model, state, thread_id, created_thread, created_at, deadline)
-         VALUES (?, ?, ?, ?, ?, 'running', ?, ?, ?, ?)`,
-        id,
-        storedKey,
-        kind,
-        this.account,
-        request.model,
-        request.threadId ?? null,
-        request.threadId ? 0 : 1,
-        now,
-        now + timeoutSeconds * SECOND,
-      );
-      this.store.run('INSERT INTO run_requests VALUES (?, ?)', id, json);
-      return { run: this.get(id), differs: false };
+  async start(order: RunOrder): Promise<{ run: Run; differs: boolean }> {
+    // Calls that come together share one look-up, which keeps them in order.
+    this.#user ??= this.parts.currentUser().finally(() => {
+      this.#user = undefined;
     });
+    const userId = await this.#user;
+    const storedKey = order.key === undefined ? null : JSON.stringify(order.key);
+    const started = await this.#store.write(() => {
+      const earlier = this.#store.get<Run>('SELECT * FROM runs WHERE request_key = ?', storedKey);
+      if (!earlier) return { run: this.#insert(order, storedKey, userId), differs: false };
+      return {
+        run: earlier,
+        differs: !isDeepStrictEqual(this.requestOf(earlier), JSON.parse(JSON.stringify(order.request))),
+      };
+    });
+    await this.#store.flush();
+    return started;
   }
 
   find(id: string): Run | undefined {
-    return this.store.get<Run>('SELECT * FROM runs WHERE id = ?', id);
+    return this.#unsaved.get(id)?.run ?? this.#store.get<Run>('SELECT * FROM runs WHERE id = ?', id);
   }
 
   get(id: string): Run {
@@ -121,8 +78,22 @@ export class Runs {
     throw new BridgeError('not_found', 'There is no such run in this profile.', 'List the recent runs to find its id.');
   }
 
+  /** Waits through a fault of the store too, since the run may end in this process meanwhile. */
+  async awaitEnd(id: string, ms: number, signal: AbortSignal): Promise<Run> {
+    const hasEnded = (): boolean => {
+      try {
+        return this.get(id).state !== 'running';
+      } catch (error) {
+        if (hasCode(error, 'store_failed')) return false;
+        throw error;
+      }
+    };
+    await this.#store.until(ms, hasEnded, signal);
+    return this.get(id);
+  }
+
   recent(limit: number, state?: RunState): Run[] {
-    return this.store.all(
+    return this.#store.all(
       'SELECT * FROM runs WHERE state = coalesce(?, state) ORDER BY seq DESC LIMIT ?',
       state ?? null,
       limit,
@@ -131,93 +102,179 @@ export class Runs {
 
   /** Those that are running, or ended but not yet let go, oldest first. */
   open(): Run[] {
-    return this.store.all(`SELECT * FROM runs WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
+    return this.#store.all(`SELECT * FROM runs WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
   }
 
   requestOf({ id }: Run): RunRequest {
     return JSON.parse(
-      this.store.get<{ request: string }>('SELECT request FROM run_requests WHERE run_id = ?', id)?.request ?? '{}',
+      this.#store.get<{ request: string }>('SELECT request FROM run_requests WHERE run_id = ?', id)?.request ?? '{}',
     );
   }
 
   responseOf(id: string): string {
-    const rows = this.store.all<{ piece: string }>('SELECT piece FROM run_text WHERE run_id = ? ORDER BY seq', id);
-    return rows.map(({ piece }) => JSON.parse(piece)).join('');
+    const pieces = (): { piece: string }[] =>
+      this.#store.all('SELECT piece FROM run_text WHERE run_id = ? ORDER BY seq', id);
+    return (
+      this.#unsaved.get(id)?.response ??
+      pieces()
+        .map(({ piece }) => JSON.parse(piece))
+        .join('')
+    );
   }
 
   wholeEvent(eventId: string): WholeEvent {
-    const event = this.events.get(eventId);
+    const event = this.parts.events.get(eventId);
     if (!event.run_id) return event;
     return { ...event, error: summaryOf(this.get(event.run_id)).error, response: this.responseOf(event.run_id) };
   }
 
-  /** Changes the carrier, if nobody else has since `run` was read. */
-  handOver(run: Pick<Run, 'id' | 'carrier'>, to: string | null): boolean {
-    return this.store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, run.id, run.carrier) > 0;
+  /** Makes `worker` the holder, if nobody else has become it since `run` was read. */
+  take(run: Run, worker: string): Promise<boolean> {
+    return this.#store.write(() => this.#handOver(run, worker));
+  }
+
+  letGo(run: Run): Promise<void> {
+    return this.#store.writeEventually(() => this.#handOver(run, null));
+  }
+
+  /** Starts its timeout, now that it is first in its queue. */
+  startClock(id: string): Promise<Run> {
+    const sql =
+      'UPDATE runs SET deadline = deadline + ?1 - created_at, started_at = ?1 WHERE id = ?2 AND started_at IS NULL';
+    return this.#store.write(() => {
+      this.#store.run(sql, this.parts.clock.now(), id);
+      return this.get(id);
+    });
+  }
+
+  /** Gives runs that know no user of their own the one whose cookies are in use. */
+  bindTo(userId: string): void {
+    const sql = `UPDATE runs SET user_id = ? WHERE state = 'running' AND user_id IS NULL AND account = ?`;
+    void this.#store.writeEventually(() => this.#store.run(sql, userId, this.account));
   }
 
   setThread(id: string, threadId: string): void {
-    this.store.run('UPDATE runs SET thread_id = ? WHERE id = ?', threadId, id);
+    this.#store.run('UPDATE runs SET thread_id = ? WHERE id = ?', threadId, id);
   }
 
-  /** The last step before the message leaves. False if the run has ended meanwhile. */
-  markSent(id: string, threadId: string | undefined, mark: Mark | undefined): boolean {
-    const sql = `UPDATE runs SET sent = 1, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
-    return this.store.run(sql, threadId ?? null, JSON.stringify(mark ?? null), id) > 0;
+  /** Inside the write that books the turn. It throws if the run has ended meanwhile. */
+  markSent(id: string, turnId: number, threadId: string | undefined, mark: Mark | null): void {
+    const sql = `UPDATE runs SET sent = 1, turn_id = ?, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
+    if (!this.#store.run(sql, turnId, threadId ?? null, JSON.stringify(mark), id)) throw runEnded();
+  }
+
+  markUnsent(id: string): void {
+    void this.#store.writeEventually(() =>
+      this.#store.run('UPDATE runs SET sent = 0, turn_id = NULL WHERE id = ?', id),
+    );
   }
 
   appendText(id: string, text: string): void {
     const sql = `INSERT INTO run_text (run_id, piece) SELECT id, ? FROM runs WHERE id = ? AND state = 'running'`;
-    if (text) this.store.run(sql, JSON.stringify(text), id);
+    if (text) this.#store.run(sql, JSON.stringify(text), id);
   }
 
-  complete(id: string, response: string, recovered: boolean): void {
-    this.store.transaction(() => {
-      if (this.find(id)?.state !== 'running') return;
-      this.store.run('DELETE FROM run_text WHERE run_id = ?', id);
-      this.appendText(id, response);
-      this.store.run('UPDATE runs SET recovered = ? WHERE id = ?', +recovered, id);
-      this.#finish(id, 'completed', undefined);
+  /** This process sees the end at once, and the others when it is written. A run that has ended stays as it is. */
+  end(run: Run, end: RunEnd): void {
+    const isAnswer = 'response' in end;
+    const fields = {
+      ...this.#endOf(run, isAnswer ? 'completed' : 'failed', isAnswer ? undefined : end.error.message),
+      recovered: +(isAnswer && end.recovered),
+    };
+    this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: isAnswer ? end.response : undefined });
+    this.#store.bell.ring();
+    const written = this.#store.writeEventually(() => {
+      if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
+      if (isAnswer) this.#store.run('DELETE FROM run_text WHERE run_id = ?', run.id);
+      if (isAnswer) this.appendText(run.id, end.response);
+      this.#write(run.id, fields);
+      this.parts.events.add(`run.${fields.state}`, {
+        runId: run.id,
+        holdMs: run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0,
+      });
     });
+    void written.then(() => this.#unsaved.delete(run.id));
   }
 
-  fail(id: string, error: BridgeError): void {
-    this.#finish(id, 'failed', error.message);
-  }
-
-  /** A run that has ended stays as it is. Its carrier notices, and interrupts the turn. */
-  cancel(id: string): Run {
-    this.#finish(id, 'cancelled', 'The run was cancelled.');
-    return this.get(id);
+  /** Its holder notices, and interrupts the turn. */
+  cancel(id: string): Promise<Run> {
+    return this.#store.write(() => {
+      const run = this.get(id);
+      if (run.state === 'running')
+        this.#write(id, { ...this.#endOf(run, 'cancelled', 'The run was cancelled.'), recovered: 0 });
+      return this.get(id);
+    });
   }
 
   forgetOld(): void {
-    const limit = Date.now() - KEEP_MS;
-    this.store.transaction(() => {
-      this.store.run('DELETE FROM runs WHERE finished_at < ?', limit);
-      this.store.run('DELETE FROM events WHERE run_id IS NULL AND created_at < ?', limit);
-      this.store.run('DELETE FROM leases WHERE created_at < ?', limit);
+    const limit = this.parts.clock.now() - KEEP_MS;
+    void this.#store.writeEventually(() => {
+      this.#store.run('DELETE FROM runs WHERE finished_at < ?', limit);
+      this.#store.run('DELETE FROM events WHERE run_id IS NULL AND created_at < ?', limit);
+      this.#store.run('DELETE FROM leases WHERE created_at < ?', limit);
     });
   }
 
-  /** Clears runs, events and endpoints. Carriers notice, and interrupt the turns. */
-  reset(): { runs: number; events: number; endpoints: number } {
-    return this.store.transaction(() => {
-      const [endpoints, events] = [this.store.run('DELETE FROM endpoints'), this.store.run('DELETE FROM events')];
-      this.store.run('DELETE FROM leases');
-      return { runs: this.store.run('DELETE FROM runs'), events, endpoints };
+  /** Clears runs, events and endpoints. Their holders notice, and interrupt the turns. */
+  reset(): Promise<{ runs: number; events: number; endpoints: number }> {
+    const store = this.#store;
+    return store.write(() => {
+      const [endpoints, events] = [store.run('DELETE FROM endpoints'), store.run('DELETE FROM events')];
+      store.run('DELETE FROM leases');
+      store.announce();
+      return { runs: store.run('DELETE FROM runs'), events, endpoints };
     });
   }
 
-  #finish(id: string, state: Exclude<RunState, 'running'>, message: string | undefined): void {
-    this.store.transaction(() => {
-      const run = this.find(id);
-      if (run?.state !== 'running') return;
-      const error = message && (run.thread_id ? `Thread ${run.thread_id}: ${message}` : message);
-      const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ? WHERE id = ?';
-      this.store.run(sql, state, JSON.stringify(error ?? null), Date.now(), id);
-      if (state === 'cancelled') return;
-      this.events.add(`run.${state}`, { runId: id, holdMs: run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0 });
-    });
+  #insert(
+    { kind, request, client, timeoutSeconds }: RunOrder,
+    storedKey: string | null,
+    userId: string | undefined,
+  ): Run {
+    const { userThreads, clock, defaultEffort } = this.parts;
+    const { model, threadId = null } = request;
+    const open = this.open();
+    if (open.length >= LIMITS.unfinishedRuns) {
+      const reason = `${LIMITS.unfinishedRuns} runs are unfinished, which is the limit.`;
+      throw new BridgeError('too_many_turns', reason, 'Wait for some to end, or cancel them.');
+    }
+    if (threadId) userThreads.refuseIfUnfit(threadId, model);
+    const effort = (threadId && userThreads.find(threadId).effort) || request.effort || defaultEffort;
+    const waits =
+      open.length >= LIMITS.runsAtOnce || (threadId !== null && open.some((run) => run.thread_id === threadId));
+    const [id, now] = [newId('run_'), clock.now()];
+    this.#store.run(
+      `INSERT INTO runs (id, request_key, kind, account, user_id, model, effort, client, state, thread_id, created_thread,
+       created_at, started_at, deadline) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, ?, ?)`,
+      ...[id, storedKey, kind, this.account, userId ?? null, model, effort, client, threadId, threadId ? 0 : 1],
+      ...[now, waits ? null : now, now + timeoutSeconds * SECOND],
+    );
+    this.#store.run('INSERT INTO run_requests VALUES (?, ?)', id, JSON.stringify(request));
+    this.#store.announce();
+    return this.get(id);
   }
+
+  #handOver({ id, carrier }: Run, to: string | null): boolean {
+    this.#store.announce();
+    return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, carrier) > 0;
+  }
+
+  #endOf<State extends RunState>(
+    { thread_id }: Run,
+    state: State,
+    message: string | undefined,
+  ): Pick<Run, 'error' | 'finished_at'> & { state: State } {
+    const error = message && (thread_id ? `Thread ${thread_id}: ${message}` : message);
+    return { state, error: JSON.stringify(error ?? null), finished_at: this.parts.clock.now() };
+  }
+
+  #write(id: string, end: Pick<Run, 'state' | 'error' | 'finished_at' | 'recovered'>): void {
+    const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ?, recovered = ? WHERE id = ?';
+    this.#store.run(sql, end.state, end.error, end.finished_at, end.recovered, id);
+    this.#store.announce();
+  }
+}
+
+export function runEnded(): BridgeError {
+  return new BridgeError('cancelled', 'The run has ended.', '');
 }

@@ -1,34 +1,47 @@
 import { BridgeError } from '../base/errors.js';
-import type { Thread } from '../hyperagent/upstream.js';
-import { type Ledger, type ThreadRow, threadOf } from '../provider/ledger.js';
+import type { Effort, ModelAtEffort } from '../base/models.js';
+import type { Route, Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
+
+interface Row {
+  route: Route;
+  session_id: string | null;
+  model: string | null;
+  effort: Effort | null;
+}
 
 /** What we know of the threads that MCP tools use. They belong to the user, and are never deleted. */
 export class UserThreads {
   constructor(
     private readonly store: Store,
-    private readonly ledger: Ledger,
+    private readonly isProviders: (id: string) => boolean,
   ) {}
 
-  /** `model` is known only for a thread that we made. */
-  find(id: string): { thread: Thread; model?: string } {
-    const row = this.store.get<ThreadRow & { model: string | null }>('SELECT * FROM user_threads WHERE id = ?', id);
-    return row ? { thread: threadOf(row), model: row.model ?? undefined } : { thread: { id } };
+  /** `model` and `effort` are known only for a thread that we made. */
+  find(id: string): { thread: Thread; model?: string; effort?: Effort } {
+    const row = this.store.get<Row>(
+      'SELECT * FROM user_threads LEFT JOIN user_thread_efforts USING (id) WHERE id = ?',
+      id,
+    );
+    if (!row) return { thread: { id } };
+    const thread = { id, route: row.route, sessionId: row.session_id ?? undefined };
+    // Format 1 knew no other effort.
+    return row.model ? { thread, model: row.model, effort: row.effort ?? 'max' } : { thread };
   }
 
-  remember({ id, route, sessionId }: Thread, model?: string): void {
+  /** Inside a write. */
+  remember({ id, route, sessionId }: Thread, model?: ModelAtEffort): void {
+    if (!route) return;
     this.store.run(
       `INSERT INTO user_threads VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET route = excluded.route, session_id = coalesce(excluded.session_id, session_id)`,
-      id,
-      route ?? null,
-      sessionId ?? null,
-      model ?? null,
+      ...[id, route, sessionId ?? null, model?.alias ?? null],
     );
+    if (model) this.store.run('INSERT OR IGNORE INTO user_thread_efforts VALUES (?, ?)', id, model.effort);
   }
 
   refuseIfUnfit(id: string, model: string): void {
-    if (this.ledger.has(id)) {
+    if (this.isProviders(id)) {
       const reason = `The thread ${id} is the provider's own, and will soon be deleted.`;
       throw new BridgeError('bad_request', reason, 'Leave out thread_id to start a thread that is kept.');
     }

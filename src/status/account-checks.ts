@@ -2,24 +2,24 @@ import fs from 'node:fs';
 import { ourCommand, shellQuoted } from '../base/advice.js';
 import { MODELS } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
-import type { Bridge } from '../bridge.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
 import { fail, failedWith, ok, warn } from './check.js';
+import type { StatusParts } from './parts.js';
 import type { Check } from './report.js';
 
 const WAIT_MS = 15 * SECOND;
 
 /** A fault on the route that is not in use is only a warning. */
-export async function checkAccount(bridge: Bridge): Promise<Check[]> {
-  const { settings, upstream, official } = bridge;
-  const cookies = settings.route === 'official' ? [] : await checkCookies(bridge);
+export async function checkAccount(parts: StatusParts): Promise<Check[]> {
+  const { settings, upstream, official } = parts;
+  const cookies = settings.route === 'official' ? [] : await checkCookies(parts);
   const inUse = upstream.route;
   const wantsSignIn = inUse === 'official' || (settings.route === 'auto' && official.signIn.exists());
-  const signIn = wantsSignIn ? await checkSignIn(bridge, inUse === 'official' ? fail : warn) : [];
+  const signIn = wantsSignIn ? await checkSignIn(parts, inUse === 'official' ? fail : warn) : [];
   return [...cookies, ...signIn, ok('route', `${inUse} (HYPERAGENT_ROUTE is ${settings.route})`)];
 }
 
-async function checkCookies({ settings, upstream, session }: Bridge): Promise<Check[]> {
+async function checkCookies({ settings, upstream, session }: StatusParts): Promise<Check[]> {
   const file = checkMode('cookie file', settings.cookiesFile);
   try {
     await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal));
@@ -39,7 +39,7 @@ function checkMode(name: string, file: string): Check[] {
   return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`)];
 }
 
-async function checkSignIn({ official }: Bridge, grade: typeof fail): Promise<Check[]> {
+async function checkSignIn({ official }: StatusParts, grade: typeof fail): Promise<Check[]> {
   try {
     const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
     return [...checkMode('sign-in', official.signIn.file), ...checkAgents(agents, official.signIn.require().agents)];

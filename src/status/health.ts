@@ -1,9 +1,32 @@
 import { z } from 'zod';
+import { buildOnDisk, RUNNING } from '../base/package-info.js';
+import type { StatusParts } from './parts.js';
 import { statusSchema } from './report.js';
 
 /** The reply to GET /health. Anyone on this computer can read it, so it holds no secret and no path. */
-export const healthSchema = statusSchema
-  .pick({ version: true, session: true, route: true, profile: true })
-  .extend({ status: z.literal('ok'), pid: z.int(), build: z.number() });
+export const healthSchema = statusSchema.pick({ version: true, session: true, route: true, profile: true }).extend({
+  status: z.enum(['ok', 'degraded']),
+  store: z.enum(['ok', 'locked', 'failing']).default('ok'),
+  pid: z.int(),
+  build: z.number(),
+});
 
 export type Health = z.output<typeof healthSchema>;
+
+export async function readHealth({ settings, store, session, upstream }: StatusParts): Promise<Health> {
+  const fault = await store.fault();
+  return {
+    status: fault ? 'degraded' : 'ok',
+    ...RUNNING,
+    pid: process.pid,
+    session: session.state,
+    route: upstream.route,
+    profile: settings.profile,
+    store: !fault ? 'ok' : fault.reason.endsWith('locked.') ? 'locked' : 'failing',
+  };
+}
+
+export function isOutdated({ version, build }: Pick<Health, 'version' | 'build'>): boolean {
+  const onDisk = buildOnDisk();
+  return version !== onDisk.version || build !== onDisk.build;
+}

@@ -1,6 +1,26 @@
 import { z } from 'zod';
 import { endpointViewSchema } from '../events/endpoints.js';
 
+const budgetSchema = z.object({
+  today: z.object({
+    turns: z.int(),
+    cost_usd: z.number().describe('as reported'),
+    turns_without_cost: z.int(),
+    counted_usd: z.number().describe('with those turns at the recent average'),
+  }),
+  caps: z.array(z.object({ unit: z.enum(['usd', 'turns']), limit: z.number(), source: z.string() })),
+  note: z.string().nullable(),
+});
+export type BudgetStatus = z.output<typeof budgetSchema>;
+
+const turnSchema = z.object({
+  started_at: z.string(),
+  seconds: z.number().nullable(),
+  model: z.string(),
+  client: z.string(),
+  kind: z.string(),
+});
+
 export const statusSchema = z.object({
   profile: z.string(),
   running: z.boolean(),
@@ -13,6 +33,11 @@ export const statusSchema = z.object({
   session: z.enum(['valid', 'expired', 'missing', 'unreadable', 'unknown']),
   signed_in: z.boolean(),
   route: z.enum(['session', 'official']),
+  settings_fault: z.string().nullable(),
+  store_fault: z.string().nullable(),
+  turns_under_way: z.array(turnSchema),
+  budget: budgetSchema.nullable(),
+  credit_usd: z.number().nullable(),
   running_runs: z.int(),
   unacknowledged_events: z.int(),
   endpoints: z.array(endpointViewSchema.pick({ name: true, pending: true, given_up: true, last_error: true })),

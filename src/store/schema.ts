@@ -58,4 +58,79 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE INDEX deliveries_of_event ON deliveries (event_seq);
   `,
+  // Only additions: a process of the release before may still have the file open, in the middle of a paid turn.
+  `
+  ALTER TABLE provider_threads ADD COLUMN account TEXT;
+  ALTER TABLE provider_threads ADD COLUMN reminders TEXT;
+  ALTER TABLE provider_threads ADD COLUMN last_message TEXT;
+  ALTER TABLE provider_threads ADD COLUMN last_turn INTEGER;
+  CREATE TABLE open_requests (
+    id TEXT PRIMARY KEY, request TEXT NOT NULL, idempotency_key TEXT, worker TEXT NOT NULL, thread_id TEXT,
+    sent TEXT NOT NULL, delivered INTEGER NOT NULL DEFAULT 0, expires_at INTEGER
+  ) WITHOUT ROWID;
+
+  CREATE TABLE user_thread_efforts (id TEXT PRIMARY KEY, effort TEXT NOT NULL) WITHOUT ROWID;
+  ALTER TABLE runs ADD COLUMN effort TEXT NOT NULL DEFAULT 'max';
+  ALTER TABLE runs ADD COLUMN client TEXT NOT NULL DEFAULT 'unknown';
+  ALTER TABLE runs ADD COLUMN user_id TEXT;
+  ALTER TABLE runs ADD COLUMN turn_id INTEGER;
+  ALTER TABLE runs ADD COLUMN started_at INTEGER;
+  UPDATE runs SET started_at = created_at;
+
+  ALTER TABLE events ADD COLUMN detail TEXT;
+  ALTER TABLE endpoints ADD COLUMN is_gone INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE deliveries ADD COLUMN is_posting INTEGER NOT NULL DEFAULT 0;
+  UPDATE endpoints
+    SET config = json_insert(config, '$.topics[#]', 'budget.warning', '$.topics[#]', 'budget.reached')
+    WHERE (SELECT count(DISTINCT value) FROM json_each(config, '$.topics')) = 5;
+
+  CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, started_at INTEGER NOT NULL, day TEXT NOT NULL, worker TEXT NOT NULL,
+    model TEXT NOT NULL, effort TEXT NOT NULL, client TEXT NOT NULL, kind TEXT NOT NULL, route TEXT NOT NULL,
+    thread_id TEXT, account TEXT, why_new TEXT, outcome TEXT NOT NULL, ended_at INTEGER,
+    input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL DEFAULT 0, estimated INTEGER NOT NULL DEFAULT 1,
+    saved_tokens INTEGER NOT NULL DEFAULT 0, joins INTEGER NOT NULL DEFAULT 0,
+    cost_usd REAL, cost_included INTEGER NOT NULL DEFAULT 0, awaits_cost INTEGER NOT NULL DEFAULT 0
+  );
+  CREATE INDEX turns_of_thread ON turns (thread_id);
+  CREATE INDEX open_turns ON turns (id) WHERE ended_at IS NULL;
+  CREATE INDEX unpriced_turns ON turns (ended_at) WHERE awaits_cost = 1 AND cost_usd IS NULL;
+
+  CREATE TABLE turn_totals (
+    day TEXT NOT NULL, model TEXT NOT NULL, effort TEXT NOT NULL, client TEXT NOT NULL,
+    turns INTEGER NOT NULL DEFAULT 0, repairs INTEGER NOT NULL DEFAULT 0, estimated_turns INTEGER NOT NULL DEFAULT 0,
+    input_tokens INTEGER NOT NULL DEFAULT 0, output_tokens INTEGER NOT NULL DEFAULT 0,
+    saved_tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL NOT NULL DEFAULT 0, priced_turns INTEGER NOT NULL DEFAULT 0,
+    reused_turns INTEGER NOT NULL DEFAULT 0, joins INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (day, model, effort, client)
+  ) WITHOUT ROWID;
+  CREATE TRIGGER count_turn AFTER INSERT ON turns BEGIN
+    INSERT OR IGNORE INTO turn_totals (day, model, effort, client) VALUES (new.day, new.model, new.effort, new.client);
+    UPDATE turn_totals SET turns = turns + 1, repairs = repairs + (new.kind = 'repair'),
+      estimated_turns = estimated_turns + 1, input_tokens = input_tokens + new.input_tokens,
+      reused_turns = reused_turns + (new.why_new IS NULL AND new.kind = 'completion')
+    WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
+  END;
+  CREATE TRIGGER recount_turn AFTER UPDATE OF input_tokens, output_tokens, saved_tokens, joins, cost_usd ON turns BEGIN
+    UPDATE turn_totals SET estimated_turns = estimated_turns + new.estimated - old.estimated,
+      input_tokens = input_tokens + new.input_tokens - old.input_tokens,
+      output_tokens = output_tokens + new.output_tokens - old.output_tokens,
+      saved_tokens = saved_tokens + new.saved_tokens - old.saved_tokens, joins = joins + new.joins - old.joins,
+      cost_usd = cost_usd + coalesce(new.cost_usd, 0) - coalesce(old.cost_usd, 0),
+      priced_turns = priced_turns + (new.cost_usd IS NOT NULL) - (old.cost_usd IS NOT NULL)
+    WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
+  END;
+  -- A row that goes while it is still being sent was never billed. One that goes for its age stays in the totals.
+  CREATE TRIGGER uncount_turn AFTER DELETE ON turns WHEN old.outcome = 'sending' BEGIN
+    UPDATE turn_totals SET turns = turns - 1, repairs = repairs - (old.kind = 'repair'),
+      estimated_turns = estimated_turns - 1, input_tokens = input_tokens - old.input_tokens, joins = joins - old.joins,
+      reused_turns = reused_turns - (old.why_new IS NULL AND old.kind = 'completion')
+    WHERE (day, model, effort, client) = (old.day, old.model, old.effort, old.client);
+  END;
+  CREATE VIEW day_totals AS
+    SELECT * FROM turn_totals WHERE turns > 0
+    UNION ALL
+    SELECT day, model, 'max', 'unknown', turns, repairs, estimated_turns, input_tokens, output_tokens, saved_tokens,
+      coalesce(cost_usd, 0), iif(cost_usd IS NULL, 0, turns), 0, 0 FROM usage;
+  `,
 ];

@@ -1,28 +1,36 @@
 import fs from 'node:fs';
-import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
 import { BridgeError } from '../base/errors.js';
-import { createPrivateFile } from '../base/files.js';
-import { MIGRATIONS } from './schema.js';
+import { isBusy } from '../base/file-lock.js';
+import { type Log, logFailure } from '../base/log.js';
+import { pollFor, SECOND } from '../base/time.js';
+import type { Bell } from './bell.js';
+import { openDatabase } from './open-database.js';
+import { isStoreFault, WriteQueue } from './write-queue.js';
 
 export type Value = string | number | null;
 
-const BUSY_TIMEOUT_MS = 10_000;
-
-export function isBusy(error: unknown): boolean {
-  return /database is locked/.test(String(error));
-}
+const LOCK_PATIENCE_MS = 5 * SECOND;
+const FLUSH_DELAY_MS = 100;
+/** Some things come true with time alone, such as a lease's end, and ring no bell. */
+const LOOK_AGAIN_MS = 1.5 * SECOND;
 
 /** The profile's database, shared by all its processes. It is created at the first query. */
 export class Store {
   #database: DatabaseSyncInstance | undefined;
-  #flushed: Promise<void> = Promise.resolve();
-  #flushIsQueued = false;
+  #flushTimer: NodeJS.Timeout | undefined;
+  #hasNews = false;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  readonly #queue = new WriteQueue();
 
-  constructor(readonly file: string) {}
+  constructor(
+    readonly file: string,
+    readonly bell: Bell,
+    private readonly log: Log,
+  ) {}
 
   exists(): boolean {
-    return fs.existsSync(this.file);
+    return this.#database !== undefined || fs.existsSync(this.file);
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
@@ -30,28 +38,86 @@ export class Store {
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#prepare(sql).all(...values) as Row[];
+    try {
+      return this.#prepare(sql).all(...values) as Row[];
+    } catch (error) {
+      // Inside a write, the queue has to see the driver's own error.
+      throw this.#database?.isTransaction ? error : this.#explained(error);
+    }
   }
 
-  /** Gives the number of rows changed. */
+  /** Only inside a write. Gives the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
     return Number(this.#prepare(sql).run(...values).changes);
   }
 
-  transaction<T>(work: () => T): T {
-    return inTransaction(this.#open(), work);
+  /** One transaction, which may be attempted more than once. It fails with `store_failed` if it can't be had soon. */
+  write<T>(work: () => T, patienceMs: number = LOCK_PATIENCE_MS): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#queue.add({
+        attempt: () => resolve(this.#transaction(work)),
+        giveUpAt: Date.now() + patienceMs,
+        reject: (error) => reject(this.#explained(error)),
+      });
+    });
   }
 
-  /** The commit survives a crash at once, and a power cut a moment later: the flush runs off the event loop. */
-  withoutWaitingForDisk<T>(work: () => T): T {
-    const database = this.#open();
-    database.exec('PRAGMA synchronous = NORMAL');
+  /**
+   * For what follows a paid message, and must neither fail nor delay its answer: it is tried until the store works.
+   * The promise never rejects, so it need not be awaited.
+   */
+  writeEventually(work: () => void): Promise<void> {
+    return new Promise((resolve) => {
+      this.#queue.add({
+        attempt: () => resolve(void this.#transaction(work)),
+        reject: (error) => resolve(logFailure(this.log, 'A record could not be written', error)),
+      });
+    });
+  }
+
+  /** Inside a write: rings the bell once it is committed. */
+  announce(): void {
+    this.#hasNews = true;
+  }
+
+  /** Looks after each piece of news, until `look` finds something, the time is up or the signal fires. */
+  async until<T>(
+    ms: number,
+    look: () => T | false | undefined | Promise<T | false | undefined>,
+    signal?: AbortSignal,
+  ): Promise<T | undefined> {
+    const end = Date.now() + ms;
+    let wake = (): void => {};
+    const stir = (): void => wake();
+    const stopListening = this.bell.listen(stir);
+    signal?.addEventListener('abort', stir);
     try {
-      return work();
+      while (!signal?.aborted) {
+        const news = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        const found = await look();
+        if (found) return found;
+        if (Date.now() >= end) break;
+        const timer = setTimeout(stir, Math.min(LOOK_AGAIN_MS, end - Date.now()));
+        await news;
+        clearTimeout(timer);
+      }
+      return undefined;
     } finally {
-      database.exec('PRAGMA synchronous = FULL');
-      this.#flush();
+      stopListening();
+      signal?.removeEventListener('abort', stir);
     }
+  }
+
+  /** A commit survives a crash at once, and a power cut a moment later or once this has ended. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#flushTimer);
+    this.#flushTimer = undefined;
+    // SQLite keeps no lock on its log, so opening and closing that file here is safe.
+    const log = await fs.promises.open(`${this.file}-wal`, 'r+').catch(() => undefined);
+    await log?.datasync().catch(() => {});
+    await log?.close();
   }
 
   fact<T>(key: string): T | undefined {
@@ -63,86 +129,59 @@ export class Store {
     this.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', key, JSON.stringify(value));
   }
 
-  close(): void {
+  /** Inside a write: changes a page, since a full disk shows only then. */
+  touch(): void {
+    this.setFact('written at', performance.timeOrigin + performance.now());
+  }
+
+  /** Why the store can't record a turn right now, if it can't. `thoroughly` also reads every page. */
+  async fault(thoroughly = false): Promise<BridgeError | undefined> {
+    try {
+      await this.write(() => this.touch(), SECOND / 2);
+      const verdict = thoroughly ? this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check : 'ok';
+      return verdict === 'ok' ? undefined : BridgeError.from(this.#explained(new Error('it is malformed')));
+    } catch (error) {
+      return BridgeError.from(error);
+    }
+  }
+
+  /** Gives writes that are still waiting a last chance. */
+  async close(): Promise<void> {
+    await pollFor(2 * SECOND, () => this.#queue.isEmpty);
+    if (this.#flushTimer) await this.flush();
     this.#statements.clear();
     this.#database?.close();
     this.#database = undefined;
   }
 
-  /** SQLite keeps no lock on its log, so opening and closing that file here is safe. */
-  #flush(): void {
-    if (this.#flushIsQueued) return;
-    this.#flushIsQueued = true;
-    this.#flushed = this.#flushed
-      .then(async () => {
-        this.#flushIsQueued = false;
-        const log = await fs.promises.open(`${this.file}-wal`, 'r+');
-        await log.datasync().finally(() => log.close());
-      })
-      .catch(() => {});
+  #transaction<T>(work: () => T): T {
+    this.#hasNews = false;
+    this.run('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      this.run('COMMIT');
+      this.#flushTimer ??= setTimeout(() => void this.flush(), FLUSH_DELAY_MS).unref();
+      if (this.#hasNews) this.bell.ring();
+      return result;
+    } finally {
+      if (this.#database?.isTransaction) this.#database.exec('ROLLBACK');
+    }
+  }
+
+  #explained(error: unknown): unknown {
+    if (!isStoreFault(error)) return error;
+    const nextStep = isBusy(error)
+      ? 'End the program that has it open, such as a database browser or a suspended process.'
+      : /full|I\/O/.test(error.message)
+        ? 'Free some space on that disk.'
+        : 'Stop the service, and move the file away if it is damaged.';
+    return new BridgeError('store_failed', `The database ${this.file} does not work: ${error.message}.`, nextStep);
   }
 
   #prepare(sql: string): StatementSyncInstance {
-    const statement = this.#statements.get(sql) ?? this.#open().prepare(sql);
+    this.#database ??= openDatabase(this.file);
+    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
   }
-
-  #open(): DatabaseSyncInstance {
-    this.#database ??= openDatabase(this.file);
-    return this.#database;
-  }
-}
-
-function inTransaction<T>(database: DatabaseSyncInstance, work: () => T): T {
-  if (database.isTransaction) return work();
-  database.exec('BEGIN IMMEDIATE');
-  try {
-    const result = work();
-    database.exec('COMMIT');
-    return result;
-  } finally {
-    if (database.isTransaction) database.exec('ROLLBACK');
-  }
-}
-
-function openDatabase(file: string): DatabaseSyncInstance {
-  try {
-    createPrivateFile(file);
-    const database = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
-    useWriteAheadLog(database);
-    // Deleted prompts and secrets are overwritten, and a commit survives a power cut.
-    database.exec('PRAGMA secure_delete = ON; PRAGMA synchronous = FULL');
-    inTransaction(database, () => migrate(database, file));
-    return database;
-  } catch (error) {
-    if (error instanceof BridgeError) throw error;
-    throw new BridgeError(
-      'bad_settings',
-      `The database ${file} cannot be opened: ${(error as Error).message}.`,
-      'Check HYPERAGENT_STATE_DIR, or move a damaged file away.',
-    );
-  }
-}
-
-/** This pragma ignores the busy timeout, so processes that open a new database at once have to retry it. */
-function useWriteAheadLog(database: DatabaseSyncInstance): void {
-  for (const end = Date.now() + BUSY_TIMEOUT_MS; ; ) {
-    try {
-      database.exec('PRAGMA journal_mode = WAL');
-      return;
-    } catch (error) {
-      if (!isBusy(error) || Date.now() > end) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20);
-    }
-  }
-}
-
-function migrate(database: DatabaseSyncInstance, file: string): void {
-  const format = Number(database.prepare('PRAGMA user_version').get().user_version);
-  if (format > MIGRATIONS.length) {
-    throw new BridgeError('bad_settings', `${file} was written by a newer hyperagent-svc.`, 'Upgrade the package.');
-  }
-  for (const migration of MIGRATIONS.slice(format)) database.exec(migration);
-  if (format < MIGRATIONS.length) database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
 }

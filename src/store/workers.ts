@@ -27,13 +27,15 @@ export class Workers {
     private readonly locksDir: string,
   ) {}
 
+  /** The row may have to wait for a locked database. The lock alone shows that we are alive. */
   join(role: Role, account: string): void {
     if (this.#unlock) return;
-    for (const { id } of this.store.all<Worker>('SELECT id FROM workers')) {
-      if (!this.isAlive(id)) this.#forget(id);
-    }
+    const known = this.store.all<Worker>('SELECT id FROM workers');
     this.#unlock = tryLock(this.#lockOf(this.self));
-    this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
+    for (const { id } of known) if (!this.isAlive(id)) this.#forget(id);
+    this.store.writeEventually(() => {
+      this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
+    });
   }
 
   leave(): void {
@@ -41,6 +43,7 @@ export class Workers {
     this.#unlock();
     this.#unlock = undefined;
     this.#forget(this.self);
+    this.store.bell.ring();
   }
 
   isAlive(id: string): boolean {
@@ -54,7 +57,7 @@ export class Workers {
 
   #forget(id: string): void {
     fs.rmSync(this.#lockOf(id), { force: true });
-    this.store.run('DELETE FROM workers WHERE id = ?', id);
+    this.store.writeEventually(() => this.store.run('DELETE FROM workers WHERE id = ?', id));
   }
 
   #lockOf(id: string): string {

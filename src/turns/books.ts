@@ -1,107 +1,168 @@
-import { type Log, logFailure } from '../base/log.js';
-import { SECOND, withDeadline, within } from '../base/time.js';
-import type { TokenCounts } from '../conversation/conversation.js';
-import type { ReportedUsage, Thread, Upstream } from '../hyperagent/upstream.js';
+import type { Clock } from '../base/clock.js';
+import { DAY } from '../base/time.js';
+import type { ReportedUsage, Route, Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
 
-/** How long a reply waits for Hyperagent's counts, and how long the books do. */
-const WAIT_MS = { reply: 300, books: 4 * SECOND };
+const KEEP_ROWS_MS = 90 * DAY;
 
-/** What one completion or run has spent. */
-export interface Spending {
+export type TurnKind = 'completion' | 'repair' | 'chat' | 'run' | 'catalog';
+
+/** `unsure`: the message may or may not have arrived. `cut_off`: it did, and its process died before the answer. */
+export type Outcome = 'completed' | 'recovered' | 'failed' | 'interrupted' | 'unsure' | 'cut_off';
+
+export type WhyNew =
+  'first_message' | 'reuse_off' | 'no_matching_thread' | 'tag_in_message' | 'thread_gone' | 'credentials_changed';
+
+/** What is known of a turn before it is sent. */
+export interface Entry {
   model: string;
+  effort: string;
+  client: string;
+  kind: TurnKind;
+  route: Route;
   thread: Thread | undefined;
-  /** Our estimate for each turn that may have been billed. */
-  turns: TokenCounts[];
-  /** Whether the last turn ran to its end, so that Hyperagent's latest counts are its own. */
-  complete: boolean;
-  savedTokens?: number;
-  /** The thread has costs from before, which are not ours to count. */
-  hasForeignPast?: boolean;
+  /** Left out if the thread has had a turn before. */
+  whyNew: WhyNew | undefined;
+  inputTokens: number;
 }
 
-export interface UsageRow {
-  day: string;
-  model: string;
-  turns: number;
-  repairs: number;
-  estimated_turns: number;
-  input_tokens: number;
-  output_tokens: number;
-  saved_tokens: number;
-  cost_usd: number | null;
-}
-
-/** The books, by local day and model. */
-export class UsageMeter {
-  readonly #open = new Map<Promise<unknown>, string | undefined>();
-
+/** One row for each billed turn, with no text. Triggers keep the day's totals in step. Changes go inside a write. */
+export class Books {
   constructor(
     private readonly store: Store,
-    private readonly upstream: Upstream,
-    private readonly log: Log,
+    private readonly workers: Workers,
+    private readonly clock: Clock,
   ) {}
 
-  /** Books the spending, and gives Hyperagent's counts for the last turn if they come soon. It never rejects. */
-  record(spending: Spending): Promise<TokenCounts | undefined> {
-    const { store } = this;
-    const { thread } = spending;
-    const asked = thread && withDeadline(WAIT_MS.books, undefined, (signal) => this.upstream.usage(thread, signal));
-    const reported = Promise.resolve(asked).catch(() => undefined);
-    const booked = reported
-      .then((usage) => store.withoutWaitingForDisk(() => store.transaction(() => this.#book(spending, usage))))
-      .catch((error) => logFailure(this.log, 'Usage could not be recorded', error))
-      .finally(() => this.#open.delete(booked));
-    this.#open.set(booked, thread?.id);
-    return within(WAIT_MS.reply, reported).then((usage) => countedTokens(usage));
-  }
-
-  /** Ends once the spending on one thread, or on all, is in the books. */
-  async settled(thread?: Thread): Promise<void> {
-    await Promise.all([...this.#open].filter(([, id]) => !thread || id === thread.id).map(([booked]) => booked));
-  }
-
-  lastDays(days: number): UsageRow[] {
-    if (!this.store.exists()) return [];
-    return this.store.all(
-      `SELECT * FROM usage WHERE day > date('now', 'localtime', ?) ORDER BY day, model`,
-      `-${days} days`,
+  open({ model, effort, client, kind, route, thread, whyNew, inputTokens }: Entry): number {
+    const now = this.clock.now();
+    const row = this.store.get<{ id: number }>(
+      `INSERT INTO turns
+       (started_at, day, worker, model, effort, client, kind, route, thread_id, account, why_new, input_tokens, outcome)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'sending') RETURNING id`,
+      ...[now, localDay(now), this.workers.self, model, route === 'official' ? 'agent' : effort, client, kind, route],
+      ...[thread?.id ?? null, thread?.account ?? null, whyNew ?? null, inputTokens],
     );
+    return (row as { id: number }).id;
   }
 
-  #book(spending: Spending, usage: ReportedUsage | undefined): void {
-    const counted = spending.complete ? countedTokens(usage) : undefined;
-    const turns = counted ? spending.turns.with(-1, counted) : spending.turns;
-    const total = (side: keyof TokenCounts): number => turns.reduce((sum, turn) => sum + turn[side], 0);
+  /** For a message that is known not to have been taken. */
+  withdraw(id: number): void {
+    this.store.run(`DELETE FROM turns WHERE id = ? AND outcome = 'sending'`, id);
+  }
+
+  markTaken(id: number, thread: Thread | undefined): void {
+    const sql = `UPDATE turns SET outcome = 'running', thread_id = ? WHERE id = ? AND ended_at IS NULL`;
+    this.store.run(sql, thread?.id ?? null, id);
+  }
+
+  /** Takes over a turn that another process left unfinished. Gives whether its message is known to have arrived. */
+  reopen(id: number): boolean {
     this.store.run(
-      `INSERT INTO usage VALUES (date('now', 'localtime'), ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-         turns = turns + excluded.turns, repairs = repairs + excluded.repairs,
-         estimated_turns = estimated_turns + excluded.estimated_turns,
-         input_tokens = input_tokens + excluded.input_tokens, output_tokens = output_tokens + excluded.output_tokens,
-         saved_tokens = saved_tokens + excluded.saved_tokens,
-         cost_usd = coalesce(cost_usd + excluded.cost_usd, cost_usd, excluded.cost_usd)`,
-      spending.model,
-      turns.length,
-      turns.length - 1,
-      turns.length - (counted ? 1 : 0),
-      total('input'),
-      total('output'),
-      spending.savedTokens ?? 0,
-      this.#newCost(spending, usage?.totalUsd),
+      `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
+       WHERE id = ? AND (ended_at IS NULL OR outcome IN ('unsure', 'cut_off'))`,
+      this.workers.self,
+      id,
+    );
+    return !this.store.get(`SELECT 1 FROM turns WHERE id = ? AND outcome = 'sending'`, id);
+  }
+
+  close(id: number, end: { outcome: Outcome; at: number; outputTokens: number; savedTokens: number }): void {
+    this.store.run(
+      `UPDATE turns SET outcome = ?, ended_at = ?, output_tokens = ?, saved_tokens = ?, awaits_cost = (route = 'session')
+       WHERE id = ? AND ended_at IS NULL`,
+      ...[end.outcome, end.at, end.outputTokens, end.savedTokens, id],
     );
   }
 
-  /** Hyperagent reports a thread's total, so a turn's cost is the rise since we last looked. */
-  #newCost({ thread, hasForeignPast }: Spending, totalUsd: number | undefined): number | null {
-    if (!thread || totalUsd === undefined) return null;
-    const known = this.store.get<{ total_usd: number }>('SELECT total_usd FROM thread_costs WHERE id = ?', thread.id);
-    const before = known?.total_usd ?? 0;
-    this.store.run('INSERT OR REPLACE INTO thread_costs VALUES (?, ?)', thread.id, Math.max(totalUsd, before));
-    return hasForeignPast && !known ? null : Math.max(0, totalUsd - before);
+  /** A retry got this turn's answer, where it would have paid for another. */
+  countJoin(id: number): void {
+    this.store.run('UPDATE turns SET joins = joins + 1 WHERE id = ?', id);
+  }
+
+  /** Ends the rows of processes that have died, and drops those that are old. */
+  tidy(): void {
+    const now = this.clock.now();
+    for (const { worker } of this.store.all<{ worker: string }>(
+      'SELECT DISTINCT worker FROM turns WHERE ended_at IS NULL',
+    )) {
+      if (this.workers.isAlive(worker)) continue;
+      this.store.run(
+        `UPDATE turns SET outcome = iif(outcome = 'sending', 'unsure', 'cut_off'), ended_at = ?,
+         awaits_cost = (route = 'session') WHERE ended_at IS NULL AND worker = ?`,
+        now,
+        worker,
+      );
+    }
+    // Ids rise with time, so this reads only the rows that go.
+    const firstKept = 'SELECT id FROM turns WHERE started_at >= ? ORDER BY id LIMIT 1';
+    this.store.run(`DELETE FROM turns WHERE id < coalesce((${firstKept}), 1e18)`, now - KEEP_ROWS_MS);
+  }
+
+  /** The threads of turns that ended since `time` and still have no cost. */
+  threadsOwingCost(time: number): Thread[] {
+    const sql = `SELECT DISTINCT thread_id, account FROM turns
+      WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ? AND thread_id IS NOT NULL LIMIT 100`;
+    const rows = this.store.all<{ thread_id: string; account: string | null }>(sql, time);
+    return rows.map(({ thread_id, account }) => ({ id: thread_id, route: 'session', account: account ?? undefined }));
+  }
+
+  /** Hyperagent's counts are those of a thread's latest turn, so they replace the estimate of no other. */
+  bookTokens(threadId: string, { input, output }: NonNullable<ReportedUsage['tokens']>, askedAt: number): void {
+    this.store.run(
+      `UPDATE turns SET input_tokens = ?, output_tokens = ?, estimated = 0
+       WHERE id = (SELECT max(id) FROM turns WHERE thread_id = ?)
+       AND ended_at <= ? AND estimated = 1 AND outcome IN ('completed', 'recovered')`,
+      ...[input, output, threadId, askedAt],
+    );
+  }
+
+  /**
+   * Hyperagent tells a thread's running total. Its rise goes on the last of the turns that wait for a cost, and the
+   * others count as included. With none waiting, it is ours only in a thread that nobody else uses.
+   * Gives whether a turn still waits, as the total has not risen yet.
+   */
+  bookTotal(threadId: string, totalUsd: number, askedAt: number, isOursAlone: boolean): boolean {
+    const { store } = this;
+    const known = store.get<{ total_usd: number }>('SELECT total_usd FROM thread_costs WHERE id = ?', threadId);
+    const rise = totalUsd - (known?.total_usd ?? 0);
+    if (rise > 0 || !known) store.run('INSERT OR REPLACE INTO thread_costs VALUES (?, ?)', threadId, totalUsd);
+    const waiting = 'thread_id = ? AND awaits_cost = 1 AND ended_at <= ?';
+    const lastOf = (condition: string): number | undefined =>
+      store.get<{ id: number }>(`SELECT id FROM turns WHERE ${condition} ORDER BY id DESC LIMIT 1`, threadId, askedAt)
+        ?.id;
+
+    const beganHere = (): boolean =>
+      !!store.get('SELECT 1 FROM turns WHERE thread_id = ? AND why_new IS NOT NULL', threadId);
+    if (!known && !isOursAlone && !beganHere()) {
+      // The total has a past in it that can't be told from our turns.
+      store.run(`UPDATE turns SET awaits_cost = 0 WHERE ${waiting}`, threadId, askedAt);
+      return false;
+    }
+    if (rise <= 0) {
+      if (totalUsd > 0)
+        store.run(`UPDATE turns SET cost_usd = 0 WHERE ${waiting} AND cost_usd IS NULL`, threadId, askedAt);
+      return lastOf(waiting) !== undefined;
+    }
+    const last = lastOf(waiting) ?? (isOursAlone ? lastOf('thread_id = ? AND ended_at <= ?') : undefined);
+    if (last === undefined) return false;
+    store.run('UPDATE turns SET cost_usd = coalesce(cost_usd, 0) + ?, awaits_cost = 0 WHERE id = ?', rise, last);
+    store.run(`UPDATE turns SET cost_usd = 0, cost_included = 1, awaits_cost = 0 WHERE ${waiting}`, threadId, askedAt);
+    return false;
+  }
+
+  /** Once a thread is deleted, no cost of its turns can be learned any more. */
+  forgetThread(threadId: string): void {
+    this.store.run('DELETE FROM thread_costs WHERE id = ?', threadId);
+    this.store.run('UPDATE turns SET awaits_cost = 0 WHERE thread_id = ? AND awaits_cost = 1', threadId);
   }
 }
 
-/** Zeros mean that nothing has been captured yet. */
-function countedTokens(usage: ReportedUsage | undefined): TokenCounts | undefined {
-  return usage?.tokens?.input || usage?.tokens?.output ? usage.tokens : undefined;
+/** As YYYY-MM-DD, in this computer's time zone. */
+export function localDay(time: number, daysBefore = 0): string {
+  const date = new Date(time);
+  return new Date(Date.UTC(date.getFullYear(), date.getMonth(), date.getDate() - daysBefore))
+    .toISOString()
+    .slice(0, 10);
 }

@@ -69,6 +69,8 @@ export class Rig {
       HYPERAGENT_BASE_URL: rig.standIn.url,
       HYPERAGENT_COOKIES_FILE: rig.cookies,
       HYPERAGENT_PROVIDER_PORT: String(rig.port),
+      // Most broken turns in these tests leave no answer to wait for.
+      HYPERAGENT_RECOVERY_SECONDS: '0',
     };
     return rig;
   }

@@ -1,12 +1,11 @@
 import fs from 'node:fs';
 import { ourCommand } from '../../../src/base/advice.js';
-import { publicName } from '../../../src/profile/paths.js';
+import { providerUrl, publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import { fail, failedWith, ok, warn } from '../../../src/status/check.js';
 import type { Check } from '../../../src/status/report.js';
 import { readInstallRecord } from '../../install-record.js';
 import { configFiles, readConfig } from './config-file.js';
-import { providerUrl } from './entries.js';
 import { valueAt } from './jsonc-edit.js';
 
 const NAME = 'opencode';

@@ -4,9 +4,9 @@ import { DEFAULT_PROFILE } from '../../../src/base/advice.js';
 import { BridgeError } from '../../../src/base/errors.js';
 import { isObject, type JsonObject } from '../../../src/base/json.js';
 import { LIMITS } from '../../../src/base/limits.js';
-import { MODELS } from '../../../src/base/models.js';
+import { EFFORTS, MODELS } from '../../../src/base/models.js';
 import { SECOND } from '../../../src/base/time.js';
-import { publicName } from '../../../src/profile/paths.js';
+import { providerUrl, publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import type { Launch } from '../../program.js';
 import {
@@ -43,20 +43,20 @@ const OURS = new Set([
   'NODE_EXTRA_CA_CERTS',
 ]);
 
-export function providerUrl({ port }: { port: number }): string {
-  return `http://127.0.0.1:${port}/v1`;
-}
-
 export function entriesFor(settings: Settings, { node, mcp, environment }: Launch): JsonObject {
   const { profile } = settings;
-  const models = MODELS.map(({ alias, name, contextTokens, outputTokens }) => [
-    alias,
-    {
-      name,
-      limit: { context: contextTokens, output: outputTokens },
-      modalities: { input: ['text', 'image'], output: ['text'] },
-    },
-  ]);
+  // OpenCode's picker lists models, so each other effort is one more of those.
+  const suffixes = ['', ...EFFORTS.filter((effort) => effort !== settings.effort)];
+  const models = MODELS.flatMap(({ alias, name, contextTokens, outputTokens }) =>
+    suffixes.map((effort) => [
+      effort ? `${alias}:${effort}` : alias,
+      {
+        name: effort ? `${name} (${effort} effort)` : name,
+        limit: { context: contextTokens, output: outputTokens },
+        modalities: { input: ['text', 'image', 'pdf'], output: ['text'] },
+      },
+    ]),
+  );
   const provider = {
     npm: '@ai-sdk/openai-compatible',
     name: profile === DEFAULT_PROFILE ? 'Hyperagent' : `Hyperagent (${profile})`,
@@ -113,6 +113,8 @@ export function addEntries(original: string, entries: JsonObject, earlier: Undo)
 
 function mustChange(key: string, current: unknown, wanted: unknown): boolean {
   if (key === 'timeout') return !(Number(current) >= Number(wanted));
+  // The list that 0.1.0 wrote.
+  if (key === 'input') return isDeepStrictEqual(current, ['text', 'image']);
   return OURS.has(key) && !isDeepStrictEqual(current, wanted);
 }
 

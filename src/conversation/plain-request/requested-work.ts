@@ -1,6 +1,8 @@
+import type { Ask } from '../conversation.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
 import type { Language, Work } from './language.js';
+import { anyOf } from './language.js';
 import { markFiles } from './mark-files.js';
 import { russian } from './russian.js';
 
@@ -20,14 +22,28 @@ const TYPOS = new Map(
     ),
 );
 
+/** Speech of what the assistant has done, which it can answer from the conversation. */
+const EARLIER_WORK = anyOf(
+  /\b(?:you(?:'ve| have| had)?(?: just| already)? (?:\w+ed|made|did|done|wrote|written|ran|read|put|found|built)|did you|your (?:last |earlier |previous )?(?:changes?|edits?|fix))\b/,
+  /(?:^|\s)(?:ты|вы)(?: \p{L}+){0,3} \p{L}+(?:л|ла|ли)(?!\p{L})|(?:сво|тво)\p{L}+ (?:изменени|правк)/u,
+  /你(?:刚才|刚刚|之前|刚|上次)|(?:刚才|刚刚|之前)你?(?:修改|改|写|创建|做)|你[^，。]{0,12}(?:改|做|写|加|删)了/u,
+);
+
 /** The kinds of local work that a message plainly asks for. A miss is cheaper than a needless repair. */
-export function requestedWork(message: string): Work[] {
-  const outsideFences = message.split('```').filter((_, at) => at % 2 === 0);
-  const whole = outsideFences.join(' “…” ');
-  const edges = whole.length > 2 * EDGE_CHARS ? `${whole.slice(0, EDGE_CHARS)}\n… ${whole.slice(-EDGE_CHARS)}` : whole;
-  const text = markFiles(edges);
+export function requestedWork({ words, hasContent, hasPast }: Pick<Ask, 'words' | 'hasContent' | 'hasPast'>): Work[] {
+  const stretches = words.split(/```|~~~/);
+  // What follows a colon at the end of a line was most likely pasted.
+  const [typed = '', ...pasted] = stretches
+    .filter((_, at) => at % 2 === 0)
+    .join(' “…” ')
+    .split(/(?<=[:：])[ \t]*\r?\n/, 2);
+  const edges = typed.length > 2 * EDGE_CHARS ? `${typed.slice(0, EDGE_CHARS)}\n… ${typed.slice(-EDGE_CHARS)}` : typed;
+  const text = markFiles(edges.replace(/^>.*$/gm, ''));
+  if (hasPast && EARLIER_WORK.test(text)) return [];
   const languages = [english, /\p{sc=Cyrillic}/u.test(text) && russian, /\p{sc=Han}/u.test(text) && chinese];
-  return languages.flatMap((language) => (language ? workIn(text, language) : []));
+  const works = languages.flatMap((language) => (language ? workIn(text, language) : []));
+  const bringsContent = hasContent || stretches.length > 1 || pasted.length > 0 || typed.split('\n', 4).length > 3;
+  return bringsContent ? works.filter((work) => work !== 'read') : works;
 }
 
 function workIn(text: string, language: Language): Work[] {

@@ -1,5 +1,6 @@
 import { BridgeError } from '../../base/errors.js';
 import { decodeText } from '../../base/files.js';
+import { digestOf } from '../../base/ids.js';
 import { LIMITS } from '../../base/limits.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { findJsonExport, readJsonExport } from './json-export.js';
@@ -28,6 +29,8 @@ export function refuseOversize(source: CookieSource, size: number): void {
 /** The cookies of one host. No message made here holds a name or a value from the file. */
 export class CookieJar {
   readonly hasSession: boolean;
+  /** Tells these cookies from others, and gives away none of them. */
+  readonly digest: string;
   readonly #cookies: CookieRow[];
 
   constructor(bytes: Uint8Array, source: CookieSource) {
@@ -50,6 +53,7 @@ export class CookieJar {
     if (!whole.length) throw unreadable(source, whyEmpty(text, rows.length, source.host));
 
     this.#cookies = [...new Map(whole.map((row) => [`${row.name};${row.path}`, row])).values()];
+    this.digest = `cookies:${digestOf(sessions[0]?.value ?? this.asTable())}`;
     for (const { name, value } of this.#cookies)
       if (name === SESSION_COOKIE || value.length >= 8) rememberSecret(value);
   }

@@ -1,5 +1,5 @@
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from '../../base/json.js';
+import { isObject, type JsonObject, jsonExcess, parseJson } from '../../base/json.js';
 import type { CookieRow } from './rows.js';
 
 /** The JSON part of a file, without the title, notes or code fence around it. */
@@ -7,7 +7,7 @@ export function findJsonExport(text: string): string | undefined {
   const start = text.search(/^[ \t]*(?:\[[ \t]*(?:[{\]]|$)|\{[ \t]*(?:"|$))/m);
   if (start === -1) return undefined;
   const rest = text.slice(start);
-  const tree = nestsTooDeep(rest) ? undefined : parseTree(rest);
+  const tree = jsonExcess(rest) ? undefined : parseTree(rest);
   return tree ? rest.slice(0, tree.offset + tree.length) : rest;
 }
 

@@ -1,10 +1,14 @@
 import { refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
 import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
-import { asConnectionError, type Network } from '../../base/network.js';
+import type { Network } from '../../base/network.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { SECOND, withDeadline } from '../../base/time.js';
+import { asConnectionError } from '../failures.js';
 import type { SignIn, SignInFile } from './sign-in.js';
+
+/** Long, because a reply that we stop waiting for takes the only valid refresh token with it. */
+const REFRESH_MS = 100 * SECOND;
 
 interface Access {
   token: string;
@@ -44,18 +48,19 @@ export class AccessTokens {
   /** A process that exits in mid-renewal would lose the only valid refresh token. */
   async settled(): Promise<void> {
     await this.#renewal?.catch(() => {});
+    this.signIn.saveIfUnsaved();
   }
 
   async #renew(): Promise<string> {
     const signIn = this.signIn.require();
     const tokens = await this.#refresh(signIn);
-    this.signIn.write({ ...signIn, refreshToken: tokens.refresh_token ?? signIn.refreshToken });
+    this.signIn.keepRenewed({ ...signIn, refreshToken: tokens.refresh_token ?? signIn.refreshToken });
     return this.adopt(signIn.id, tokens);
   }
 
   async #refresh({ authorizationServerUrl, metadata, client, refreshToken }: SignIn): Promise<OAuthTokens> {
     try {
-      return await withDeadline(30 * SECOND, undefined, (signal) =>
+      return await withDeadline(REFRESH_MS, undefined, (signal) =>
         refreshAuthorization(authorizationServerUrl, {
           metadata,
           clientInformation: client,
@@ -66,7 +71,9 @@ export class AccessTokens {
       );
     } catch (error) {
       const revoked = error instanceof InvalidGrantError || error instanceof InvalidClientError;
-      throw revoked ? this.signIn.logInAgain('The sign-in to Hyperagent was revoked.') : asConnectionError(error);
+      throw revoked
+        ? this.signIn.logInAgain('The sign-in to Hyperagent was revoked.')
+        : asConnectionError(error).withBilled(false);
     }
   }
 }

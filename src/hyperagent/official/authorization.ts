@@ -6,9 +6,9 @@ import {
   type OAuthTokens,
 } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { BridgeError } from '../../base/errors.js';
-import { apiChanged, asConnectionError } from '../../base/network.js';
 import { rememberSecret, safeQuote } from '../../base/secrets.js';
 import { SECOND, withDeadline } from '../../base/time.js';
+import { apiChanged, asConnectionError } from '../failures.js';
 import type { OfficialClient } from './official-client.js';
 
 /** No approval scopes, so that no model can approve its own actions. */

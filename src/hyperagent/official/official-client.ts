@@ -1,15 +1,17 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { type ClientRequest, McpError, ErrorCode as RpcCode } from '@modelcontextprotocol/sdk/types.js';
+import { type ClientRequest, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { type JsonObject, parseJson } from '../../base/json.js';
-import { apiChanged, asConnectionError, type Fetch, type Network } from '../../base/network.js';
+import type { Fetch, Network } from '../../base/network.js';
 import { RUNNING } from '../../base/package-info.js';
 import { safeQuote } from '../../base/secrets.js';
-import { MINUTE, SECOND, untilAborted, withDeadline } from '../../base/time.js';
+import { MINUTE, retryAfterMs, SECOND, untilAborted, withDeadline } from '../../base/time.js';
 import {
   afterSending,
+  apiChanged,
+  asConnectionError,
   explainFailure,
   noCredit,
   saysPaymentFailed,
@@ -28,9 +30,12 @@ const toolResultSchema = z.object({
   content: z.array(z.object({ text: z.string().catch('') })),
 });
 
-/** The server's own JSON-RPC error, as opposed to the SDK's for a timeout or a closed connection. */
+/** The server's own JSON-RPC error. Servers use the codes of the SDK's own two errors as well, so the words decide. */
 export function isServerError(error: unknown): error is McpError {
-  return error instanceof McpError && error.code !== RpcCode.RequestTimeout && error.code !== RpcCode.ConnectionClosed;
+  return (
+    error instanceof McpError &&
+    !/^MCP error (?:-32000: Connection closed|-32001: Request timed out)$/.test(error.message)
+  );
 }
 
 /** One lasting connection to Hyperagent's official MCP server. */
@@ -48,14 +53,12 @@ export class OfficialClient {
 
   /** A free call of a tool. */
   read<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
-    return withRetries(() => this.#callTool(name, args, reply, signal), signal).catch((error) =>
-      Promise.reject(BridgeError.from(error).withBilled(false)),
-    );
+    return withRetries(() => this.callOnce(name, args, reply, signal), signal);
   }
 
   /** A billed call of a tool, made once. It takes no signal, since its reply may hold the thread's only id. */
   async send<T>(name: string, args: JsonObject & { message: string }, reply: z.ZodType<T>): Promise<T> {
-    return this.#callTool(name, args, reply).catch((error: BridgeError) => {
+    return this.callOnce(name, args, reply).catch((error: BridgeError) => {
       throw error.billed ? afterSending(error) : error;
     });
   }
@@ -78,13 +81,13 @@ export class OfficialClient {
       if (isServerError(error)) throw error;
       // The server may have dropped our session. Other calls still end on the old connection.
       if (this.#connection === connection) this.#connection = undefined;
-      throw error instanceof BridgeError ? error : asConnectionError(error).withBilled(true);
+      throw asConnectionError(error);
     } finally {
       signal?.removeEventListener('abort', follow);
     }
   }
 
-  async #callTool<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
+  async callOnce<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
     const refusal = (words: string): BridgeError => {
       this.onAssumption?.(`tool ${name}`, false);
       if ('threadId' in args && /thread.*not found|no such thread/i.test(words.slice(0, 200))) return threadGone();
@@ -144,9 +147,17 @@ export class OfficialClient {
 
   async #explain(response: Response, hadSession: boolean, sent: string): Promise<BridgeError> {
     const { status, headers } = response;
-    const reply = { status, contentType: String(headers.get('content-type')), text: await response.text() };
+    const reply = {
+      status,
+      contentType: String(headers.get('content-type')),
+      text: await response.text(),
+      location: headers.get('location') ?? '',
+      retryAfterMs: retryAfterMs(headers.get('retry-after') ?? undefined),
+    };
     const error = explainFailure(reply, () => this.signIn.logInAgain('Hyperagent refuses the sign-in.'), sent);
     const sessionEnded = hadSession && status === 404 && hasCode(error, 'api_changed');
-    return sessionEnded ? asConnectionError({ code: 'MCP session ended' }) : error.withBilled(!showsNotTaken(status));
+    return sessionEnded
+      ? asConnectionError({ code: 'MCP session ended' }).withBilled(false)
+      : error.withBilled(!showsNotTaken(reply));
   }
 }

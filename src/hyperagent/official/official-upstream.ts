@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
-import { afterSending, LOOK_FIRST, replyTooLarge } from '../failures.js';
-import { findTurn, MESSAGE_WINDOW, markOf, messageSchema, type TurnSoFar } from '../thread-messages.js';
+import { afterSending, isTransient, LOOK_FIRST, replyTooLarge } from '../failures.js';
+import { findTurn, MESSAGE_WINDOW, markOf, messageDigest, messageSchema, turnAtStartOf } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
+import type { ReportedUsage, StoredTurn, Trace } from '../upstream.js';
 import {
   type Mark,
   type Thread,
@@ -27,6 +28,12 @@ const viewSchema = z.object({
 });
 type View = z.output<typeof viewSchema>;
 
+/** The message that made a thread is its first, however the service has stored it. */
+function ourTurn({ messages }: View, trace: Trace): StoredTurn | undefined {
+  const opensThread = trace.mark?.length === 0 && messages.length < MESSAGE_WINDOW && messages[0]?.role === 'user';
+  return opensThread ? turnAtStartOf(messages.slice(1)) : findTurn(messages, trace);
+}
+
 /** Hyperagent's official MCP server. It has no stream, usage, cancel or delete. */
 export class OfficialUpstream implements Upstream {
   constructor(readonly client: OfficialClient) {}
@@ -38,21 +45,19 @@ export class OfficialUpstream implements Upstream {
     const agent = known ? undefined : agentFor(model, await listAgents(this.client, signal), chosenAgent);
     const mark = known ? await this.#markAtRest(known, signal) : [];
     const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
-      this.client.read('create_attachment_upload', file, uploadSlotSchema, signal),
+      this.client.callOnce('create_attachment_upload', file, uploadSlotSchema, signal),
     );
-    const text = request.compose(missing);
-    const payload = { message: withSystemPrompt(request.systemPrompt, text), ...fields };
+    const payload = { message: withSystemPrompt(request.systemPrompt, request.compose(missing)), ...fields };
+    const trace = { digests: [messageDigest(payload.message)], mark };
 
-    yield [{ type: 'sending', thread: known, mark }];
-    signal.throwIfAborted();
+    yield [{ type: 'sending', route: 'official', thread: known, trace, missing }];
+    if (signal.aborted) throw BridgeError.from(signal.reason).withBilled(false);
     if (known) await this.client.send('send_message', { threadId: known.id, ...payload }, z.unknown());
     const thread = known ?? (await this.#create({ agentId: agent?.id, namingHint: request.label, ...payload }));
     try {
-      yield [
-        { type: 'thread', thread },
-        { type: 'taken', missing },
-      ];
-      const { answer, usedTools } = await this.#awaitTurn(thread, mark, text, signal);
+      yield [{ type: 'thread', thread }, { type: 'taken' }];
+      const { texts, usedTools } = yield* this.#awaitTurn(thread, trace, signal);
+      const answer = texts.at(-1);
       if (usedTools) yield [{ type: 'remote_tool' }];
       if (answer && answer.length > LIMITS.replyChars) throw replyTooLarge();
       if (answer) yield [{ type: 'text', text: answer }];
@@ -61,13 +66,16 @@ export class OfficialUpstream implements Upstream {
     }
   }
 
-  async findAnswer(thread: Thread, mark: Mark, prompt: string): Promise<string | undefined> {
+  /** The thread was at rest before our message, so a turn that runs now is ours. Its answer is its last message. */
+  async storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
     const view = await this.#viewAtRest(thread);
-    return view && findTurn(mark, view.messages, prompt)?.answer;
+    if (!view) return turnAtStartOf([]);
+    const turn = ourTurn(view, trace);
+    return turn && { ...turn, texts: turn.texts.slice(-1), isOver: turn.isOver || turn.texts.length > 0 };
   }
 
-  async usage(): Promise<undefined> {
-    return undefined;
+  async usage(): Promise<ReportedUsage> {
+    return {};
   }
 
   async interrupt(): Promise<void> {}
@@ -85,21 +93,24 @@ export class OfficialUpstream implements Upstream {
   }
 
   /** `isRunning` can still be false just after a message, so only a reply after our own message ends the wait. */
-  async #awaitTurn(thread: Thread, mark: Mark, text: string, signal: AbortSignal): Promise<TurnSoFar> {
+  async *#awaitTurn(thread: Thread, trace: Trace, signal: AbortSignal): AsyncGenerator<TurnEvent[], StoredTurn> {
     let lastActive = Date.now();
     for (let wait = 200; ; wait = Math.min(wait * 1.4, 4 * SECOND)) {
+      // Polling is this route's stream: it is not silent while it goes on.
+      yield [];
       await sleep(wait, signal);
       // A paid turn outlasts a fault of the network or of one poll.
       const view = await this.#viewAtRest(thread, signal).catch((error) => {
-        if (!hasCode(error, 'unreachable', 'refused')) throw error;
+        if (!isTransient(error) && !hasCode(error, 'refused')) throw error;
       });
       if (!view) {
         lastActive = Date.now();
         continue;
       }
-      const turn = findTurn(mark, view.messages, text);
+      const turn = ourTurn(view, trace);
       const quietMs = Date.now() - lastActive;
-      if (turn?.answer || (turn?.replied && quietMs > QUIET_MS.afterReply)) return turn;
+      const hasReplied = view.messages.at(-1)?.role === 'assistant';
+      if (turn && (turn.texts.length || (hasReplied && quietMs > QUIET_MS.afterReply))) return turn;
       if (quietMs > QUIET_MS.beforeReply) {
         throw new BridgeError('turn_failed', `The thread ${thread.id} is at rest and has no answer.`, LOOK_FIRST);
       }

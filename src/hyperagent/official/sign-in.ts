@@ -4,10 +4,11 @@ import { OAuthClientInformationSchema, OAuthMetadataSchema } from '@modelcontext
 import { z } from 'zod';
 import { ourCommand } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
-import { tryLock } from '../../base/file-lock.js';
+import type { Unlock } from '../../base/file-lock.js';
+import { awaitLock } from '../../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
 import { rememberSecret } from '../../base/secrets.js';
-import { MINUTE, pollFor } from '../../base/time.js';
+import { SECOND } from '../../base/time.js';
 import { statePath } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 
@@ -29,6 +30,10 @@ export type SignIn = z.output<typeof signInSchema>;
 export class SignInFile {
   readonly file: string;
   readonly mcpUrl: URL;
+  /** A sign-in whose new refresh token is not on the disk yet. */
+  #unsaved: SignIn | undefined;
+  #unlock: Unlock | undefined;
+  #users = 0;
 
   constructor(private readonly settings: Settings) {
     this.file = statePath(settings, 'signIn');
@@ -37,7 +42,7 @@ export class SignInFile {
 
   /** A sign-in that was made for another base URL doesn't count: its tokens belong to that host. */
   read(): SignIn | undefined {
-    const signIn = readVersionedJson(this.file, signInSchema);
+    const signIn = this.#unsaved ?? readVersionedJson(this.file, signInSchema);
     if (signIn?.baseUrl !== this.settings.baseUrl) return undefined;
     rememberSecret(signIn.refreshToken);
     return signIn;
@@ -74,6 +79,25 @@ export class SignInFile {
   /** Call it inside `locked`. */
   write(signIn: SignIn): void {
     writeAtomically(this.file, versionedJson(signIn));
+    this.#unsaved = undefined;
+  }
+
+  /**
+   * Call it inside `locked`. The old token is spent, so if the new one can't be saved yet, it stays in memory
+   * and the lock stays held: another process that used the old one would end the sign-in.
+   */
+  keepRenewed(signIn: SignIn): void {
+    this.#unsaved = signIn;
+    this.saveIfUnsaved();
+  }
+
+  saveIfUnsaved(): void {
+    try {
+      if (this.#unsaved) this.write(this.#unsaved);
+      this.#unlockIfDone();
+    } catch {
+      setTimeout(() => this.saveIfUnsaved(), SECOND).unref();
+    }
   }
 
   async forget(): Promise<boolean> {
@@ -84,11 +108,20 @@ export class SignInFile {
 
   /** The refresh token changes on every use, so two processes that use it at once would sign the user out. */
   async locked<T>(work: () => Promise<T>): Promise<T> {
-    const unlock = await pollFor(MINUTE, () => tryLock(path.join(statePath(this.settings, 'locks'), 'sign-in')));
-    if (!unlock) {
-      const reason = 'Another hyperagent-svc process has held the sign-in for a minute.';
-      throw new BridgeError('refused', reason, 'Resume or end that process.');
+    const file = path.join(statePath(this.settings, 'locks'), 'sign-in');
+    if (!this.#unsaved) this.#unlock = await awaitLock(file, 'has held the sign-in');
+    this.#users++;
+    try {
+      return await work();
+    } finally {
+      this.#users--;
+      this.#unlockIfDone();
     }
-    return work().finally(unlock);
+  }
+
+  #unlockIfDone(): void {
+    if (this.#users || this.#unsaved) return;
+    this.#unlock?.();
+    this.#unlock = undefined;
   }
 }

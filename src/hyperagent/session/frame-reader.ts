@@ -5,9 +5,8 @@ import { BridgeError } from '../../base/errors.js';
 import { isObject, type JsonObject, parseJson } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Model } from '../../base/models.js';
-import { apiChanged } from '../../base/network.js';
 import { safeQuote } from '../../base/secrets.js';
-import { errorWords, LOOK_FIRST, noCredit, replyTooLarge, saysPaymentFailed } from '../failures.js';
+import { contextOverflow, errorWords, LOOK_FIRST, noCredit, replyTooLarge, saysPaymentFailed } from '../failures.js';
 import type { Thread, TurnEvent } from '../upstream.js';
 
 const questionsSchema = z.object({
@@ -54,17 +53,14 @@ export class FrameReader {
 
   /** Reads a last frame that lacks its empty line. */
   end(): TurnEvent[] {
-    const events = this.feed(Buffer.from('\n\n'));
-    // Half a frame at the very end is a break, not a new API.
-    if (this.failure?.code === 'api_changed') this.failure = undefined;
-    return events;
+    return this.feed(Buffer.from('\n\n'));
   }
 
   #readLine(line: string): void {
     if (this.done || this.failure || !line) return;
     const frame = line.trimEnd() === '[DONE]' ? { type: 'done' } : parseJson(line);
+    // Other clients skip a line that is no frame, such as a ping, so it must not cost a paid turn here.
     if (isObject(frame)) this.#readFrame(frame);
-    else this.failure = apiChanged('a frame of the stream is not a JSON object');
   }
 
   #readFrame(frame: JsonObject): void {
@@ -92,10 +88,7 @@ export class FrameReader {
   }
 
   #addText(type: 'text' | 'reasoning', text: unknown): void {
-    if (typeof text !== 'string') {
-      if (type === 'text') this.failure = apiChanged('a text frame has no text in `content`');
-      return;
-    }
+    if (typeof text !== 'string') return;
     this.#chars += text.length;
     const last = this.#events[this.#events.length - 1];
     if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
@@ -113,9 +106,10 @@ export class FrameReader {
     else this.#events.push({ type: 'question', text });
   }
 
-  /** A vendor's prefix or a date after the name is still the same model. */
+  /** A vendor's prefix or a date after the name is still the same model. A minor version is not. */
   #checkModel(running: unknown): void {
-    if (typeof running !== 'string' || running.includes(this.model.modelId.replace(/.*\//, ''))) return;
+    const bare = (id: string): string => id.slice(0, 200).replace(/^.*\/|[-@]20\d\d-?\d\d-?\d\d$/g, '');
+    if (typeof running !== 'string' || !running || bare(running) === bare(this.model.modelId)) return;
     this.failure = new BridgeError(
       'wrong_model',
       `The thread runs on another model than ${this.model.alias}, so its turn was interrupted. It runs on`,
@@ -128,6 +122,7 @@ export class FrameReader {
     const quote = safeQuote(errorWords(frame), this.sent);
     this.failure = saysPaymentFailed(JSON.stringify(frame), this.sent)
       ? noCredit(quote)
-      : new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', LOOK_FIRST, { quote });
+      : (contextOverflow(quote) ??
+        new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', LOOK_FIRST, { quote }));
   }
 }

@@ -2,12 +2,20 @@ import { z } from 'zod';
 import { BridgeError, type ErrorCode, hasCode } from '../../base/errors.js';
 import { parseJson } from '../../base/json.js';
 import { LIMITS, MIB } from '../../base/limits.js';
-import { asConnectionError, type HttpReply, type Network, readText } from '../../base/network.js';
-import { retryAfterMs, SECOND, withDeadline } from '../../base/time.js';
+import { type HttpReply, type Network, neverConnected, readText } from '../../base/network.js';
+import { retryAfterMs, SECOND, withDeadline, within } from '../../base/time.js';
 import type { Cookies } from '../cookies/cookie-file.js';
 import { type CookieJar, copyAgain } from '../cookies/cookie-jar.js';
 import { SESSION_COOKIE } from '../cookies/rows.js';
-import { afterSending, explainFailure, showsNotTaken, threadGone, withRetries } from '../failures.js';
+import type { FailedReply } from '../failures.js';
+import {
+  afterSending,
+  asConnectionError,
+  explainFailure,
+  showsNotTaken,
+  threadGone,
+  withRetries,
+} from '../failures.js';
 
 export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
 
@@ -24,9 +32,17 @@ export interface Call<T> {
   signal?: AbortSignal;
   /** A call that few clients are known to make: it is tried once, and its refusal says nothing of the session. */
   optional?: boolean;
+  /** Repeating it could make a second one. */
+  makesThread?: boolean;
+  /** The user whose cookies alone may sign it. */
+  account?: string;
 }
 
-const accountSchema = z.object({ userId: z.union([z.string(), z.number()]) });
+/** The reply to the billed call: a stream of frames, or the whole answer at once. */
+export type ChatReply = { stream: HttpReply['body'] } | { content: string };
+
+const accountSchema = z.object({ userId: z.union([z.string(), z.number()]).transform(String) });
+const plainAnswerSchema = z.object({ content: z.string() });
 
 const STATE_OF: Partial<Record<ErrorCode, SessionState>> = {
   cookies_missing: 'missing',
@@ -37,6 +53,7 @@ const STATE_OF: Partial<Record<ErrorCode, SessionState>> = {
 /** HTTP calls signed with the cookies, which are read again before each one. */
 export class SessionClient {
   state: SessionState = 'unknown';
+  readonly #userIds = new WeakMap<CookieJar, string>();
 
   constructor(
     readonly network: Network,
@@ -47,46 +64,89 @@ export class SessionClient {
 
   /** A free call. */
   call<T = unknown>(method: string, path: string, call: Call<T> = {}): Promise<T> {
-    let askedWait = 0;
-    const once = (): Promise<T> =>
-      withDeadline((call.optional ? 10 : 30) * SECOND, call.signal, async (signal) => {
-        const jar = this.#readJar();
-        const reply = await this.#send(jar, method, path, 'application/json', call.body, signal);
-        askedWait = retryAfterMs(reply.headers['retry-after']);
-        const succeeded = reply.statusCode < 300 && !String(reply.headers['content-type']).includes('html');
-        const text = await readText(reply, succeeded ? LIMITS.requestBytes : MIB);
-        const parsed = succeeded ? call.reply?.safeParse(parseJson(text)) : undefined;
-        const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
-        this.#note(method, path, jar, error, call.optional);
-        if (error) throw error;
-        return parsed?.data as T;
-      }).catch((error) => Promise.reject(asConnectionError(error)));
-    return call.optional ? once() : withRetries(once, call.signal, () => askedWait);
+    const once = async (): Promise<T> =>
+      this.#callWith(await this.#jarOf(call.account, call.signal), method, path, call);
+    if (!call.optional) return withRetries(once, call.signal, call.makesThread);
+    return once().catch((error) => Promise.reject(BridgeError.from(error).withBilled(false)));
   }
 
   /** The billed call. It is made once, whatever happens. */
-  async openStream(path: string, body: { content: string }, signal: AbortSignal): Promise<HttpReply['body']> {
-    signal.throwIfAborted();
-    const jar = this.#readJar();
-    const reply = await this.#send(jar, 'POST', path, 'text/event-stream', body, signal).catch((error) =>
-      Promise.reject(afterSending(asConnectionError(error))),
-    );
+  async chat(
+    path: string,
+    body: { content: string },
+    account: string | undefined,
+    signal: AbortSignal,
+  ): Promise<ChatReply> {
+    const jar = await this.#jarOf(account, signal);
+    if (signal.aborted) throw BridgeError.from(signal.reason).withBilled(false);
+    const reply = await this.#send(jar, 'POST', path, 'text/event-stream', body, signal).catch((error) => {
+      const failure = asConnectionError(error);
+      throw neverConnected(error) ? failure : afterSending(failure);
+    });
     const isStream = reply.statusCode < 300 && !/json|html/.test(String(reply.headers['content-type']));
-    const text = isStream ? '' : await readText(reply, MIB).catch(() => '');
-    const error = isStream ? undefined : this.#explain(jar, path, reply, text, body.content);
+    const text = isStream ? '' : await readText(reply, LIMITS.replyChars).catch(() => '');
+    const plain = reply.statusCode < 300 ? plainAnswerSchema.safeParse(parseJson(text || '0')).data : undefined;
+    const error = isStream || plain ? undefined : this.#explain(jar, path, reply, text, body.content);
     this.#note('POST', path, jar, error);
-    if (error) throw showsNotTaken(reply.statusCode) ? error : afterSending(error);
-    return reply.body;
+    if (error) throw showsNotTaken(failedReply(reply, text)) ? error : afterSending(error);
+    return plain ?? { stream: reply.body };
   }
 
-  /** Asks Hyperagent whether the cookies work. It costs nothing. */
-  async check(signal?: AbortSignal): Promise<void> {
+  /** Asks Hyperagent whether the cookies work, and gives their user's id. It costs nothing. */
+  async check(signal?: AbortSignal): Promise<string> {
     try {
-      await this.call('GET', '/api/auth/me', { reply: accountSchema, signal });
+      return await withRetries(async () => this.#askWhose(this.#readJar(), signal), signal);
     } catch (error) {
       if (!signal?.aborted && !STATE_OF[BridgeError.from(error).code]) this.#setState('unknown');
       throw error;
     }
+  }
+
+  /** The id of the cookies' user, or undefined if that can't be learned right now. */
+  async userId(signal?: AbortSignal): Promise<string | undefined> {
+    const jar = this.#readJar();
+    return this.#userIds.get(jar) ?? this.#askWhose(jar, signal).catch(() => undefined);
+  }
+
+  /** What binds work to the account that is in the file now. Offline, that is these very cookies. */
+  async currentAccount(): Promise<string | undefined> {
+    try {
+      return (await within(2 * SECOND, this.userId())) ?? this.#readJar().digest;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #askWhose(jar: CookieJar, signal: AbortSignal | undefined): Promise<string> {
+    const { userId } = await this.#callWith(jar, 'GET', '/api/auth/me', { reply: accountSchema, signal });
+    this.#userIds.set(jar, userId);
+    return userId;
+  }
+
+  async #jarOf(account: string | undefined, signal: AbortSignal | undefined): Promise<CookieJar> {
+    const jar = this.#readJar();
+    if (account === undefined || account === jar.digest) return jar;
+    const userId = this.#userIds.get(jar) ?? (await withRetries(() => this.#askWhose(jar, signal), signal));
+    if (userId === account) return jar;
+    const reason = `The cookies in ${this.cookies.source.name} are now those of another account.`;
+    throw new BridgeError(
+      'other_account',
+      reason,
+      "Put back the first account's cookies, or give each account a profile.",
+    );
+  }
+
+  #callWith<T>(jar: CookieJar, method: string, path: string, call: Call<T>): Promise<T> {
+    return withDeadline((call.optional ? 10 : 30) * SECOND, call.signal, async (signal) => {
+      const reply = await this.#send(jar, method, path, 'application/json', call.body, signal);
+      const succeeded = reply.statusCode < 300 && !String(reply.headers['content-type']).includes('html');
+      const text = await readText(reply, succeeded ? LIMITS.requestBytes : MIB);
+      const parsed = succeeded ? call.reply?.safeParse(parseJson(text)) : undefined;
+      const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
+      this.#note(method, path, jar, error, call.optional);
+      if (error) throw error;
+      return parsed?.data as T;
+    }).catch((error) => Promise.reject(asConnectionError(error)));
   }
 
   #send(
@@ -108,13 +168,13 @@ export class SessionClient {
     return this.network.request(url, { method, headers, body: body && JSON.stringify(body), signal });
   }
 
-  #explain(jar: CookieJar, path: string, { statusCode, headers }: HttpReply, text: string, sent?: string): BridgeError {
-    if (statusCode === 404 && path.startsWith('/api/threads/')) return threadGone();
+  #explain(jar: CookieJar, path: string, reply: HttpReply, text: string, sent?: string): BridgeError {
+    if (reply.statusCode === 404 && path.startsWith('/api/threads/')) return threadGone();
     const { source } = this.cookies;
     const cause = jar.hasSession ? 'the session has expired' : `the ${SESSION_COOKIE} row is missing`;
     const reason = `Hyperagent does not accept the cookies in ${source.name}: ${cause}.`;
     const expired = (): BridgeError => new BridgeError('session_expired', reason, copyAgain(source));
-    return explainFailure({ status: statusCode, contentType: String(headers['content-type']), text }, expired, sent);
+    return explainFailure(failedReply(reply, text), expired, sent);
   }
 
   #note(method: string, path: string, jar: CookieJar, error: BridgeError | undefined, optional = false): void {
@@ -145,4 +205,9 @@ export class SessionClient {
     this.state = state;
     this.observer.onState?.(state);
   }
+}
+
+function failedReply({ statusCode: status, headers }: HttpReply, text: string): FailedReply {
+  const [contentType, location] = [String(headers['content-type']), String(headers.location ?? '')];
+  return { status, contentType, text, location, retryAfterMs: retryAfterMs(headers['retry-after']) };
 }

@@ -1,14 +1,16 @@
 import { z } from 'zod';
 import { endpointEditSchema, endpointViewSchema } from '../../events/endpoints.js';
-import { DESTROYS, defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
+import { DESTROYS, READS, SPENDS } from '../tool.js';
+import type { HyperagentTool } from './define.js';
+import { defineTool } from './define.js';
 
-const named = z.strictObject({ name: z.string().max(200) });
+const named = z.object({ name: z.string().max(200) });
 
 const install = defineTool({
   name: 'hyperagent_install',
   description: "Install or update the user service and OpenCode's entries.",
   annotations: DESTROYS,
-  input: z.strictObject({
+  input: z.object({
     port: z.int().min(1).max(65535).optional(),
     opencode: z.boolean().default(true),
     dry_run: z.boolean().default(false),
@@ -21,9 +23,9 @@ const reset = defineTool({
   name: 'hyperagent_reset',
   description: "Delete this profile's runs, events and endpoints.",
   annotations: DESTROYS,
-  input: z.strictObject({ confirm: z.literal(true) }),
+  input: z.object({ confirm: z.literal(true) }),
   output: z.object({ runs: z.int(), events: z.int(), endpoints: z.int() }),
-  run: (_args, { bridge }) => bridge.carrier.reset(),
+  run: (_args, { scheduler }) => scheduler.reset(),
 });
 
 const list = defineTool({
@@ -32,7 +34,7 @@ const list = defineTool({
   annotations: READS,
   input: z.object({}),
   output: z.object({ endpoints: z.array(endpointViewSchema) }),
-  run: (_args, { bridge }) => ({ endpoints: bridge.endpoints.list() }),
+  run: (_args, { endpoints }) => ({ endpoints: endpoints.list() }),
 });
 
 const upsert = defineTool({
@@ -41,7 +43,7 @@ const upsert = defineTool({
   annotations: { ...DESTROYS, openWorldHint: true },
   input: endpointEditSchema,
   output: endpointViewSchema,
-  run: (edit, { bridge }) => bridge.endpoints.upsert(edit),
+  run: (edit, { endpoints }) => endpoints.upsert(edit),
 });
 
 const remove = defineTool({
@@ -50,8 +52,8 @@ const remove = defineTool({
   annotations: DESTROYS,
   input: named,
   output: z.object({ name: z.string(), removed: z.boolean() }),
-  run({ name }, { bridge }) {
-    bridge.endpoints.remove(name);
+  async run({ name }, { endpoints }) {
+    await endpoints.remove(name);
     return { name, removed: true };
   },
 });
@@ -62,10 +64,10 @@ const test = defineTool({
   annotations: SPENDS,
   input: named,
   output: z.object({ event_id: z.string(), delivered: z.boolean(), error: z.string().nullable() }),
-  async run({ name }, { bridge }) {
-    const { eventId, error } = await bridge.courier.test(name);
+  async run({ name }, { delivery }) {
+    const { eventId, error } = await delivery.test(name);
     return { event_id: eventId, delivered: !error, error: error ?? null };
   },
 });
 
-export const adminTools: OwnTool[] = [install, reset, list, upsert, remove, test];
+export const adminTools: HyperagentTool[] = [install, reset, list, upsert, remove, test];

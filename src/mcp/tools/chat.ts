@@ -1,13 +1,17 @@
 import { z } from 'zod';
 import { BridgeError } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
-import { findModel, MODEL_ALIASES, MODELS } from '../../base/models.js';
-import { pollFor } from '../../base/time.js';
-import { type RunRequest, summaryOf } from '../../runs/runs.js';
-import { defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
+import { EFFORTS, effortSettings, findModel, MODEL_ALIASES, MODELS } from '../../base/models.js';
+import { clientName } from '../../clients/caller.js';
+import type { Run } from '../../runs/run.js';
+import { summaryOf } from '../../runs/run.js';
+import type { RunOrder } from '../../runs/runs.js';
+import { READS, SPENDS } from '../tool.js';
+import type { HyperagentTool } from './define.js';
+import { defineTool } from './define.js';
 import { partOf, partOutput } from './parts.js';
 
-export const chatInput = z.strictObject({
+export const chatInput = z.object({
   model: z.enum(MODEL_ALIASES),
   prompt: z
     .string()
@@ -21,11 +25,27 @@ export const chatInput = z.strictObject({
     .optional()
     .describe('continue this thread'),
   system_prompt: z.string().max(MIB).optional(),
+  clear_system_prompt: z.boolean().optional().describe("remove the thread's system prompt"),
+  effort: z.enum(EFFORTS).optional().describe('for a new thread; lower costs less'),
   timeout_seconds: z.int().min(10).max(LIMITS.runSeconds).default(600),
 });
 
-export function runRequestOf({ model, prompt, thread_id, system_prompt }: z.output<typeof chatInput>): RunRequest {
-  return { model, prompt, threadId: thread_id, systemPrompt: system_prompt };
+type ChatArguments = z.output<typeof chatInput>;
+
+export function runOrderOf(kind: Run['kind'], args: ChatArguments, host: string | undefined): RunOrder {
+  const { model, prompt, effort, thread_id: threadId, system_prompt, clear_system_prompt } = args;
+  const systemPrompt = system_prompt ?? (clear_system_prompt && threadId ? '' : undefined);
+  return {
+    kind,
+    request: { model, prompt, threadId, systemPrompt, effort },
+    client: clientName(host),
+    timeoutSeconds: args.timeout_seconds,
+  };
+}
+
+export function effortNote({ effort, thread_id }: ChatArguments, run: Run): string | undefined {
+  if (!effort || !thread_id || effort === run.effort) return undefined;
+  return `The thread keeps its own effort, ${run.effort}. Leave out thread_id to get another.`;
 }
 
 const models = defineTool({
@@ -46,9 +66,10 @@ const models = defineTool({
       }),
     ),
   }),
-  run: () => ({
+  run: (_args, { defaultEffort }) => ({
     models: MODELS.map((model) => ({
       ...model,
+      settings: effortSettings({ ...model, effort: defaultEffort }),
       model_id: model.modelId,
       runtime_id: model.runtimeId,
       context_tokens: model.contextTokens,
@@ -71,15 +92,14 @@ const chat = defineTool({
     recovered: z.boolean().optional(),
     ...partOutput,
   }),
-  async run(args, { bridge: { runs, carrier, events }, signal, wasCancelled, whenReplied }) {
+  async run(args, { runs, scheduler, events, host, signal, wasCancelled, whenReplied }) {
     signal.throwIfAborted();
-    const { id } = runs.start('chat', runRequestOf(args), args.timeout_seconds).run;
-    carrier.tick();
-    await pollFor(Number.POSITIVE_INFINITY, () => runs.get(id).state !== 'running', signal);
-    const run = wasCancelled() ? await carrier.cancel(id) : runs.get(id);
+    const { id } = (await runs.start(runOrderOf('chat', args, host))).run;
+    const ended = await runs.awaitEnd(id, Number.POSITIVE_INFINITY, signal);
+    const run = wasCancelled() ? await scheduler.cancel(id) : ended;
     if (run.state === 'running') {
       const reason = `The server is stopping. The run ${id} goes on${run.thread_id ? ` in thread ${run.thread_id}` : ''}.`;
-      throw new BridgeError('shutting_down', reason, 'Read its answer later with hyperagent_run_get.');
+      throw new BridgeError('shutting_down', reason, 'Read its answer later with the run_get tool.');
     }
     if (!signal.aborted) whenReplied(() => events.dropHeld(id));
     if (run.state !== 'completed') throw new BridgeError('turn_failed', `Run ${id}. ${summaryOf(run).error}`, '');
@@ -88,11 +108,12 @@ const chat = defineTool({
       run_id: id,
       created_thread: run.created_thread > 0,
       model: run.model,
-      model_id: findModel(run.model).modelId,
+      model_id: findModel(run.model, run.effort).modelId,
       ...(run.recovered > 0 && { recovered: true }),
+      ...(effortNote(args, run) && { note: effortNote(args, run) }),
       ...partOf(runs.responseOf(id)),
     };
   },
 });
 
-export const chatTools: OwnTool[] = [models, chat];
+export const chatTools: HyperagentTool[] = [models, chat];

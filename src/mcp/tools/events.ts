@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { pollFor, SECOND } from '../../base/time.js';
-import { type Claim, TOPICS } from '../../events/events.js';
-import { CHANGES, defineTool, type OwnTool, READS } from '../tool.js';
+import { SECOND } from '../../base/time.js';
+import { TOPICS } from '../../events/topics.js';
+import { CHANGES, READS } from '../tool.js';
+import type { HyperagentTool } from './define.js';
+import { defineTool } from './define.js';
 import { partOf, partOutput } from './parts.js';
 import { waitSeconds } from './runs.js';
 
@@ -13,10 +15,11 @@ const summary = z.object({
   run_id: z.string().optional(),
   thread_id: z.string().optional(),
   model: z.string().optional(),
+  detail: z.string().optional(),
   created_at: z.string(),
 });
 
-const claimInput = z.strictObject({
+const claimInput = z.object({
   limit: z.int().min(1).max(1000).default(20),
   lease_seconds: z.int().min(1).max(3600).default(300),
 });
@@ -28,32 +31,27 @@ const claim = defineTool({
   annotations: CHANGES,
   input: claimInput,
   output: claimOutput,
-  run: ({ limit, lease_seconds }, { bridge }) => bridge.events.claim(limit, lease_seconds),
+  run: ({ limit, lease_seconds }, { events, signal }) => events.claim(limit, lease_seconds, 0, signal),
 });
 
 const wait = defineTool({
   name: 'hyperagent_events_wait',
-  description: 'Like hyperagent_events_claim, but waits for an event.',
+  description: 'Like the events_claim tool, but waits for an event.',
   annotations: CHANGES,
   input: claimInput.extend({ wait_seconds: waitSeconds.default(30) }),
   output: claimOutput,
-  async run({ limit, lease_seconds, wait_seconds }, { bridge, signal }) {
-    const look = (): Claim | undefined => {
-      const found = bridge.events.claim(limit, lease_seconds);
-      return found.lease_id ? found : undefined;
-    };
-    return (await pollFor(wait_seconds * SECOND, look, signal)) ?? { lease_id: null, events: [] };
-  },
+  run: ({ limit, lease_seconds, wait_seconds }, { events, signal }) =>
+    events.claim(limit, lease_seconds, wait_seconds * SECOND, signal),
 });
 
 const fetch = defineTool({
   name: 'hyperagent_event_fetch',
   description: "Get a whole event, with its run's response.",
   annotations: READS,
-  input: z.strictObject({ event_id: id }),
+  input: z.object({ event_id: id }),
   output: summary.extend({ error: z.string().nullish(), ...partOutput, response: z.string().optional() }),
-  run({ event_id }, { bridge }) {
-    const event = bridge.runs.wholeEvent(event_id);
+  run({ event_id }, { runs }) {
+    const event = runs.wholeEvent(event_id);
     return event.response === undefined ? event : { ...event, ...partOf(event.response) };
   },
 });
@@ -62,9 +60,9 @@ const ack = defineTool({
   name: 'hyperagent_events_ack',
   description: "End a lease's events, or just those named.",
   annotations: { ...CHANGES, idempotentHint: true },
-  input: z.strictObject({ lease_id: id, event_ids: z.array(id).max(1000).optional() }),
+  input: z.object({ lease_id: id, event_ids: z.array(id).max(1000).optional() }),
   output: z.object({ acknowledged: z.array(z.string()) }),
-  run: ({ lease_id, event_ids }, { bridge }) => ({ acknowledged: bridge.events.acknowledge(lease_id, event_ids) }),
+  run: async ({ lease_id, event_ids }, { events }) => ({ acknowledged: await events.acknowledge(lease_id, event_ids) }),
 });
 
-export const eventTools: OwnTool[] = [claim, wait, fetch, ack];
+export const eventTools: HyperagentTool[] = [claim, wait, fetch, ack];

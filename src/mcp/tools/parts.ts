@@ -33,7 +33,7 @@ export function partOf(whole: string, offset = 0, maxChars = MOST_CHARS): Respon
   return {
     ...((isLong || response.length < whole.length) && { total_chars: whole.length }),
     ...(end < whole.length && { next_offset: end }),
-    ...(isLong && { note: 'If this is cut off, read it with hyperagent_run_get, max_chars 12000 and offset.' }),
+    ...(isLong && { note: 'If this is cut off, read it with the run_get tool, max_chars 12000 and offset.' }),
     response,
   };
 }

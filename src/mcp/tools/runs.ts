@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { pollFor, SECOND } from '../../base/time.js';
-import { RUN_STATES, summaryOf } from '../../runs/runs.js';
-import { DESTROYS, defineTool, type OwnTool, READS, SPENDS } from '../tool.js';
-import { chatInput, runRequestOf } from './chat.js';
+import { SECOND } from '../../base/time.js';
+import { RUN_STATES, summaryOf } from '../../runs/run.js';
+import { DESTROYS, READS, SPENDS } from '../tool.js';
+import { chatInput, effortNote, runOrderOf } from './chat.js';
+import type { HyperagentTool } from './define.js';
+import { defineTool } from './define.js';
 import { partInput, partOf, partOutput } from './parts.js';
 
 /** Most hosts give up on a call after 60 s. */
@@ -13,17 +15,18 @@ const runHead = { run_id: z.string(), state: z.enum(RUN_STATES), thread_id: z.st
 
 const start = defineTool({
   name: 'hyperagent_run_start',
-  description: 'Start a billed Hyperagent turn in the background and return at once. Read it with hyperagent_run_get.',
+  description: 'Start a billed Hyperagent turn in the background and return at once. Read it with the run_get tool.',
   annotations: SPENDS,
   input: chatInput.extend({
     request_key: z.string().min(1).max(500).optional().describe('the same key gives the same run'),
   }),
   output: z.object({ run_id: z.string(), state: z.enum(RUN_STATES), note: z.string().optional() }),
-  run(args, { bridge: { runs, carrier } }) {
-    const { run, differs } = runs.start('run', runRequestOf(args), args.timeout_seconds, args.request_key);
-    carrier.tick();
-    const note = 'This request_key belongs to an earlier run with other arguments. Nothing new was started.';
-    return { run_id: run.id, state: run.state, ...(differs && { note }) };
+  async run(args, { runs, host }) {
+    const { run, differs } = await runs.start({ ...runOrderOf('run', args, host), key: args.request_key });
+    const note = differs
+      ? 'This request_key belongs to an earlier run with other arguments. Nothing new was started.'
+      : effortNote(args, run);
+    return { run_id: run.id, state: run.state, ...(note && { note }) };
   },
 });
 
@@ -31,11 +34,11 @@ const get = defineTool({
   name: 'hyperagent_run_get',
   description: "Get a run's state and its answer so far, optionally waiting for its end.",
   annotations: READS,
-  input: z.strictObject({ run_id: runId, wait_seconds: waitSeconds.default(0), ...partInput }),
+  input: z.object({ run_id: runId, wait_seconds: waitSeconds.default(0), ...partInput }),
   output: z.object({ ...runHead, recovered: z.boolean().optional(), error: z.string().nullable(), ...partOutput }),
-  async run({ run_id, wait_seconds, offset, max_chars }, { bridge: { runs }, signal }) {
-    await pollFor(wait_seconds * SECOND, () => runs.get(run_id).state !== 'running', signal);
-    return { ...summaryOf(runs.get(run_id)), ...partOf(runs.responseOf(run_id), offset, max_chars) };
+  async run({ run_id, wait_seconds, offset, max_chars }, { runs, signal }) {
+    const run = await runs.awaitEnd(run_id, wait_seconds * SECOND, signal);
+    return { ...summaryOf(run), ...partOf(runs.responseOf(run_id), offset, max_chars) };
   },
 });
 
@@ -43,22 +46,22 @@ const cancel = defineTool({
   name: 'hyperagent_run_cancel',
   description: 'Stop a run.',
   annotations: { ...DESTROYS, openWorldHint: true },
-  input: z.strictObject({ run_id: runId }),
+  input: z.object({ run_id: runId }),
   output: z.object(runHead),
-  run: async ({ run_id }, { bridge }) => summaryOf(await bridge.carrier.cancel(run_id)),
+  run: async ({ run_id }, { scheduler }) => summaryOf(await scheduler.cancel(run_id)),
 });
 
 const list = defineTool({
   name: 'hyperagent_runs_list',
   description: 'List recent runs and chats, newest first.',
   annotations: READS,
-  input: z.strictObject({ state: z.enum(RUN_STATES).optional(), limit: z.int().min(1).max(1000).default(20) }),
+  input: z.object({ state: z.enum(RUN_STATES).optional(), limit: z.int().min(1).max(1000).default(20) }),
   output: z.object({
     runs: z.array(
       z.object({ ...runHead, model: z.string(), created_at: z.string(), finished_at: z.string().nullable() }),
     ),
   }),
-  run: ({ state, limit }, { bridge }) => ({ runs: bridge.runs.recent(limit, state).map(summaryOf) }),
+  run: ({ state, limit }, { runs }) => ({ runs: runs.recent(limit, state).map(summaryOf) }),
 });
 
-export const runTools: OwnTool[] = [start, get, cancel, list];
+export const runTools: HyperagentTool[] = [start, get, cancel, list];

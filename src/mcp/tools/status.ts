@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { diagnosisSchema, statusSchema } from '../../status/report.js';
-import { defineTool, type OwnTool, READS } from '../tool.js';
+import { READS } from '../tool.js';
+import type { HyperagentTool } from './define.js';
+import { defineTool } from './define.js';
 
 const status = defineTool({
   name: 'hyperagent_status',
@@ -20,4 +22,4 @@ const doctor = defineTool({
   run: (_args, { control }) => control.doctor(),
 });
 
-export const statusTools: OwnTool[] = [status, doctor];
+export const statusTools: HyperagentTool[] = [status, doctor];

@@ -1,0 +1,32 @@
+import { sleep } from '../src/base/time.js';
+import type { Workers } from '../src/store/workers.js';
+import type { TurnView, UsageReport } from '../src/turns/usage-report.js';
+import { countOf, type Say } from './terminal.js';
+
+/**
+ * Waits for the turns that the process `pid` has under way, and for their repairs. Later ones are not waited for,
+ * since an agent's loop would never leave a gap.
+ */
+export async function awaitTurns(
+  { workers, usage }: { workers: Workers; usage: UsageReport },
+  pid: number | undefined,
+  say: Say,
+  signal?: AbortSignal,
+): Promise<void> {
+  const underWay = (): TurnView[] => {
+    try {
+      const worker = workers.alive().find((candidate) => candidate.pid === pid);
+      return worker ? usage.underWay(worker.id) : [];
+    } catch {
+      // A damaged database must not keep the service from being stopped.
+      return [];
+    }
+  };
+  const first = underWay();
+  if (!first.length) return;
+  say(`Waiting for ${countOf(first.length, 'turn')} under way to end. Add --now to go ahead at once.`);
+  const isAwaited = (turn: TurnView): boolean => turn.kind === 'repair' || first.some(({ id }) => id === turn.id);
+  // Two looks in a row, since a repair begins a moment after the turn that it mends.
+  for (let quietLooks = 0; quietLooks < 2; await sleep(200, signal))
+    quietLooks = underWay().some(isAwaited) ? 0 : quietLooks + 1;
+}

@@ -1,0 +1,34 @@
+import type { Bridge } from '../../src/bridge.js';
+import type { BudgetStatus } from '../../src/status/report.js';
+import { readBudget } from '../../src/status/stored-status.js';
+import { dollars } from '../../src/turns/budget.js';
+import { countOf, sayJson, sayTable } from '../terminal.js';
+
+export async function runBudget(
+  bridge: Bridge,
+  flags: { json: boolean; usd?: number; turns?: number; off?: boolean },
+): Promise<void> {
+  const { budget } = bridge;
+  const { usd = budget.saved().usd, turns = budget.saved().turns } = flags;
+  if (flags.off || flags.usd !== undefined || flags.turns !== undefined)
+    await budget.save(flags.off ? {} : { usd, turns });
+  if (flags.json) sayJson(readBudget(bridge));
+  else sayTable(describeBudget(readBudget(bridge)));
+}
+
+export function describeBudget({ today, caps, note }: BudgetStatus): string[][] {
+  const unpriced = today.turns_without_cost ? ` and ${countOf(today.turns_without_cost, 'turn')} of unknown cost` : '';
+  const capLines = caps.map(({ unit, limit, source }) => {
+    const used =
+      unit === 'usd'
+        ? `${today.counted_usd > today.cost_usd ? 'about ' : ''}${dollars(today.counted_usd)} of ${dollars(limit)}`
+        : `${today.turns} of ${countOf(limit, 'turn')}`;
+    const isReached = (unit === 'usd' ? today.counted_usd : today.turns) >= limit;
+    return `${used}${isReached ? ', reached' : ''} (set by ${source === 'budget' ? 'the budget command' : source})`;
+  });
+  return [
+    ['today', `${countOf(today.turns, 'turn')}, ${dollars(today.cost_usd)}${unpriced}`],
+    ...(capLines.length ? capLines : ['none']).map((line) => ['daily cap', line]),
+    ...(note ? [['', note]] : []),
+  ];
+}

@@ -1,0 +1,74 @@
+import { isCancel, select, text } from '@clack/prompts';
+import { BridgeError } from '../../src/base/errors.js';
+import { createLog } from '../../src/base/log.js';
+import { dollarAmount } from '../../src/base/variables.js';
+import type { Bridge } from '../../src/bridge.js';
+import { EXIT } from '../exit.js';
+import type { ProfileFlag } from '../flags/shared.js';
+import { install } from '../install.js';
+import { type InstallOptions, planInstall } from '../install-plan.js';
+import { cancelled, isInteractive, remark, say } from '../terminal.js';
+import { saveCookies } from './cookies.js';
+import { login } from './login.js';
+import { environmentOf } from './profile.js';
+
+type Flags = ProfileFlag & Omit<InstallOptions, 'env'> & { port?: number; cookies?: string; yes: boolean };
+
+export async function runInstall(flags: Flags): Promise<number> {
+  const env = environmentOf(flags);
+  if (flags.port) env.HYPERAGENT_PROVIDER_PORT = String(flags.port);
+  if (flags.cookies) env.HYPERAGENT_COOKIES_FILE = flags.cookies;
+  const options = { ...flags, env };
+  const plan = await planInstall(options, createLog('silent'));
+  try {
+    if (isInteractive() && !flags.yes && !flags.dryRun) {
+      await offerWaysIn(plan.bridge);
+      await offerCap(plan.bridge);
+    }
+    const interrupt = new AbortController();
+    for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupt.abort(cancelled()));
+    return (await install(plan, { ...options, signal: interrupt.signal }, say)) ? EXIT.ok : EXIT.partlyInstalled;
+  } finally {
+    await plan.bridge.close();
+  }
+}
+
+async function offerWaysIn(bridge: Bridge): Promise<void> {
+  const needsCookies = (): Promise<boolean> =>
+    bridge.session.check().then(
+      () => false,
+      () => bridge.session.state !== 'unknown',
+    );
+  while (!bridge.official.signIn.exists() && (await needsCookies())) {
+    const way = await select({
+      message: 'How should the bridge reach your Hyperagent account?',
+      options: [
+        { value: 'cookies', label: 'Paste cookies', hint: 'streams; lasts until the session expires' },
+        { value: 'login', label: 'Sign in with OAuth', hint: 'official; slower; needs an agent for each model' },
+        { value: 'later', label: 'Later' },
+      ],
+    });
+    if (isCancel(way)) throw cancelled();
+    if (way === 'later') return;
+    await (way === 'cookies' ? saveCookies(bridge, {}) : login(bridge, { browser: true })).catch((error) => {
+      if (BridgeError.from(error).code === 'cancelled') throw error;
+      remark(BridgeError.from(error).reason);
+    });
+  }
+}
+
+/** Asked once. The sign-in route tells no cost, so there the cap is on turns. */
+async function offerCap({ budget, session, official }: Bridge): Promise<void> {
+  if (budget.caps().length || budget.wasChosen()) return;
+  const unit = official.signIn.exists() && session.state !== 'valid' ? 'turns' : 'usd';
+  const read = (typed = ''): number | undefined => {
+    const value = dollarAmount.safeParse(typed.trim()).data;
+    return unit === 'usd' || Number.isInteger(value) ? value : undefined;
+  };
+  const typed = await text({
+    message: `Set a daily cap, in ${unit === 'usd' ? 'dollars' : 'turns'}? Press Enter for none.`,
+    validate: (value) => (value?.trim() && read(value) === undefined ? 'Give a number, such as 20.' : undefined),
+  });
+  if (isCancel(typed)) throw cancelled();
+  await budget.save({ [unit]: read(typed) });
+}

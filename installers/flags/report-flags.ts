@@ -1,0 +1,55 @@
+import type { Argv } from 'yargs';
+import { DOLLAR_AMOUNT, DOLLAR_RULE } from '../../src/base/advice.js';
+import { EVEN_IF_BROKEN, inProfile, JSON_FLAG, type ProfileFlag, wholeNumberFlag } from './shared.js';
+
+function amount(text: string): number {
+  if (DOLLAR_AMOUNT.test(text)) return Number(text.replace('$', ''));
+  throw new Error(`--usd ${DOLLAR_RULE}`);
+}
+
+export function addReportCommands(cli: Argv<ProfileFlag>): void {
+  cli.command(
+    'status',
+    "Show the service, the session and today's spending",
+    (command) => command.options(JSON_FLAG),
+    inProfile(async () => (await import('../commands/status.js')).showStatus, EVEN_IF_BROKEN),
+  );
+  cli.command(
+    'doctor',
+    'Check the set-up, with a fix for each fault',
+    (command) =>
+      command.options({
+        ...JSON_FLAG,
+        live: {
+          type: 'boolean',
+          default: false,
+          describe: 'Also run three small billed turns for each model and route',
+        },
+      }),
+    inProfile(async () => (await import('../commands/doctor.js')).runDoctor, EVEN_IF_BROKEN),
+  );
+  cli.command(
+    'usage',
+    'Show turns, tokens and cost',
+    (command) =>
+      command.options({
+        ...JSON_FLAG,
+        days: { ...wholeNumberFlag('days', 1, 36500, 'How many days, today included'), default: 7 },
+        turns: { type: 'boolean', describe: 'One row for each turn, newest first' },
+        by: { choices: ['client', 'model', 'effort'] as const, describe: 'Totals for each of these, not for each day' },
+      }),
+    inProfile(async () => (await import('../commands/usage.js')).showUsage),
+  );
+  cli.command(
+    'budget',
+    'Show or set the daily caps',
+    (command) =>
+      command.options({
+        ...JSON_FLAG,
+        usd: { type: 'string', requiresArg: true, coerce: amount, describe: 'The most dollars in a day' },
+        turns: wholeNumberFlag('turns', 0, 1e9, 'The most turns in a day'),
+        off: { type: 'boolean', conflicts: ['usd', 'turns'], describe: 'Remove both caps' },
+      }),
+    inProfile(async () => (await import('../commands/budget.js')).runBudget),
+  );
+}

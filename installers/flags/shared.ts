@@ -1,0 +1,39 @@
+import type { Bridge } from '../../src/bridge.js';
+import { exitWith } from '../exit.js';
+
+// The files in this folder only declare commands. Each handler imports its work when it runs, which keeps `--help` quick.
+
+export interface ProfileFlag {
+  profile: string | undefined;
+}
+
+/** Gives the exit status, if it is not 0. */
+export type Work<Flags> = (bridge: Bridge, flags: Flags) => unknown;
+
+/** A command's handler: it opens the profile, does the work, and exits. */
+export function inProfile<Flags>(
+  load: () => Promise<Work<Flags>>,
+  { despiteBadSettings = false } = {},
+): (flags: NoInfer<Flags> & ProfileFlag) => Promise<never> {
+  return (flags) =>
+    exitWith(async () => (await import('../commands/profile.js')).withBridge(flags, await load(), despiteBadSettings));
+}
+
+/** For the commands that stop or mend a set-up. */
+export const EVEN_IF_BROKEN = { despiteBadSettings: true };
+
+export const JSON_FLAG = { json: { type: 'boolean', default: false, describe: 'Print JSON' } } as const;
+
+/** A flag that takes a whole number. The number type of yargs lets NaN and fractions through. */
+export function wholeNumberFlag(
+  flag: string,
+  min: number,
+  max: number,
+  describe: string,
+): { type: 'number'; requiresArg: true; describe: string; coerce(value: number): number } {
+  const coerce = (value: number): number => {
+    if (Number.isInteger(value) && value >= min && value <= max) return value;
+    throw new Error(`--${flag} must be a whole number, ${min} to ${max}`);
+  };
+  return { type: 'number', requiresArg: true, describe, coerce };
+}

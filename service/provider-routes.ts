@@ -1,0 +1,70 @@
+import type { Router } from '@koa/router';
+import type { Context } from 'koa';
+import { BridgeError } from '../src/base/errors.js';
+import type { Log } from '../src/base/log.js';
+import { type Effort, findModel } from '../src/base/models.js';
+import { callerOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
+import type { Caller } from '../src/clients/habits.js';
+import { answerLocally, interpret } from '../src/clients/interpret.js';
+import { wireModel, wireModels } from '../src/protocols/models.js';
+import type { Exchange, Protocol } from '../src/protocols/protocol.js';
+import { type Hearing, localAnswer, type Provider } from '../src/provider/provider.js';
+import type { Intake, Share } from './intake.js';
+import { readJsonBody } from './json-body.js';
+import { relay } from './relay.js';
+
+interface Parts {
+  provider: Provider;
+  protocols: Protocol[];
+  intake: Intake;
+  defaultEffort: Effort;
+  log: Log;
+}
+
+/** One route for every protocol: parse, ask the provider, relay. */
+export function addProviderRoutes(router: Router, parts: Parts): void {
+  router.get('/v1/models', (ctx) => {
+    ctx.body = wireModels();
+  });
+  router.get('/v1/models/:id', (ctx) => {
+    ctx.body = wireModel(findModel(ctx.params.id ?? '', parts.defaultEffort));
+  });
+
+  for (const protocol of parts.protocols) {
+    router.post(protocol.path, async (ctx) => {
+      const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
+      let hearing: Hearing | undefined;
+      try {
+        const exchange = await readExchange(ctx, protocol, caller, share);
+        hearing = hear(ctx, exchange, caller, parts);
+        ctx.respond = false;
+        await relay(hearing.listener, exchange, ctx.res, takesInterimStatus(caller));
+      } finally {
+        // A turn that goes on without its client still holds the request.
+        void Promise.resolve(hearing?.released).then(() => share.shrinkTo(0));
+      }
+    });
+  }
+}
+
+/** A function of its own, so that the parsed body is let go before the turn. */
+async function readExchange(ctx: Context, protocol: Protocol, caller: Caller, share: Share): Promise<Exchange> {
+  return protocol.read(await readJsonBody(ctx.req, share), caller);
+}
+
+function hear(ctx: Context, exchange: Exchange, caller: Caller, { provider, defaultEffort, log }: Parts): Hearing {
+  if (ctx.res.closed) throw new BridgeError('cancelled', 'The client went away.', '');
+  const model = findModel(exchange.model, exchange.effort ?? defaultEffort);
+  log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
+  const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);
+  if (local !== undefined) return localAnswer(local);
+  const idempotencyKey = ctx.get('idempotency-key') || undefined;
+  const meaning = interpret(exchange.conversation, caller);
+  return provider.answer({ model, ...meaning, client: caller.name, sessionId: sessionIdOf(caller), idempotencyKey });
+}
+
+/** Roles, counts and tool names; never text. */
+function shapeOf({ isStreamed, conversation: { messages, tools, choice } }: Exchange): object {
+  const roles = messages.slice(-20).map(({ role }) => role);
+  return { stream: isStreamed, messages: messages.length, roles, tools: tools.map(({ name }) => name), choice };
+}

@@ -1,0 +1,103 @@
+import type { ServerResponse } from 'node:http';
+import { BridgeError } from '../src/base/errors.js';
+import { SECOND } from '../src/base/time.js';
+import type { AnswerEvent } from '../src/conversation/conversation.js';
+import { type Exchange, wholeAnswerOf } from '../src/protocols/protocol.js';
+import type { Listener } from '../src/provider/listener.js';
+
+const SILENCE_MS = 15 * SECOND;
+/** A client that reads nothing for this long is dropped. Its turn is then one that nobody listens to. */
+const UNREAD_MS = 60 * SECOND;
+
+/** Carries an answer to one connection. It throws a failure, after writing it if the headers have gone. */
+export async function relay(
+  listener: Listener,
+  exchange: Exchange,
+  response: ServerResponse,
+  takesInterim: boolean,
+): Promise<void> {
+  const { socket } = response;
+  let isWhole = false;
+  response
+    .once('finish', () => listener.leave(isWhole && !socket?.destroyed))
+    .once('close', () => listener.leave(false));
+  const last = await (exchange.isStreamed
+    ? stream(listener, exchange, response)
+    : gather(listener, exchange, response, takesInterim));
+  if (last === undefined) throw new BridgeError('cancelled', 'The client went away.', '');
+  isWhole = true;
+  response.end(last);
+  if (response.writableLength) dropIfUnread(response);
+}
+
+function dropIfUnread(response: ServerResponse): void {
+  response.setTimeout(UNREAD_MS, () => response.destroy());
+}
+
+async function gather(
+  listener: Listener,
+  exchange: Exchange,
+  response: ServerResponse,
+  takesInterim: boolean,
+): Promise<string | undefined> {
+  const timer = takesInterim ? setInterval(() => response.writeProcessing(), SILENCE_MS) : undefined;
+  const batches: AnswerEvent[][] = [];
+  try {
+    while (batches.at(-1)?.at(-1)?.type !== 'done') {
+      const events = await listener.next();
+      if (!events) return undefined;
+      batches.push(events);
+    }
+  } finally {
+    clearInterval(timer);
+  }
+  const body = JSON.stringify(exchange.whole(listener.answer.id, wholeAnswerOf(batches.flat())));
+  response.writeHead(200, {
+    'content-type': 'application/json; charset=utf-8',
+    'content-length': Buffer.byteLength(body),
+  });
+  return body;
+}
+
+/** The headers wait for the first write, so that an early failure can have its real status. Gives the last frames. */
+async function stream(listener: Listener, exchange: Exchange, response: ServerResponse): Promise<string | undefined> {
+  const writer = exchange.stream(listener.answer.id);
+  const open = (): unknown =>
+    response.headersSent ||
+    response.writeHead(200, { 'content-type': 'text/event-stream; charset=utf-8', 'cache-control': 'no-cache' });
+  const timer = setInterval(() => {
+    if (response.writableNeedDrain || (listener.answer.isInDoubt && !response.headersSent)) return;
+    open();
+    response.write(writer.keepAlive());
+  }, SILENCE_MS);
+  try {
+    for (let events = await listener.next(); events; events = await listener.next()) {
+      const text = events.map((event) => writer.write(event)).join('');
+      if (!text) continue;
+      open();
+      timer.refresh();
+      if (events.at(-1)?.type === 'done') return text;
+      if (!response.write(text)) await drained(response);
+    }
+    return undefined;
+  } catch (thrown) {
+    const error = BridgeError.from(thrown);
+    if (response.headersSent && error.code !== 'shutting_down') response.end(writer.fail(error));
+    throw thrown;
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+async function drained(response: ServerResponse): Promise<void> {
+  if (response.destroyed) return;
+  const drop = (): unknown => response.destroy();
+  response.setTimeout(UNREAD_MS, drop);
+  await new Promise<void>((resolve) => {
+    const done = (): void => {
+      response.off('drain', done).off('close', done).off('timeout', drop).setTimeout(0);
+      resolve();
+    };
+    response.on('drain', done).on('close', done);
+  });
+}

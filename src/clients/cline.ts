@@ -1,0 +1,12 @@
+import type { Habits } from './habits.js';
+
+/** Cline, and forks such as Roo Code. */
+export const cline: Habits = {
+  wordTags: ['task', 'user_message', 'user_input', 'feedback', 'answer'],
+  ownParts: (parts) =>
+    parts.filter((part) => typeof part !== 'string' || !/^\s*# (?:task_progress|TODO LIST)/i.test(part)),
+  planMode(text) {
+    const mode = /# Current Mode\s+(?:<slug>)?(\w+)|<user_input mode="(\w+)"/.exec(text);
+    return mode ? /^(?:plan|architect|ask)$/i.test(mode[1] ?? mode[2] ?? '') : undefined;
+  },
+};

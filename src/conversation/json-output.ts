@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type JsonObject, jsonExcess, parseJson } from '../base/json.js';
+import { SchemaChecker } from './schema/checker.js';
+
+const MOST_CANDIDATES = 20;
+
+export function formatRule(schema: JsonObject, hasTools: boolean): string {
+  const subject = hasTools ? 'Unless this reply calls a local tool, it' : 'This reply';
+  return `${subject} has to be one JSON value and nothing else: no code fence and no words around it. It has to fit this JSON Schema:\n${JSON.stringify(schema)}`;
+}
+
+/** The bare JSON in a reply, or what is wrong in words for the model. Cut-off JSON is never completed. */
+export function readJsonOutput(reply: string, schema: JsonObject): { json: string } | { problem: string } {
+  const checker = new SchemaChecker();
+  const readings = candidatesIn(reply).flatMap((json) => {
+    const written = jsonExcess(json) ? undefined : parseJson(json);
+    if (written === undefined) return [];
+    const { value, faults } = checker.check(written, schema);
+    return { faults, value, json: value === written ? json : JSON.stringify(value) };
+  });
+  const [fit, ...rivals] = readings.filter(({ faults }) => !faults.length);
+  if (rivals.some(({ value }) => !isDeepStrictEqual(value, fit?.value)))
+    return { problem: 'The reply holds more than one JSON value.' };
+  if (fit) return { json: fit.json };
+  const faults = readings.at(-1)?.faults;
+  return {
+    problem: faults
+      ? `The JSON doesn't fit the schema. ${faults.join(' ')}`
+      : 'The reply is not one valid, complete JSON value.',
+  };
+}
+
+/** The whole reply, or else what its fences hold, or else each outermost pair of brackets. */
+function candidatesIn(reply: string): string[] {
+  const whole = reply.trim();
+  if (jsonExcess(whole) || parseJson(whole) !== undefined) return [whole];
+  const fenced = whole.split(/^[ \t]*```.*$/m, 2 * MOST_CANDIDATES).filter((_, at) => at % 2 === 1);
+  return fenced.length ? fenced.map((block) => block.trim()) : bracketedIn(whole);
+}
+
+function bracketedIn(text: string): string[] {
+  const found: string[] = [];
+  let [depth, start, isInString] = [0, 0, false];
+  for (let at = 0; at < text.length && found.length < MOST_CANDIDATES; at++) {
+    const char = text[at];
+    if (isInString) {
+      if (char === '\\') at++;
+      else isInString = char !== '"';
+    } else if (char === '{' || char === '[') {
+      if (depth++ === 0) start = at;
+    } else if (depth && (char === '}' || char === ']')) {
+      if (--depth === 0) found.push(text.slice(start, at + 1));
+    } else isInString = depth > 0 && char === '"';
+  }
+  // Beside JSON that is cut off, an earlier value is more likely an example than the answer.
+  return depth ? [] : found;
+}

@@ -1,0 +1,59 @@
+import vm from 'node:vm';
+import { type Schema, Validator } from '@cfworker/json-schema';
+import type { JsonObject } from '../../base/json.js';
+import { coerce } from './coerce.js';
+import { standardSchema } from './dialects.js';
+
+/** Some schemas take exponential time, and every other request would wait. These bound one reply's checks. */
+const BUDGET_MS = { withPatterns: 200, withoutPatterns: 400 };
+
+// A script's timeout is the only way to stop synchronous code.
+let sandbox: vm.Context | undefined;
+const doWork = new vm.Script('work()');
+
+interface Prepared {
+  schema: JsonObject;
+  validator: Validator;
+}
+
+/** Checks the values of one reply. What can't be evaluated, or not in time, is no fault of the model. */
+export class SchemaChecker {
+  readonly #passes = [
+    { keepsPatterns: true, leftMs: BUDGET_MS.withPatterns, prepared: new Map<JsonObject, Prepared>() },
+    { keepsPatterns: false, leftMs: BUDGET_MS.withoutPatterns, prepared: new Map<JsonObject, Prepared>() },
+  ];
+
+  /** Gives the value, converted if it only fits that way, and how it still breaks the schema. */
+  check(value: unknown, given: JsonObject): { value: unknown; faults: string[] } {
+    for (const pass of this.#passes.filter(({ leftMs }) => leftMs > 0)) {
+      sandbox ??= vm.createContext({});
+      sandbox.work = (): unknown => {
+        const startedAt = performance.now();
+        const prepared = pass.prepared.get(given) ?? prepare(given, pass.keepsPatterns);
+        pass.prepared.set(given, prepared);
+        const converted = faultsOf(value, prepared).length ? coerce(value, prepared.schema) : undefined;
+        const faults = converted === undefined ? [] : faultsOf(converted, prepared);
+        pass.leftMs -= performance.now() - startedAt;
+        return { value: converted ?? value, faults };
+      };
+      try {
+        return doWork.runInContext(sandbox, { timeout: Math.ceil(pass.leftMs) });
+      } catch (error) {
+        if (Object(error).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') pass.leftMs = 0;
+      } finally {
+        sandbox.work = undefined;
+      }
+    }
+    return { value, faults: [] };
+  }
+}
+
+function prepare(given: JsonObject, keepsPatterns: boolean): Prepared {
+  const schema = standardSchema(given, keepsPatterns);
+  return { schema, validator: new Validator(schema as Schema, '2020-12') };
+}
+
+function faultsOf(value: unknown, { validator }: Prepared): string[] {
+  const { errors } = validator.validate(value);
+  return errors.slice(0, 6).map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`.slice(0, 300));
+}

@@ -1,0 +1,71 @@
+import { isObject, type JsonObject, jsonExcess, parseJson } from '../../base/json.js';
+import { resolveReference } from './dialects.js';
+
+/**
+ * Reads a string as JSON where the schema allows no string, and that JSON is of a type that it does allow.
+ * Drops a null that stands for an optional member which allows none.
+ */
+export function coerce(value: unknown, schema: unknown): unknown {
+  return coerceAmong(value, [schema], schema);
+}
+
+function coerceAmong(value: unknown, schemas: unknown[], root: unknown): unknown {
+  const options = alternatives(schemas, root);
+  const converted = typeof value === 'string' ? fromString(value, options.flatMap(typesOf)) : value;
+  if (!options.length) return converted;
+  if (Array.isArray(converted)) {
+    return converted.map((item, index) => {
+      const itemSchemas = options.map(({ prefixItems, items }) => {
+        const tuple = prefixItems ?? items;
+        return Array.isArray(tuple) ? (tuple[index] ?? items) : items;
+      });
+      return coerceAmong(item, itemSchemas, root);
+    });
+  }
+  if (!isObject(converted)) return converted;
+  const entries = Object.entries(converted).flatMap(([key, member]) => {
+    const memberSchemas = options.map(({ properties, additionalProperties }) =>
+      isObject(properties) && Object.hasOwn(properties, key) ? properties[key] : additionalProperties,
+    );
+    const isRequired = options.every(
+      ({ required, properties }) => !properties || (Array.isArray(required) && required.includes(key)),
+    );
+    if (member === null && !isRequired && refusesNull(memberSchemas, root)) return [];
+    return [[key, coerceAmong(member, memberSchemas, root)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function refusesNull(schemas: unknown[], root: unknown): boolean {
+  const options = alternatives(schemas, root);
+  const types = options.flatMap(typesOf);
+  const listsOthers = options.some((option) => Array.isArray(option.enum) && !option.enum.includes(null));
+  return types.length > 0 && (!types.includes('null') || (listsOthers && options.length === 1));
+}
+
+function fromString(text: string, types: unknown[]): unknown {
+  if (!types.length || types.includes('string') || jsonExcess(text)) return text;
+  const value = parseJson(text);
+  const losesDigits = /\d{16}/.test(text) && JSON.stringify(value) !== text.trim();
+  if (value === undefined || losesDigits || value === Infinity || value === -Infinity) return text;
+  return types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes('integer')) ? value : text;
+}
+
+function typeOf(value: unknown): string {
+  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+}
+
+function typesOf(schema: JsonObject): unknown[] {
+  if (schema.type) return [schema.type].flat();
+  if ('const' in schema) return [typeOf(schema.const)];
+  return Array.isArray(schema.enum) ? schema.enum.map(typeOf) : [];
+}
+
+/** The schemas themselves, and all that they refer to or combine. */
+function alternatives(schemas: unknown[], root: unknown): JsonObject[] {
+  const found = new Set(schemas.filter(isObject));
+  for (const { $ref, anyOf, oneOf, allOf } of found) {
+    for (const next of [resolveReference($ref, root), anyOf, oneOf, allOf].flat()) if (isObject(next)) found.add(next);
+  }
+  return [...found];
+}

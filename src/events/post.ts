@@ -1,0 +1,61 @@
+import { systemCode } from '../base/errors.js';
+import { MIB } from '../base/limits.js';
+import { type Network, neverConnected, readText } from '../base/network.js';
+import { retryAfterMs, withDeadline } from '../base/time.js';
+
+export interface Payload {
+  headers: Record<string, string>;
+  body: string;
+  timeoutMs: number;
+  /** Whether the body of a 2xx reply means success, where the status alone doesn't. */
+  confirms?(reply: string): boolean;
+  /** The receiver acts anew on each post, so one that it may have acted on must not be repeated. */
+  actsEachTime?: boolean;
+}
+
+export interface PostFailure {
+  /** It never holds the reply's text, which could echo the secret. */
+  cause: string;
+  status?: number;
+  askedWaitMs: number;
+  mayRepeat: boolean;
+}
+
+/** Posts once. Gives undefined if the receiver took it. */
+export async function post(
+  network: Network,
+  url: string,
+  payload: Payload,
+  parent?: AbortSignal,
+): Promise<PostFailure | undefined> {
+  const { headers, body, confirms, actsEachTime } = payload;
+  try {
+    return await withDeadline(payload.timeoutMs, parent, async (signal) => {
+      const request = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body, signal };
+      const reply = await network.request(new URL(url), request);
+      const status = reply.statusCode;
+      if (!confirms) reply.body.on('error', () => {}).destroy();
+      const text = confirms && (await readText(reply, MIB));
+      if (status < 300 && (text === undefined || confirms?.(text))) return undefined;
+      const wasTurnedAway = status >= 300 && status < 500 && status !== 408;
+      return {
+        cause: `HTTP ${status}${remarkOn(status, text)}`,
+        status,
+        askedWaitMs: retryAfterMs(reply.headers['retry-after']),
+        mayRepeat: !actsEachTime || wasTurnedAway,
+      };
+    });
+  } catch (error) {
+    return {
+      cause: `no answer (${systemCode(error)})`,
+      askedWaitMs: 0,
+      mayRepeat: !actsEachTime || neverConnected(error),
+    };
+  }
+}
+
+function remarkOn(status: number, text = ''): string {
+  if (status < 300) return ' that does not confirm the event';
+  if (status < 400) return ', a redirect, which is not followed';
+  return /agent_?id|default agent/i.test(text) ? ', which asks for the id of an agent' : '';
+}

@@ -1,0 +1,92 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { BridgeError } from '../base/errors.js';
+import type { JsonObject } from '../base/json.js';
+import { RUNNING } from '../base/package-info.js';
+import { SECOND } from '../base/time.js';
+import type { Mirror } from './mirror.js';
+import { type Call, errorResult, type OwnTool } from './tool.js';
+
+const PROGRESS_MS = 3 * SECOND;
+
+/** What a transport adds to the tools. */
+export interface Link {
+  whenReplied: Call['whenReplied'];
+  /** Ends the calls that wait, while their replies can still go out. */
+  stopping?: AbortSignal;
+  /** Whether the host can be told that the tools have changed. */
+  lasts: boolean;
+  /** Stands in for the host's own name, which a stateless transport never learns. */
+  host?: string;
+}
+
+export interface ToolServer {
+  readonly mirror: Mirror | undefined;
+  createServer(link: Link): Server;
+}
+
+interface Contents<Parts> {
+  name: string;
+  tools: OwnTool<Parts>[];
+  parts: Parts;
+  mirror: Mirror | undefined;
+  /** Matches the names that only our own tools may have. */
+  ownNames: RegExp;
+  /** What to do about a tool that is not offered. */
+  advice: string;
+}
+
+/** A server's tools, the same over stdio and HTTP. */
+export class Toolbox<Parts> implements ToolServer {
+  readonly mirror: Mirror | undefined;
+
+  constructor(private readonly contents: Contents<Parts>) {
+    this.mirror = contents.mirror;
+  }
+
+  /** The low-level server, since only it can offer another server's schemas unchanged. */
+  createServer(link: Link): Server {
+    const capabilities = { tools: { listChanged: link.lasts && this.mirror !== undefined } };
+    const server = new Server({ name: this.contents.name, version: RUNNING.version }, { capabilities });
+
+    server.setRequestHandler(ListToolsRequestSchema, async () => ({
+      tools: [...this.contents.tools.map((tool) => tool.listing()), ...((await this.mirror?.list()) ?? [])],
+    }));
+
+    server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
+      const progressToken = params._meta?.progressToken;
+      let beats = 0;
+      const beat = (): void => {
+        if (progressToken === undefined) return;
+        const progress = { progressToken, progress: ++beats, message: 'Still waiting' };
+        extra.sendNotification({ method: 'notifications/progress', params: progress }).catch(() => {});
+      };
+      const timer = setInterval(beat, PROGRESS_MS);
+      // Node 20 keeps every signal that AbortSignal.any has tied to a lasting one, so they are tied by hand.
+      const ending = new AbortController();
+      const end = (): void => ending.abort(extra.signal.reason ?? link.stopping?.reason);
+      for (const signal of [extra.signal, link.stopping])
+        signal?.aborted ? end() : signal?.addEventListener('abort', end);
+      const call: Call = {
+        host: server.getClientVersion()?.name ?? link.host,
+        signal: ending.signal,
+        // A cancel that gives no reason aborts just like a closed connection, but leaves the transport in place.
+        wasCancelled: () => extra.signal.aborted && (typeof extra.signal.reason === 'string' || !!server.transport),
+        whenReplied: link.whenReplied,
+      };
+      return this.#call(params.name, params.arguments ?? {}, call).finally(() => {
+        clearInterval(timer);
+        link.stopping?.removeEventListener('abort', end);
+      });
+    });
+    return server;
+  }
+
+  async #call(name: string, args: JsonObject, call: Call): Promise<CallToolResult> {
+    const { tools, parts, ownNames, advice } = this.contents;
+    const tool = tools.find((candidate) => candidate.name === name);
+    if (tool) return tool.call(args, { ...parts, ...call });
+    if (this.mirror && !ownNames.test(name)) return this.mirror.catalog.call(name, args, call);
+    return errorResult(new BridgeError('not_found', `The tool ${name.slice(0, 100)} is not offered.`, advice));
+  }
+}

@@ -1,0 +1,23 @@
+import type { Effort } from '../../base/models.js';
+import type { Delivery } from '../../events/delivery.js';
+import type { Endpoints } from '../../events/endpoints.js';
+import type { Events } from '../../events/events.js';
+import type { Runs } from '../../runs/runs.js';
+import type { Scheduler } from '../../runs/scheduler.js';
+import type { Control } from '../../status/report.js';
+import { type OwnTool, toolsUsing } from '../tool.js';
+
+/** What the Hyperagent tools are handed. */
+export interface ToolParts {
+  runs: Runs;
+  scheduler: Scheduler;
+  events: Events;
+  endpoints: Endpoints;
+  delivery: Delivery;
+  control: Control;
+  defaultEffort: Effort;
+}
+
+export type HyperagentTool = OwnTool<ToolParts>;
+
+export const defineTool = toolsUsing<ToolParts>();

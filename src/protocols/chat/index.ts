@@ -1,0 +1,18 @@
+import { openAiError, statusOf } from '../errors.js';
+import type { Protocol } from '../protocol.js';
+import { readRequest } from './read-request.js';
+import { chunkWriter, wholeCompletion } from './write-reply.js';
+
+/** OpenAI's Chat Completions. It ignores `reasoning_effort`, which some clients send unasked. */
+export const chatCompletions: Protocol = {
+  path: '/v1/chat/completions',
+  read(body, caller) {
+    const request = readRequest(body);
+    return {
+      ...request,
+      stream: (id) => chunkWriter(request, id, caller),
+      whole: (id, answer) => wholeCompletion(request, id, answer),
+    };
+  },
+  refuse: (error, caller) => ({ status: statusOf(error), body: { error: openAiError(error, caller) } }),
+};

@@ -1,0 +1,70 @@
+import { jsonExcess } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
+import { filesOf, type Message, type Part, type ToolCall, type ToolResult } from '../conversation/conversation.js';
+import { badRequest } from './wire.js';
+
+export interface WireCall extends ToolCall {
+  /** The id in the client's spelling, which it may have left out or used twice. */
+  wireId: string | null | undefined;
+}
+
+interface OpenCall extends Pick<ToolResult, 'name' | 'position'> {
+  wireId: WireCall['wireId'];
+}
+
+/** Builds the neutral history. A result is known by its call's name and position, and put in that order. */
+export class History {
+  readonly #messages: Message[] = [];
+  readonly #namesById = new Map<string, string>();
+  /** The calls of the last reply that have no result yet. */
+  #unanswered: OpenCall[] = [];
+  #results: ToolResult[] = [];
+
+  say(role: 'system' | 'user', parts: Part[]): void {
+    this.#endResults();
+    this.#messages.push({ role, parts });
+  }
+
+  /** `goesOn` is for a protocol that writes one reply as several items. */
+  reply(text: string, calls: WireCall[], goesOn = false): void {
+    this.#endResults();
+    let reply = this.#messages.at(-1);
+    if (!goesOn || reply?.role !== 'assistant') {
+      reply = { role: 'assistant', text: '', calls: [] };
+      this.#messages.push(reply);
+      this.#unanswered = [];
+    }
+    reply.text += text;
+    for (const { wireId, name, arguments: json, id } of calls) {
+      const excess = json.length > LIMITS.nesting && jsonExcess(json);
+      if (excess) throw badRequest(`The JSON of a call's arguments ${excess}`);
+      if (wireId) this.#namesById.set(wireId, name);
+      this.#unanswered.push({ wireId, name, position: reply.calls.length });
+      if (reply.calls.push({ name, arguments: json || '{}', id }) > LIMITS.listItems)
+        throw badRequest(`A reply has more than ${LIMITS.listItems} calls`);
+    }
+  }
+
+  /** Calls that share an id, or have none, get their results in order. */
+  result(wireId: WireCall['wireId'], parts: Part[], isError = false): void {
+    const exact = this.#unanswered.findIndex((call) => !wireId || call.wireId === wireId);
+    const at = exact === -1 ? this.#unanswered.findIndex((call) => !call.wireId) : exact;
+    const stray = { name: this.#namesById.get(wireId ?? '') ?? 'unknown', position: this.#results.length };
+    const [{ name, position } = stray] = at === -1 ? [] : this.#unanswered.splice(at, 1);
+    this.#results.push({ role: 'result', name, position, parts, ...(isError && { isError }) });
+  }
+
+  finish(): Message[] {
+    this.#endResults();
+    if (!this.#messages.length) throw badRequest('There is no message to answer');
+    if (filesOf(this.#messages).length > LIMITS.attachments)
+      throw badRequest(`There are more than ${LIMITS.attachments} images and files`);
+    return this.#messages;
+  }
+
+  #endResults(): void {
+    if (!this.#results.length) return;
+    for (const result of this.#results.sort((a, b) => a.position - b.position)) this.#messages.push(result);
+    this.#results = [];
+  }
+}

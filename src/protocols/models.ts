@@ -1,0 +1,28 @@
+import { MODELS, type Model } from '../base/models.js';
+
+/** With the fields of both OpenAI's list and Anthropic's, since the two share a path. */
+export function wireModel({ alias, name, contextTokens, outputTokens }: Model): object {
+  return {
+    id: alias,
+    object: 'model',
+    created: 0,
+    owned_by: 'hyperagent',
+    name,
+    context_length: contextTokens,
+    max_output_tokens: outputTokens,
+    type: 'model',
+    display_name: name,
+    created_at: new Date(0).toISOString(),
+    max_input_tokens: contextTokens,
+  };
+}
+
+export function wireModels(): object {
+  return {
+    object: 'list',
+    data: MODELS.map(wireModel),
+    has_more: false,
+    first_id: MODELS[0].alias,
+    last_id: MODELS[1].alias,
+  };
+}

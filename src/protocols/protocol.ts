@@ -1,0 +1,59 @@
+import type { BridgeError } from '../base/errors.js';
+import type { Effort } from '../base/models.js';
+import type { Caller } from '../clients/habits.js';
+import type { AnswerEnd, AnswerEvent, Conversation } from '../conversation/conversation.js';
+
+/** A wire format, to and from the neutral conversation. */
+export interface Protocol {
+  path: string;
+  read(body: unknown, caller: Caller): Exchange;
+  /** An error before the headers. What may have been billed gets a form that no client of this protocol retries. */
+  refuse(error: BridgeError, caller: Caller): Refusal;
+}
+
+export interface Refusal {
+  status: number;
+  /** A string goes as plain text. */
+  body: object | string;
+}
+
+/** One request, and the means to answer it. */
+export interface Exchange {
+  /** As the client wrote it, perhaps with an effort after it. */
+  model: string;
+  effort?: Effort;
+  maxTokens?: number;
+  conversation: Conversation;
+  isStreamed: boolean;
+  stream(answerId: string): StreamWriter;
+  whole(answerId: string, answer: WholeAnswer): object;
+}
+
+/** Each method gives SSE text, and opens the reply first if that is still to do. */
+export interface StreamWriter {
+  write(event: AnswerEvent): string;
+  /** What this protocol's clients take as a sign of life. */
+  keepAlive(): string;
+  /** An error after the headers. */
+  fail(error: BridgeError): string;
+}
+
+export interface WholeAnswer extends AnswerEnd {
+  text: string;
+  reasoning: string;
+}
+
+export function wholeAnswerOf(events: AnswerEvent[]): WholeAnswer {
+  const said = { text: '', reasoning: '' };
+  for (const event of events) if (event.type === 'text' || event.type === 'reasoning') said[event.type] += event.text;
+  return { ...(events.at(-1) as AnswerEnd), ...said };
+}
+
+/** A frame whose `event` line repeats its type. */
+export function namedFrame(data: { type: string } & Record<string, unknown>): string {
+  return `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
+}
+
+export function unixTime(): number {
+  return Math.floor(Date.now() / 1000);
+}

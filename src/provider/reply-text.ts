@@ -1,0 +1,87 @@
+import type { Conversation } from '../conversation/conversation.js';
+import type { Accepted } from '../conversation/judge.js';
+import { ProseGate } from '../conversation/prose-gate.js';
+import { StopCutter } from '../conversation/stop-sequences.js';
+import type { Answer } from './answer.js';
+
+/** The text of a completion as the client gets it: the model's prose, once it may be shown, and the bridge's notices. */
+export class ReplyText {
+  shown = '';
+  readonly #cutter: StopCutter;
+  #gate: ProseGate | undefined;
+  #isOpen = false;
+  /** An earlier turn has left text that this turn's does not go on from. */
+  #needsGap = false;
+
+  constructor(
+    private readonly answer: Answer,
+    private readonly conversation: Conversation,
+  ) {
+    // Cut JSON would be no JSON.
+    this.#cutter = new StopCutter(conversation.format ? [] : conversation.stopSequences);
+  }
+
+  get stoppedBy(): string | undefined {
+    return this.#cutter.stoppedBy;
+  }
+
+  /** How much of this turn's prose has been let through. */
+  get passed(): number {
+    return this.#gate?.passed ?? 0;
+  }
+
+  beginTurn(tag: string, holdsProse: boolean): void {
+    this.#needsGap ||= this.passed > 0;
+    this.#gate = new ProseGate(tag, this.conversation.tools);
+    if (holdsProse) this.holdBack();
+  }
+
+  /** Once Hyperagent has taken the first message. */
+  open(notice: string): void {
+    if (this.#isOpen) return;
+    this.#isOpen = true;
+    this.answer.add({ type: 'taken' });
+    this.#notify(notice && `${notice}\n\n`);
+  }
+
+  startWith(heard: string): void {
+    this.open('');
+    this.#show(heard);
+    this.#needsGap = true;
+  }
+
+  feed(piece: string): void {
+    this.#show(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
+  }
+
+  holdBack(): void {
+    this.#gate?.close();
+  }
+
+  /** Gives the rest of a reply that has passed the judge. */
+  finish({ prose, opening, closing }: Accepted, questions: string[]): void {
+    const rest = opening ? prose : prose.slice(this.passed);
+    const asked = questions.length && !this.conversation.format ? `${prose && '\n\n'}${questions.join('\n\n')}` : '';
+    if (this.#needsGap && (rest || asked || opening)) this.#say('', '\n\n');
+    if (opening) this.#notify(`${opening}\n\n`);
+    this.#say(rest + asked);
+    if (closing) this.#notify(`${this.shown.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
+  }
+
+  #say(text: string, gap = ''): void {
+    this.#show(this.#cutter.feed(text) + this.#cutter.end());
+    if (!this.shown.endsWith('\n')) this.#show(gap);
+  }
+
+  /** JSON output has to stay bare, so there a notice goes in the reasoning. */
+  #notify(notice: string): void {
+    if (!this.conversation.format) this.#show(notice);
+    else if (notice) this.answer.add({ type: 'reasoning', text: notice });
+  }
+
+  #show(text: string): void {
+    if (!text) return;
+    this.shown += text;
+    this.answer.add({ type: 'text', text });
+  }
+}

@@ -1,0 +1,66 @@
+import type { Effort } from '../base/models.js';
+
+export const RUN_STATES = ['running', 'completed', 'failed', 'cancelled'] as const;
+export type RunState = (typeof RUN_STATES)[number];
+
+export interface RunRequest {
+  model: string;
+  prompt: string;
+  threadId?: string;
+  /** Empty to clear the thread's. */
+  systemPrompt?: string;
+  effort?: Effort;
+}
+
+export interface Run {
+  id: string;
+  kind: 'chat' | 'run';
+  /** The credential files and the route. Only a process that has the same may take it. */
+  account: string;
+  /** The Hyperagent user who is to be billed. */
+  user_id: string | null;
+  model: string;
+  effort: Effort;
+  client: string;
+  state: RunState;
+  /** The worker that holds it, until the turn is over or interrupted. */
+  carrier: string | null;
+  thread_id: string | null;
+  created_thread: number;
+  sent: number;
+  turn_id: number | null;
+  created_at: number;
+  /** When it was first in its queue. Until then its deadline only tells the length of its timeout. */
+  started_at: number | null;
+  deadline: number;
+  finished_at: number | null;
+  /** The answer was read from the thread, not heard to its end. */
+  recovered: number;
+  /** JSON, like `mark`. */
+  error: string;
+  mark: string;
+}
+
+export interface RunSummary {
+  run_id: string;
+  state: RunState;
+  thread_id: string | null;
+  model: string;
+  created_at: string;
+  finished_at: string | null;
+  recovered?: true;
+  error: string | null;
+}
+
+export function summaryOf(run: Run): RunSummary {
+  return {
+    run_id: run.id,
+    state: run.state,
+    thread_id: run.thread_id,
+    model: run.model,
+    created_at: new Date(run.created_at).toISOString(),
+    finished_at: run.finished_at ? new Date(run.finished_at).toISOString() : null,
+    ...(run.recovered > 0 && { recovered: true }),
+    error: JSON.parse(run.error),
+  };
+}

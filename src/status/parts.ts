@@ -1,0 +1,24 @@
+import type { Endpoints } from '../events/endpoints.js';
+import type { Events } from '../events/events.js';
+import type { OfficialClient } from '../hyperagent/official/official-client.js';
+import type { Router } from '../hyperagent/router.js';
+import type { SessionClient } from '../hyperagent/session/session-client.js';
+import type { Settings } from '../profile/settings.js';
+import type { Runs } from '../runs/runs.js';
+import type { Store } from '../store/store.js';
+import type { Budget } from '../turns/budget.js';
+import type { UsageReport } from '../turns/usage-report.js';
+
+/** What the reports look at. */
+export interface StatusParts {
+  settings: Settings;
+  store: Store;
+  upstream: Router;
+  session: SessionClient;
+  official: OfficialClient;
+  budget: Budget;
+  usage: UsageReport;
+  runs: Runs;
+  events: Events;
+  endpoints: Endpoints;
+}

@@ -1,0 +1,49 @@
+import { BridgeError } from '../base/errors.js';
+import type { StatusParts } from './parts.js';
+import type { BudgetStatus, Status } from './report.js';
+import { dollarCapGap } from './state-checks.js';
+
+type StoredStatus = Pick<
+  Status,
+  'store_fault' | 'turns_under_way' | 'budget' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
+>;
+
+export function readBudget(parts: Pick<StatusParts, 'budget' | 'upstream'>): BudgetStatus {
+  const { budget } = parts;
+  const { turns, reportedUsd, turnsWithoutCost, countedUsd } = budget.today();
+  return {
+    today: { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost, counted_usd: countedUsd },
+    caps: budget.caps(),
+    note: dollarCapGap(parts) ?? null,
+  };
+}
+
+/** The part of the status that the database holds. A fault of the database is part of the status, not an error. */
+export function readStoredStatus(parts: StatusParts): StoredStatus {
+  const { store, usage, runs, events, endpoints } = parts;
+  const empty = {
+    store_fault: null,
+    turns_under_way: [],
+    budget: null,
+    running_runs: 0,
+    unacknowledged_events: 0,
+    endpoints: [],
+  };
+  try {
+    if (!store.exists()) return { ...empty, budget: readBudget(parts) };
+    return {
+      store_fault: null,
+      turns_under_way: usage
+        .underWay()
+        .map(({ started_at, seconds, model, client, kind }) => ({ started_at, seconds, model, client, kind })),
+      budget: readBudget(parts),
+      running_runs: runs.open().filter(({ state }) => state === 'running').length,
+      unacknowledged_events: events.unacknowledged(),
+      endpoints: endpoints
+        .list()
+        .map(({ name, pending, given_up, last_error }) => ({ name, pending, given_up, last_error })),
+    };
+  } catch (error) {
+    return { ...empty, store_fault: BridgeError.from(error).message };
+  }
+}

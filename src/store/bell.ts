@@ -1,0 +1,50 @@
+import fs from 'node:fs';
+import { createPrivateFile } from '../base/files.js';
+
+const POLL_WITHOUT_WATCH_MS = 200;
+
+/** Wakes the profile's processes when there is news in the database, so that none has to poll it. */
+export class Bell {
+  readonly #listeners = new Set<() => void>();
+  #isWatching = false;
+  #isSounding = false;
+
+  constructor(private readonly file: string) {}
+
+  /** Touching a file takes no space, so it works on a full disk too. */
+  ring(): void {
+    const now = new Date();
+    // With no file, nobody listens in another process.
+    fs.utimes(this.file, now, now, () => {});
+    this.#sound();
+  }
+
+  /** Gives a function that ends the listening. */
+  listen(listener: () => void): () => void {
+    this.#watch();
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #sound(): void {
+    if (this.#isSounding) return;
+    this.#isSounding = true;
+    setImmediate(() => {
+      this.#isSounding = false;
+      for (const listener of [...this.#listeners]) listener();
+    });
+  }
+
+  #watch(): void {
+    if (this.#isWatching) return;
+    this.#isWatching = true;
+    const poll = (): unknown => setInterval(() => this.#sound(), POLL_WITHOUT_WATCH_MS).unref();
+    try {
+      createPrivateFile(this.file);
+      fs.watch(this.file, { persistent: false }, () => this.#sound()).once('error', poll);
+    } catch {
+      // An editor may have used up the user's inotify watches.
+      poll();
+    }
+  }
+}

@@ -1,0 +1,151 @@
+import { ourCommand } from '../base/advice.js';
+import type { Clock } from '../base/clock.js';
+import { BridgeError } from '../base/errors.js';
+import type { Store } from '../store/store.js';
+import { localDay } from './books.js';
+
+const WARNING_SHARE = 0.8;
+const AVERAGE_DAYS = 14;
+const SETTING = { usd: 'HYPERAGENT_DAILY_USD', turns: 'HYPERAGENT_DAILY_TURNS' } as const;
+
+export interface Caps {
+  usd?: number;
+  turns?: number;
+}
+
+export interface Cap {
+  unit: keyof Caps;
+  limit: number;
+  /** The name of a setting, or `budget` for the command. */
+  source: string;
+}
+
+export interface Spending {
+  turns: number;
+  /** What Hyperagent has reported. */
+  reportedUsd: number;
+  turnsWithoutCost: number;
+  /** With each turn of unknown cost at the recent average for its model. */
+  countedUsd: number;
+  /** Turns of unknown cost whose model has no average, which no cap in dollars can count. */
+  uncountedTurns: number;
+}
+
+/** It is called inside a write. */
+export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: string) => void;
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+/** The daily caps, over all of the profile's processes. */
+export class Budget {
+  constructor(
+    private readonly store: Store,
+    private readonly fromSettings: Caps,
+    private readonly announce: Announce,
+    private readonly clock: Clock,
+  ) {}
+
+  saved(): Caps {
+    return (this.store.exists() && this.store.fact<Caps>('budget')) || {};
+  }
+
+  /** Whether the user has ever set the caps, or chosen to have none. */
+  wasChosen(): boolean {
+    return this.store.exists() && this.store.fact('budget') !== undefined;
+  }
+
+  save(caps: Caps): Promise<void> {
+    return this.store.write(() => this.store.setFact('budget', caps));
+  }
+
+  /** For each unit, the lower of the setting and what the command saved. */
+  caps(saved: Caps = this.saved()): Cap[] {
+    return (['usd', 'turns'] as const).flatMap((unit) => {
+      const limit = Math.min(saved[unit] ?? Infinity, this.fromSettings[unit] ?? Infinity);
+      return limit === Infinity
+        ? []
+        : { unit, limit, source: limit === this.fromSettings[unit] ? SETTING[unit] : 'budget' };
+    });
+  }
+
+  today(): Spending {
+    const now = this.clock.now();
+    const rows = !this.store.exists()
+      ? []
+      : this.store.all<{ turns: number; cost: number; unpriced: number; average: number | null }>(
+          `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
+         total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average
+       FROM day_totals WHERE day > ?2 GROUP BY model`,
+          localDay(now),
+          localDay(now, AVERAGE_DAYS),
+        );
+    const sum = (of: (row: (typeof rows)[number]) => number): number =>
+      roundedUsd(rows.reduce((total, row) => total + of(row), 0));
+    return {
+      turns: sum((row) => row.turns),
+      reportedUsd: sum((row) => row.cost),
+      turnsWithoutCost: sum((row) => row.unpriced),
+      countedUsd: sum((row) => row.cost + row.unpriced * (row.average ?? 0)),
+      uncountedTurns: sum((row) => (row.average === null ? row.unpriced : 0)),
+    };
+  }
+
+  /** Whether any recent turn has a reported cost. */
+  knowsCosts(): boolean {
+    const sql = 'SELECT 1 FROM day_totals WHERE day > ? AND priced_turns > 0 LIMIT 1';
+    return this.store.exists() && this.store.get(sql, localDay(this.clock.now(), AVERAGE_DAYS)) !== undefined;
+  }
+
+  /** Inside a write. Makes each of the day's two events once, and gives the refusal if a cap is reached. */
+  review(): BridgeError | undefined {
+    const caps = this.caps();
+    if (!caps.length) return undefined;
+    const spending = this.today();
+    const [warned, reached] = [WARNING_SHARE, 1].map((share) => caps.find((cap) => isAtShare(share, cap, spending)));
+    if (warned) this.#announceOnce('budget.warning', describeCap(warned, spending));
+    if (!reached) return undefined;
+    this.#announceOnce('budget.reached', describeCap(reached, spending));
+    const reason = `The daily cap is reached: ${describeCap(reached, spending)}. This turn was not sent.`;
+    return new BridgeError('budget_reached', reason, howToRaise(reached));
+  }
+
+  #announceOnce(topic: Parameters<Announce>[0], detail: string): void {
+    const day = localDay(this.clock.now());
+    if (this.store.fact(topic) === day) return;
+    this.store.setFact(topic, day);
+    this.announce(topic, detail);
+  }
+}
+
+/** Sums of floats drift, and ten times 0.1 has to reach a cap of 1. */
+export function roundedUsd(usd: number): number {
+  return Math.round(usd * 1e8) / 1e8;
+}
+
+export function usedOf({ unit }: Cap, spending: Spending): number {
+  return unit === 'usd' ? spending.countedUsd : spending.turns;
+}
+
+export function isAtShare(share: number, cap: Cap, spending: Spending): boolean {
+  return usedOf(cap, spending) >= roundedUsd(share * cap.limit);
+}
+
+export function describeCap(cap: Cap, spending: Spending): string {
+  const source = `set by ${cap.source === 'budget' ? ourCommand('budget') : cap.source}`;
+  if (cap.unit === 'turns') return `${spending.turns} of ${cap.limit} turns today, ${source}`;
+  const estimate =
+    spending.countedUsd > spending.reportedUsd
+      ? ` (${dollars(spending.reportedUsd)} reported, the rest estimated)`
+      : '';
+  return `${dollars(spending.countedUsd)}${estimate} of ${dollars(cap.limit)} today, ${source}`;
+}
+
+export function howToRaise({ unit, source }: Cap): string {
+  const raise =
+    source === 'budget'
+      ? `with ${ourCommand(`budget --${unit} N`)}`
+      : `by changing ${source} and running ${ourCommand('install')}`;
+  return `Wait for midnight, or raise the cap ${raise}.`;
+}
