@@ -31,6 +31,15 @@ export function addProviderRoutes(router: Router, parts: Parts): void {
   });
 
   for (const protocol of parts.protocols) {
+    for (const [path, answer] of Object.entries(protocol.freeRoutes ?? {})) {
+      router.post(protocol.path + path, async (ctx) => {
+        const share = parts.intake.share();
+        ctx.body = answer(
+          await readJsonBody(ctx.req, share).finally(() => share.shrinkTo(0)),
+          callerOf(ctx.req.headers),
+        );
+      });
+    }
     router.post(protocol.path, async (ctx) => {
       const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
       let hearing: Hearing | undefined;

@@ -6,6 +6,8 @@ import { Bridge } from '../src/bridge.js';
 import { hyperagentTools } from '../src/mcp/tools/index.js';
 import type { Settings } from '../src/profile/settings.js';
 import { chatCompletions } from '../src/protocols/chat/index.js';
+import { messages } from '../src/protocols/messages/index.js';
+import { responses } from '../src/protocols/responses/index.js';
 import { Provider } from '../src/provider/provider.js';
 import { readHealth } from '../src/status/health.js';
 import type { Control } from '../src/status/report.js';
@@ -41,7 +43,7 @@ function openBridge(settings: Settings, logFile?: string): Bridge {
 export async function startService(bridge: Bridge, control: Control, role: Role): Promise<() => Promise<void>> {
   const { settings, log } = bridge;
   const provider = new Provider(bridge, settings);
-  const protocols = [chatCompletions];
+  const protocols = [chatCompletions, responses(), messages];
   const app = new App(hyperagentTools(bridge, control), keyOf(settings), log, protocols);
   app.open.get('/health', async (ctx) => {
     ctx.body = await readHealth(bridge);

@@ -9,6 +9,8 @@ export interface Protocol {
   read(body: unknown, caller: Caller): Exchange;
   /** An error before the headers. What may have been billed gets a form that no client of this protocol retries. */
   refuse(error: BridgeError, caller: Caller): Refusal;
+  /** Routes below `path` that are answered here, for nothing. */
+  freeRoutes?: Record<string, (body: unknown, caller: Caller) => object>;
 }
 
 export interface Refusal {

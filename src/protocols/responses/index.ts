@@ -1,0 +1,41 @@
+import type { BridgeError } from '../../base/errors.js';
+import { codex } from '../../clients/codex.js';
+import type { Caller } from '../../clients/habits.js';
+import { invitesRetry, openAiError, statusOf } from '../errors.js';
+import type { Protocol, Refusal } from '../protocol.js';
+import { ResponseMemory } from './memory.js';
+import { readRequest } from './read-request.js';
+import { ResponseWriter } from './write-reply.js';
+
+/** OpenAI's Responses API. */
+export function responses(): Protocol {
+  const memory = new ResponseMemory();
+  return {
+    path: '/v1/responses',
+    read(body, caller) {
+      const request = readRequest(body, memory);
+      const stream = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, memory);
+      return {
+        ...request,
+        stream,
+        whole(id, answer) {
+          const writer = stream(id);
+          for (const type of ['reasoning', 'text'] as const) if (answer[type]) writer.add({ type, text: answer[type] });
+          writer.add(answer);
+          return writer.whole as object;
+        },
+      };
+    },
+    refuse,
+  };
+}
+
+/** Codex sends a request again after every status but 400, and shows that one's body as it is. */
+function refuse(error: BridgeError, caller: Caller): Refusal {
+  const [usual, body] = [statusOf(error), { error: openAiError(error, caller) }];
+  const isCodex = caller.habits === codex;
+  const isFinal = error.billed || error.code === 'budget_reached' || (isCodex && !invitesRetry(usual));
+  // It compacts on the code, which only JSON can carry.
+  const isPlain = isCodex && isFinal && error.code !== 'context_length_exceeded';
+  return { status: isFinal ? 400 : usual, body: isPlain ? error.message : body };
+}
