@@ -13,6 +13,8 @@ const recordSchema = z.object({
       file: z.string(),
       createdFile: z.boolean(),
       createdFolder: z.boolean(),
+      /** The folder came from OPENCODE_CONFIG_DIR. */
+      isInChosenFolder: z.boolean().optional(),
       appended: z.string().optional(),
       /** Our entries as we wrote them, to tell whether the user has edited them since. */
       entries: z.record(z.string(), z.unknown()),

@@ -1,11 +1,15 @@
 import { ourCommand, shellQuoted } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
-import { readIfExists, versionedJson, writeAtomically } from '../src/base/files.js';
+import { readIfExists, versionedJson, writeIfChanged } from '../src/base/files.js';
 import { providerUrl } from '../src/profile/paths.js';
+import type { Settings } from '../src/profile/settings.js';
 import { checkAccount } from '../src/status/account-checks.js';
 import { isOutdated } from '../src/status/health.js';
+import { LAUNCHABLE, SET_UPS } from './clients/index.js';
 import { checkOpenCode } from './clients/opencode/check.js';
-import { writeConfig } from './clients/opencode/config-file.js';
+import { restoreConfig, writeConfig } from './clients/opencode/config-file.js';
+import type { ClientSetUp } from './clients/set-up.js';
+import { isOnPath } from './clients/set-up.js';
 import { checkLingering } from './health/doctor.js';
 import { probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
@@ -31,7 +35,17 @@ export async function install(plan: Plan, options: InstallOptions, say: Say): Pr
     ...(await checkAccount(bridge)),
   ];
   for (const { detail, fix } of checks) if (fix) say(`\n${detail}\n${fix}`);
+  sayWhatToTry(bridge.settings, Boolean(hasEntries), say);
   return complete;
+}
+
+function sayWhatToTry(settings: Settings, openCodeIsSetUp: boolean, say: Say): void {
+  const setUps: ClientSetUp[] = Object.values(openCodeIsSetUp ? SET_UPS : LAUNCHABLE);
+  const commands = setUps.flatMap(
+    ({ program, firstCommand }) => (program && isOnPath(program, process.env) && firstCommand?.(settings)) || [],
+  );
+  if (commands.length) say(`\nTry:\n${commands.map((command) => `  ${command.replaceAll('`', '')}`).join('\n')}`);
+  else say(`\nNo OpenCode, Codex or Claude Code is set up on PATH. For an SDK, try ${ourCommand('config openai')}.`);
 }
 
 function describe(plan: Plan, opencode: boolean, say: Say): boolean {
@@ -52,8 +66,8 @@ function differs({ file, text }: PlannedFile): boolean {
   return readIfExists(file)?.toString() !== text;
 }
 
-function save(planned: PlannedFile): void {
-  if (differs(planned)) writeAtomically(planned.file, planned.text, planned.mode);
+function save({ file, text, mode }: PlannedFile): void {
+  writeIfChanged(file, text, mode);
 }
 
 async function installService(plan: Plan, options: InstallOptions, say: Say): Promise<void> {
@@ -74,8 +88,10 @@ async function installService(plan: Plan, options: InstallOptions, say: Say): Pr
 
 function addToOpenCode(plan: Plan, say: Say): boolean {
   return orSnippet(plan, say, () => {
-    const { text, record } = plan.planOpenCode();
+    const { text, record, leaves } = plan.planOpenCode();
     const changed = writeConfig(record.file, text);
+    if (leaves && restoreConfig(plan.bridge.settings, leaves))
+      say(`Took our entries out of ${leaves.file}, which OpenCode 2 does not read.`);
     save(recordFile(plan, { ...plan.record, opencode: record }));
     const what = record.entries.mcp ? 'both models and the MCP server' : 'both models (your remote MCP entry stays)';
     say(changed ? `Added ${what} to ${record.file}` : "OpenCode's entries are up to date.");

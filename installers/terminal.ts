@@ -21,6 +21,12 @@ export function remark(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
+/** Only the text goes to stdout, so that it can be piped into a file. */
+export function saySnippet({ where, text }: { where: string; text: string }): void {
+  if (process.stderr.isTTY) remark(`${where}\n`);
+  say(text.trimEnd());
+}
+
 export function sayJson(value: unknown): void {
   say(JSON.stringify(value, null, 2));
 }

@@ -7,6 +7,7 @@ import type { Bridge } from '../src/bridge.js';
 import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { Janitor } from '../src/provider/janitor.js';
+import { launchRecordFile, readLaunchRecord } from './clients/launch-record.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
@@ -27,7 +28,8 @@ export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): 
     throw new BridgeError('command_failed', reason, 'Stop it, and run this again.');
   }
 
-  removeFiles([savedSettingsFile(settings.configDir), installRecordFile(settings)]);
+  for (const file of removeFiles(readLaunchRecord(settings).files)) say(`Removed ${file}`);
+  removeFiles([launchRecordFile(settings), savedSettingsFile(settings.configDir), installRecordFile(settings)]);
   if (purge) {
     await bridge.close();
     purgeProfile(settings);

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
+import { syntaxFault } from '../installers/clients/jsonc-edit.js';
 import { addEntries, entriesFor, removeEntries } from '../installers/clients/opencode/entries.js';
-import { syntaxFault } from '../installers/clients/opencode/jsonc-edit.js';
 import { SEEDED } from './support/test.mjs';
 
 const entries = (port = 18457, profile = 'default') =>

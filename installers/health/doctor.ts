@@ -8,7 +8,8 @@ import { fail, failedWith, ok, warn } from '../../src/status/check.js';
 import { isOutdated } from '../../src/status/health.js';
 import type { Check, Diagnosis } from '../../src/status/report.js';
 import { checkBudget, checkStore } from '../../src/status/state-checks.js';
-import { checkOpenCode } from '../clients/opencode/check.js';
+import { SET_UPS } from '../clients/index.js';
+import type { ClientSetUp } from '../clients/set-up.js';
 import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
 import { attempt } from '../managers/manager.js';
@@ -29,7 +30,9 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
     port: () => checkPort(bridge),
     account: () => checkAccount(bridge),
     budget: () => checkBudget(bridge),
-    clients: () => checkOpenCode(settings),
+    ...Object.fromEntries(
+      Object.entries<ClientSetUp>(SET_UPS).map(([name, setUp]) => [name, () => setUp.check?.(settings) ?? []]),
+    ),
     proxy: () => checkProxy(settings, process.env),
   };
   const checks: Check[] = [];

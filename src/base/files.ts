@@ -65,6 +65,10 @@ export function writeAtomically(file: string, content: string | Uint8Array, mode
   }
 }
 
+export function writeIfChanged(file: string, text: string, mode?: number): void {
+  if (readIfExists(file)?.toString() !== text) writeAtomically(file, text, mode);
+}
+
 export function removeFolderIfEmpty(folder: string): void {
   if (fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && !fs.readdirSync(folder).length) {
     fs.rmdirSync(folder);

@@ -74,3 +74,8 @@ export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
 } {
   return { effort, ...(thinkingTokens && { maxThinkingTokens: thinkingTokens[effort] }) };
 }
+
+/** With or without a suffix, ours or a client's own. */
+export function isOurModel(name: unknown): boolean {
+  return typeof name === 'string' && MODEL_ALIASES.includes(name.replace(/[:[].*/, ''));
+}

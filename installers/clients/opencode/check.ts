@@ -1,12 +1,13 @@
 import fs from 'node:fs';
+import path from 'node:path';
 import { ourCommand } from '../../../src/base/advice.js';
 import { providerUrl, publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import { fail, failedWith, ok, warn } from '../../../src/status/check.js';
 import type { Check } from '../../../src/status/report.js';
 import { readInstallRecord } from '../../install-record.js';
+import { valueAt } from '../jsonc-edit.js';
 import { configFiles, readConfig } from './config-file.js';
-import { valueAt } from './jsonc-edit.js';
 
 const NAME = 'opencode';
 
@@ -14,16 +15,28 @@ export function checkOpenCode(settings: Settings): Check {
   const install = `Run ${ourCommand('install')}.`;
   const entry = publicName(settings.profile);
   try {
-    const texts = configFiles(settings).flatMap((file) => readConfig(file) ?? []);
-    const merged = (...path: string[]): unknown =>
-      texts.map((text) => valueAt(text, path)).findLast((value) => value !== undefined);
-    const url = merged('provider', entry, 'options', 'baseURL');
-    const command = merged('mcp', entry, 'command');
-    if (!url || !merged('mcp', entry)) {
-      const grade = readInstallRecord(settings)?.opencode ? fail : warn;
-      return grade(NAME, `OpenCode's configuration has no ${url ? 'mcp' : 'provider'} entry “${entry}”.`, install);
+    const record = readInstallRecord(settings)?.opencode;
+    const files = configFiles(settings, record);
+    const texts = files.flatMap((file) => readConfig(file) ?? []);
+    const merged = (...keys: string[]): unknown =>
+      texts.map((text) => valueAt(text, keys)).findLast((value) => value !== undefined);
+    // Version 2 has a form of its own, which it prefers.
+    const url = merged('providers', entry, 'settings', 'baseURL') ?? merged('provider', entry, 'options', 'baseURL');
+    const server = merged('mcp', 'servers', entry) ?? merged('mcp', entry);
+    const command = merged('mcp', 'servers', entry, 'command') ?? merged('mcp', entry, 'command');
+    if (!url || !server) {
+      const place = `opencode.json or opencode.jsonc in ${path.dirname(files[0] ?? '')}`;
+      return (record ? fail : warn)(
+        NAME,
+        `There is no ${url ? 'mcp' : 'provider'} entry “${entry}” in ${place}.`,
+        install,
+      );
     }
-    if (String(url).replace('localhost', '127.0.0.1').replace(/\/$/, '') !== providerUrl(settings)) {
+    // What a placeholder will become is not known here.
+    if (
+      !/^\?+$|\{(?:env|file):/.test(String(url)) &&
+      String(url).replace('localhost', '127.0.0.1').replace(/\/$/, '') !== providerUrl(settings)
+    ) {
       return fail(NAME, `OpenCode's provider entry does not point to ${providerUrl(settings)}.`, install);
     }
     const [enabled, disabled] = [merged('enabled_providers'), merged('disabled_providers')];

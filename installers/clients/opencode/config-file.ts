@@ -9,16 +9,22 @@ import { MIB } from '../../../src/base/limits.js';
 import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import type { InstallRecord } from '../../install-record.js';
+import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from '../jsonc-edit.js';
 import { addEntries, removeEntries } from './entries.js';
-import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from './jsonc-edit.js';
 
 export type OpenCodeRecord = NonNullable<InstallRecord['opencode']>;
 
 const NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n';
 
-/** In the order in which OpenCode merges them. */
-export function configFiles({ configHome }: Settings): string[] {
-  return ['config.json', 'opencode.json', 'opencode.jsonc'].map((name) => path.join(configHome, 'opencode', name));
+/**
+ * The files that both versions read, in the order in which they merge them. Only version 1 reads config.json.
+ * A folder that the user chose at the install is kept where the variable is not set, as in the service.
+ */
+export function configFiles({ configHome }: Settings, record: OpenCodeRecord | undefined): string[] {
+  const folder =
+    process.env.OPENCODE_CONFIG_DIR ||
+    (record?.isInChosenFolder ? path.dirname(record.file) : path.join(configHome, 'opencode'));
+  return ['opencode.json', 'opencode.jsonc'].map((name) => path.resolve(folder, name));
 }
 
 function leftAlone(file: string, cause: string): BridgeError {
@@ -45,7 +51,7 @@ function relocated(settings: Settings, record: OpenCodeRecord | undefined): Open
   if (!record || fs.existsSync(record.file)) return record;
   const hasEntry = (file: string): boolean =>
     !!nodeAt(readConfig(file) ?? '', ['provider', publicName(settings.profile)]);
-  const file = configFiles(settings).findLast(hasEntry);
+  const file = configFiles(settings, record).findLast(hasEntry);
   return file ? { ...record, file } : undefined;
 }
 
@@ -55,15 +61,16 @@ function shared(file: string, others: OpenCodeRecord[]): OpenCodeRecord | undefi
   return other && { ...other, entries: {}, undo: other.undo.filter((step) => step.path.length === 1) };
 }
 
-/** The file with our entries in it. It writes nothing. */
+/** The file with our entries in it, and the record of another file that they have to leave. It writes nothing. */
 export function planConfig(
   settings: Settings,
   wanted: JsonObject,
   earlier: OpenCodeRecord | undefined,
   others: OpenCodeRecord[],
-): { text: string; record: OpenCodeRecord } {
-  const candidates = configFiles(settings);
-  const own = relocated(settings, earlier);
+): { text: string; record: OpenCodeRecord; leaves?: OpenCodeRecord } {
+  const candidates = configFiles(settings, earlier);
+  const found = relocated(settings, earlier);
+  const own = found && candidates.includes(found.file) ? found : undefined;
   const file = own?.file ?? candidates.findLast((name) => fs.existsSync(name)) ?? (candidates.at(-1) as string);
   const known = own ?? shared(file, others);
   try {
@@ -87,7 +94,12 @@ export function planConfig(
     const { text, undo } = addEntries(start, entries, known?.undo ?? []);
     if (original !== undefined && text !== original) fs.accessSync(file, fs.constants.W_OK);
     const created = { createdFile: original === undefined, createdFolder: !fs.existsSync(path.dirname(file)) };
-    return { text, record: { file, ...created, ...known, appended, entries, undo } };
+    const isInChosenFolder = process.env.OPENCODE_CONFIG_DIR ? true : known?.isInChosenFolder;
+    return {
+      text,
+      record: { file, ...created, ...known, appended, entries, undo, isInChosenFolder },
+      leaves: own ? undefined : found,
+    };
   } catch (error) {
     if (error instanceof BridgeError && error.nextStep) throw error;
     throw leftAlone(file, error instanceof BridgeError ? error.reason : `it cannot be edited (${systemCode(error)})`);

@@ -18,7 +18,7 @@ import {
   sourceOf,
   spell,
   valueAt,
-} from './jsonc-edit.js';
+} from '../jsonc-edit.js';
 
 /** One step for each property that we added or changed, oldest first. */
 export const undoSchema = z.array(
@@ -98,7 +98,10 @@ export function addEntries(original: string, entries: JsonObject, earlier: Undo)
       } else if (isObject(value)) {
         if (node.type !== 'object') throw notAnObject(text, node.offset, place.join('.'));
         merge(place, value);
-      } else if (mustChange(key, valueAt(text, place), value)) {
+      } else if (
+        mustChange(key, valueAt(text, place), value) &&
+        (OURS.has(key) || !sourceOf(text, node).startsWith('{'))
+      ) {
         remember({ path: place, replaced: sourceOf(text, node) });
         text = replaceSource(text, node, spell(text, value, place.length));
       }

@@ -13,9 +13,18 @@ import {
 
 const OPTIONS = { allowTrailingComma: true };
 
-/** A byte-order mark is read as a space, so that offsets stay true. */
+const STRING_COMMENT_OR_PLACEHOLDER =
+  /"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|(\{(?:env|file):[^{}\r\n]*\})/g;
+
+/**
+ * OpenCode fills in `{env:…}` and `{file:…}` before it parses, so one may stand with no quotes. It is read as a string
+ * of the same length, and a byte-order mark as a space, so that offsets stay true.
+ */
 function treeOf(text: string, errors: ParseError[] = []): Node | undefined {
-  return parseTree(text.replace(/^\uFEFF/, ' '), errors, { ...OPTIONS, allowEmptyContent: true });
+  const masked = text.replace(STRING_COMMENT_OR_PLACEHOLDER, (token, placeholder) =>
+    placeholder ? `"${'?'.repeat(token.length - 2)}"` : token,
+  );
+  return parseTree(masked.replace(/^\uFEFF/, ' '), errors, { ...OPTIONS, allowEmptyContent: true });
 }
 
 export function syntaxFault(text: string): string | undefined {

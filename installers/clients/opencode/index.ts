@@ -1,0 +1,16 @@
+import { MODELS } from '../../../src/base/models.js';
+import { publicName } from '../../../src/profile/paths.js';
+import { launchOf } from '../../program.js';
+import type { ClientSetUp } from '../set-up.js';
+import { checkOpenCode } from './check.js';
+import { entriesFor } from './entries.js';
+
+export const openCodeSetUp: ClientSetUp = {
+  program: 'opencode',
+  firstCommand: ({ profile }) => `\`opencode run -m ${publicName(profile)}/${MODELS[0].alias} 'Hello'\``,
+  snippet: (settings) => ({
+    where: 'The install command adds this for you. By hand, merge it into ~/.config/opencode/opencode.jsonc.',
+    text: JSON.stringify(entriesFor(settings, launchOf(settings)), null, 2),
+  }),
+  check: (settings) => [checkOpenCode(settings)],
+};
