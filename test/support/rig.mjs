@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -105,6 +106,32 @@ export class Rig {
   noSettings() {
     const names = Object.keys(this.env).filter((name) => name.startsWith('HYPERAGENT'));
     return Object.fromEntries(names.map((name) => [name, undefined]));
+  }
+
+  /** With no manager to be found, the service runs as a background process, which is stopped at the end. */
+  hideServiceManagers() {
+    for (const manager of ['systemctl', 'launchctl']) this.write(`bin/${manager}`, '#!/bin/sh\nexit 127\n', 0o755);
+    this.onClose(() => this.run(['stop', '--now']));
+  }
+
+  /** A way to a port on loopback whose connections can be cut, and that can go down and come back. */
+  async link(target) {
+    const sockets = new Set();
+    const server = net.createServer((near) => {
+      const far = net.connect(target, '127.0.0.1');
+      for (const socket of [near, far])
+        sockets.add(socket.on('error', () => {}).on('close', () => near.destroy() && far.destroy()));
+      near.pipe(far).pipe(near);
+    });
+    const port = await freePort();
+    const up = () => once(server.listen(port, '127.0.0.1'), 'listening');
+    const cut = () => {
+      for (const socket of sockets) socket.destroy();
+    };
+    const down = () => server.close() && cut();
+    await up();
+    this.onClose(down);
+    return { port, url: `http://127.0.0.1:${port}`, up, cut, down };
   }
 
   onClose(cleanUp) {

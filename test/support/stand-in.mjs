@@ -37,6 +37,10 @@ export class StandIn {
     return [...this.threads.values()].filter((thread) => !thread.isArchived);
   }
 
+  get counts() {
+    return { threads: new Set(this.turns.map(({ thread }) => thread)).size, turns: this.turns.length };
+  }
+
   addThread(fields = {}) {
     const thread = { id: newId('t'), messages: [], ...fields };
     this.threads.set(thread.id, thread);
