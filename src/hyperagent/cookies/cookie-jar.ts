@@ -3,7 +3,8 @@ import { decodeText } from '../../base/files.js';
 import { digestOf } from '../../base/ids.js';
 import { LIMITS } from '../../base/limits.js';
 import { rememberSecret } from '../../base/secrets.js';
-import { findJsonExport, readJsonExport } from './json-export.js';
+import { readCopiedRequests } from './copied-request.js';
+import { describeJson, findJsonExport, readJsonExport } from './json-export.js';
 import { type CookieRow, readLines, SESSION_COOKIE } from './rows.js';
 
 export interface CookieSource {
@@ -78,11 +79,20 @@ function isFor(host: string, { domain }: CookieRow): boolean {
 
 export function holdsOtherHosts(bytes: Uint8Array, host: string): boolean {
   const text = decodeText(bytes);
-  return [...(readJsonExport(findJsonExport(text) ?? '') ?? []), ...readLines(text)].some((row) => !isFor(host, row));
+  return (readCopiedRequests(text) ?? [...(readJsonExport(findJsonExport(text) ?? '') ?? []), ...readLines(text)]).some(
+    (row) => !isFor(host, row),
+  );
 }
 
 function readRows(text: string, source: CookieSource): CookieRow[] {
   if (text.startsWith('{\\rtf')) throw unreadable(source, ' is saved as rich text, not as plain text');
+  const copied = readCopiedRequests(text);
+  if (copied?.length) return copied;
+  if (copied)
+    throw unreadable(
+      source,
+      ' is a copied request with no cookies in it. Copy it as cURL or as Node.js fetch, which keep them',
+    );
   const json = findJsonExport(text);
   const exported = json === undefined ? [] : readJsonExport(json);
   const rows = exported?.length ? exported : readLines(text);
@@ -101,6 +111,11 @@ function whyEmpty(text: string, rowCount: number, host: string): string {
   if (rowCount) return ` has no cookie for ${host}, only for other domains`;
   if (!text.trim()) return ' is empty';
   if (text.includes('\0')) return ' is not UTF-8 text';
+  const json = findJsonExport(text);
+  if (json)
+    return ` is JSON, ${describeJson(json)}, but has no cookie with a name, value and domain, and no ${SESSION_COOKIE} key`;
+  if (/^\S+$/.test(text.trim()))
+    return ` is a bare value of ${text.trim().length} characters, with no cookie name or domain`;
   return ' has no row with a Name, Value, Domain and Path, separated by TABs';
 }
 

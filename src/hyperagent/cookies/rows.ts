@@ -12,6 +12,8 @@ export interface CookieRow {
 }
 
 export const SESSION_COOKIE = '__Host-hyperagent_session';
+/** The host of cookies that come with no domain. */
+export const SITE = 'hyperagent.com';
 
 const FLAG = /^(?:true|false)$/i;
 const HEADER = /^(?:(?:-H|--header) \$?['"])?cookie:\s*|^(?:-b|--cookie) \$?['"]/i;
@@ -43,16 +45,19 @@ function readSureLine(line: string, row: number, order: number[] | undefined): C
   return rows ?? (BARE_HEADER.test(unescaped) ? readHeader(unescaped, row) : undefined);
 }
 
-/** A header names no domain, so it counts for hyperagent.com alone. */
 function readHeader(line: string, row: number): CookieRow[] {
   const pairs = line.replace(HEADER, '');
-  const bare = line.startsWith('-') ? pairs.replace(/['"](?: [\\^])?$/, '') : pairs;
-  return bare.split(';').flatMap((pair) => {
+  return readPairs(line.startsWith('-') ? pairs.replace(/['"](?: [\\^])?$/, '') : pairs, row, SITE);
+}
+
+/** Reads the value of a Cookie header. */
+export function readPairs(pairs: string, row: number, domain: string): CookieRow[] {
+  return pairs.split(';').flatMap((pair) => {
     const equals = pair.indexOf('=');
     const [name, value] = [pair.slice(0, equals).trim(), pair.slice(equals + 1).trim()];
     if (equals === -1 || !name) return [];
     const clipped = value.includes('…') ? 'was shortened with “…” by the browser; copy the raw header' : undefined;
-    return [{ row, name, value, domain: 'hyperagent.com', path: '/', clipped }];
+    return [{ row, name, value, domain, path: '/', clipped }];
   });
 }
 
