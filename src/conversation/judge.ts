@@ -1,5 +1,6 @@
 import { LIMITS } from '../base/limits.js';
 import { checkCall } from './check-call.js';
+import { claimNotice } from './claims/index.js';
 import type { Ask, Conversation, Draft, ToolCall } from './conversation.js';
 import { foreignCallIn } from './foreign-call.js';
 import { formatRule, readJsonOutput } from './json-output.js';
@@ -100,7 +101,8 @@ function judgeWithoutCall(draft: Draft, situation: Situation): Accepted | Fault 
     return 'json' in output ? { prose: output.json, calls: [], opening } : { ...output, kind: 'json' };
   }
   if (!prose.trim() && !draft.questions.length && !declined) return certain('The reply is empty.');
-  return { prose, calls: [], opening };
+  const isWatched = conversation.tools.length > 0 && !opening;
+  return { prose, calls: [], opening, closing: isWatched ? claimNotice(prose, situation.ask) : undefined };
 }
 
 /** Why a reply with no call should have had one, if it should. */

@@ -1,4 +1,5 @@
-import { anyOf, type Language, pattern, words } from './language.js';
+import { anyOf, pattern, words } from '../patterns.js';
+import type { Language } from './language.js';
 
 const WRITE = words(`
   创建 新建 建立 建 生成 写 编写 保存 存 添加 加 追加 增加 新增 插入 补 修改 改 更改 更新 编辑 替换 换 修复 修正 修 删 移除 去掉 清空

@@ -1,4 +1,5 @@
-import { anyOf, type Language, pattern, words } from './language.js';
+import { anyOf, pattern, words } from '../patterns.js';
+import type { Language } from './language.js';
 
 const WRITE_VERBS = `
   create make write add append prepend insert put save store generate scaffold touch edit change modify update fix

@@ -1,6 +1,6 @@
 import type { Ask, Tool } from '../conversation.js';
+import { canDo } from '../tool-abilities.js';
 import { requestedWork } from './requested-work.js';
-import { canDo } from './tool-abilities.js';
 
 /** Whether the user's newest message plainly asks for local work that a tool on offer can do, and has not begun to. */
 export function isPlainRequest(ask: Ask, tools: Tool[]): boolean {

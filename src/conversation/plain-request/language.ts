@@ -1,5 +1,3 @@
-export type Work = 'write' | 'read' | 'directory';
-
 /**
  * What the test knows of one language. It sees lower-case text in which each file name or path is FILE,
  * and each quoted passage is QUOTE.
@@ -30,18 +28,4 @@ export interface Language {
   file: RegExp;
   /** A clause that leans on a file named earlier, as in "fix it". */
   refersBack: RegExp;
-}
-
-/** Joins alternatives, so that long patterns can be written one idea to a line. */
-export function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => `(?:${source})`).join('|'), 'u');
-}
-
-/** A pattern for any of the space-separated words. A `_` stands for a space. */
-export function words(list: string): string {
-  return `(?:${list.trim().split(/\s+/).join('|').replaceAll('_', ' ')})`;
-}
-
-export function pattern(strings: TemplateStringsArray, ...values: string[]): RegExp {
-  return new RegExp(String.raw(strings, ...values), 'u');
 }

@@ -1,9 +1,10 @@
 import type { Ask } from '../conversation.js';
+import { markFiles } from '../mark-files.js';
+import { anyOf } from '../patterns.js';
+import type { Work } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
-import type { Language, Work } from './language.js';
-import { anyOf } from './language.js';
-import { markFiles } from './mark-files.js';
+import type { Language } from './language.js';
 import { russian } from './russian.js';
 
 /** A request stands at the start or the end of a long paste. */

@@ -1,4 +1,5 @@
-import { anyOf, type Language, pattern, words } from './language.js';
+import { anyOf, pattern, words } from '../patterns.js';
+import type { Language } from './language.js';
 
 // \b knows only ASCII letters.
 const END = '(?![а-я])';

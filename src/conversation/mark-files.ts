@@ -1,4 +1,4 @@
-import { pattern, words } from './language.js';
+import { pattern, words } from './patterns.js';
 
 const EXTENSION = words(`
   txt md mdx rst adoc tex pdf docx? xlsx? csv tsv log out json[cl5]? ya?ml toml ini cfg conf config env properties xml
