@@ -1,7 +1,8 @@
 import { sleep } from '../src/base/time.js';
+import { countOf } from '../src/status/wording.js';
 import type { Workers } from '../src/store/workers.js';
 import type { TurnView, UsageReport } from '../src/turns/usage-report.js';
-import { countOf, type Say } from './terminal.js';
+import type { Say } from './terminal.js';
 
 /**
  * Waits for the turns that the process `pid` has under way, and for their repairs. Later ones are not waited for,

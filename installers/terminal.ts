@@ -8,10 +8,6 @@ const [CTRL_C, CTRL_D, ESCAPE] = ['\x03', '\x04', '\x1b'];
 
 export type Say = (line: string) => void;
 
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function say(line: string): void {
   process.stdout.write(`${line}\n`);
 }

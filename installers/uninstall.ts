@@ -7,11 +7,12 @@ import type { Bridge } from '../src/bridge.js';
 import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { Janitor } from '../src/provider/janitor.js';
+import { countOf } from '../src/status/wording.js';
 import { launchRecordFile, readLaunchRecord } from './clients/launch-record.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
-import { countOf, say } from './terminal.js';
+import { say } from './terminal.js';
 
 const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery|bell)$/;
 

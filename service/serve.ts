@@ -14,6 +14,7 @@ import type { Control } from '../src/status/report.js';
 import type { Role } from '../src/store/workers.js';
 import type { AccessKey } from './access.js';
 import { App } from './app.js';
+import { addDashboard } from './dashboard/index.js';
 import { listen, stopSignal } from './listen.js';
 import { serveMcpOverHttp } from './mcp-server.js';
 import { addProviderRoutes } from './provider-routes.js';
@@ -48,6 +49,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   app.open.get('/health', async (ctx) => {
     ctx.body = await readHealth(bridge);
   });
+  addDashboard(app.guarded, bridge);
   addProviderRoutes(app.guarded, { provider, protocols, intake: app.intake, defaultEffort: settings.effort, log });
 
   const server = await listen(app.koa, {

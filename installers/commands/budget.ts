@@ -1,8 +1,9 @@
 import type { Bridge } from '../../src/bridge.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
+import { capUse, countOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
-import { countOf, sayJson, sayTable } from '../terminal.js';
+import { sayJson, sayTable } from '../terminal.js';
 
 export async function runBudget(
   bridge: Bridge,
@@ -18,13 +19,9 @@ export async function runBudget(
 
 export function describeBudget({ today, caps, note }: BudgetStatus): string[][] {
   const unpriced = today.turns_without_cost ? ` and ${countOf(today.turns_without_cost, 'turn')} of unknown cost` : '';
-  const capLines = caps.map(({ unit, limit, source }) => {
-    const used =
-      unit === 'usd'
-        ? `${today.counted_usd > today.cost_usd ? 'about ' : ''}${dollars(today.counted_usd)} of ${dollars(limit)}`
-        : `${today.turns} of ${countOf(limit, 'turn')}`;
-    const isReached = (unit === 'usd' ? today.counted_usd : today.turns) >= limit;
-    return `${used}${isReached ? ', reached' : ''} (set by ${source === 'budget' ? 'the budget command' : source})`;
+  const capLines = caps.map((cap) => {
+    const { used, text } = capUse(cap, today);
+    return `${text}${used >= cap.limit ? ', reached' : ''} (set by ${cap.source === 'budget' ? 'the budget command' : cap.source})`;
   });
   return [
     ['today', `${countOf(today.turns, 'turn')}, ${dollars(today.cost_usd)}${unpriced}`],

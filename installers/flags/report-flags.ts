@@ -41,6 +41,13 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
     inProfile(async () => (await import('../commands/usage.js')).showUsage),
   );
   cli.command(
+    'dashboard',
+    'Open the dashboard in a browser',
+    (command) =>
+      command.option('browser', { type: 'boolean', default: true, describe: '--no-browser: only print its address' }),
+    inProfile(async () => (await import('../commands/dashboard.js')).openDashboard),
+  );
+  cli.command(
     'budget',
     'Show or set the daily caps',
     (command) =>

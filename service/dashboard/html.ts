@@ -1,0 +1,22 @@
+/** Markup that is safe to put in a page. Only the `html` tag makes it. */
+export class Html {
+  constructor(readonly markup: string) {}
+}
+
+type Content = Html | string | number | false | null | undefined | Content[];
+
+function render(content: Content): string {
+  if (content instanceof Html) return content.markup;
+  if (Array.isArray(content)) return content.map(render).join('');
+  return content || content === 0 ? String(content).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`) : '';
+}
+
+/** Every value stays text, unless it is markup made here. */
+export function html(strings: TemplateStringsArray, ...values: Content[]): Html {
+  return new Html(strings.map((markup, at) => markup + render(values[at])).join(''));
+}
+
+/** Shows what stands in backticks as code. */
+export function withCode(text: string): Html {
+  return html`${text.split('`').map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`;
+}
