@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import type { Bell } from '../base/bell.js';
 import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 import { type Log, logFailure } from '../base/log.js';
 import { pollFor, SECOND } from '../base/time.js';
-import type { Bell } from './bell.js';
 import { openDatabase } from './open-database.js';
 import { isStoreFault, WriteQueue } from './write-queue.js';
 

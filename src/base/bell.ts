@@ -1,9 +1,9 @@
 import fs from 'node:fs';
-import { createPrivateFile } from '../base/files.js';
+import { createPrivateFile } from './files.js';
 
 const POLL_WITHOUT_WATCH_MS = 200;
 
-/** Wakes the profile's processes when there is news in the database, so that none has to poll it. */
+/** Wakes a profile's processes when there is news for them, so that none has to poll. */
 export class Bell {
   readonly #listeners = new Set<() => void>();
   #isWatching = false;
