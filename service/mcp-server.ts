@@ -14,7 +14,7 @@ export async function serveMcpOverHttp(
   address: Address,
   key: AccessKey,
   log: Log,
-  onListening: () => void,
+  onListening?: () => void,
 ): Promise<void> {
   const { host, port } = address;
   if (!isLoopback(host) && !key.value) {
@@ -24,7 +24,7 @@ export async function serveMcpOverHttp(
   const stopped = stopSignal();
   const app = new App(tools, key, log);
   const server = await listen(app.koa, address);
-  onListening();
+  onListening?.();
   log.info(`hyperagent-svc ${RUNNING.version} serves MCP at /mcp on ${host}, port ${port}`);
   await stopped;
   server.close();

@@ -1,3 +1,4 @@
+import { Bell } from './base/bell.js';
 import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
 import { digestOf } from './base/ids.js';
 import { type Log, logFailure } from './base/log.js';
@@ -20,7 +21,6 @@ import { OpenRequests } from './provider/open-requests.js';
 import { Runs } from './runs/runs.js';
 import { Scheduler } from './runs/scheduler.js';
 import { UserThreads } from './runs/user-threads.js';
-import { Bell } from './store/bell.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
 import { Books } from './turns/books.js';

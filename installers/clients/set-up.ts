@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Environment } from '../../src/base/variables.js';
 import type { Settings } from '../../src/profile/settings.js';
-import type { Check } from '../../src/status/report.js';
+import type { Check } from '../../src/status/check.js';
 
 /** How one client is pointed at the service. */
 export interface ClientSetUp {

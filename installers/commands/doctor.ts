@@ -1,7 +1,8 @@
 import { RUNNING } from '../../src/base/package-info.js';
 import type { Bridge } from '../../src/bridge.js';
+import { diagnosisOf } from '../../src/status/check.js';
 import { EXIT } from '../exit.js';
-import { diagnose, diagnosisOf } from '../health/doctor.js';
+import { diagnose } from '../health/doctor.js';
 import { liveChecks, withoutHome } from '../health/live.js';
 import { remark, say, sayJson } from '../terminal.js';
 

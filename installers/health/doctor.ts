@@ -4,9 +4,9 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { checkAccount } from '../../src/status/account-checks.js';
-import { fail, failedWith, ok, warn } from '../../src/status/check.js';
+import type { Check, Diagnosis } from '../../src/status/check.js';
+import { checkEach, diagnosisOf, fail, failedWith, ok, warn } from '../../src/status/check.js';
 import { isOutdated } from '../../src/status/health.js';
-import type { Check, Diagnosis } from '../../src/status/report.js';
 import { checkBudget, checkStore } from '../../src/status/state-checks.js';
 import { SET_UPS } from '../clients/index.js';
 import type { ClientSetUp } from '../clients/set-up.js';
@@ -15,14 +15,10 @@ import { installedManager } from '../managers/choose.js';
 import { attempt } from '../managers/manager.js';
 import { isPortFree, probeHealth } from './probe.js';
 
-export function diagnosisOf(checks: Check[]): Diagnosis {
-  return { ok: checks.every(({ result }) => result !== 'fail'), checks };
-}
-
 /** Costs nothing. */
 export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
   const { settings } = bridge;
-  const sections: Record<string, () => Check | Check[] | Promise<Check | Check[]>> = {
+  const checks = await checkEach({
     node: checkNode,
     settings: () => (settings.fault ? failedWith('settings', settings.fault) : []),
     store: () => checkStore(bridge, true),
@@ -34,18 +30,7 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
       Object.entries<ClientSetUp>(SET_UPS).map(([name, setUp]) => [name, () => setUp.check?.(settings) ?? []]),
     ),
     proxy: () => checkProxy(settings, process.env),
-  };
-  const checks: Check[] = [];
-  // One part that can't be looked at must not hide the others.
-  for (const [name, check] of Object.entries(sections)) {
-    checks.push(
-      ...[
-        await Promise.resolve()
-          .then(check)
-          .catch((error) => failedWith(name, error)),
-      ].flat(),
-    );
-  }
+  });
   return diagnosisOf(checks);
 }
 

@@ -13,8 +13,8 @@ import type { Route } from '../../src/hyperagent/upstream.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { wholeAnswerOf } from '../../src/protocols/protocol.js';
 import { Provider } from '../../src/provider/provider.js';
+import type { Check } from '../../src/status/check.js';
 import { fail, failedWith, ok, warn } from '../../src/status/check.js';
-import type { Check } from '../../src/status/report.js';
 import { pdfSaying } from './pdf.js';
 
 const REPORT = 'Report this output.';

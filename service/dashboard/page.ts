@@ -1,6 +1,7 @@
 import { ourCommand } from '../../src/base/advice.js';
+import type { Check } from '../../src/status/check.js';
 import type { Overview } from '../../src/status/overview.js';
-import type { BudgetStatus, Check } from '../../src/status/report.js';
+import type { BudgetStatus } from '../../src/status/report.js';
 import { capUse, costOfTurn, countOf, reuseOf, sumOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 import type { TurnView } from '../../src/turns/usage-report.js';

@@ -19,6 +19,8 @@ export interface PostFailure {
   status?: number;
   askedWaitMs: number;
   mayRepeat: boolean;
+  /** OpenClaw has no default agent. */
+  wantsAgentId?: boolean;
 }
 
 /** Posts once. Gives undefined if the receiver took it. */
@@ -38,8 +40,10 @@ export async function post(
       const text = confirms && (await readText(reply, MIB));
       if (status < 300 && (text === undefined || confirms?.(text))) return undefined;
       const wasTurnedAway = status >= 300 && status < 500 && status !== 408;
+      const wantsAgentId = status >= 400 && /agent_?id|default agent/i.test(text ?? '');
       return {
-        cause: `HTTP ${status}${remarkOn(status, text)}`,
+        cause: `HTTP ${status}${wantsAgentId ? ', which asks for the id of an agent' : remarkOn(status)}`,
+        wantsAgentId,
         status,
         askedWaitMs: retryAfterMs(reply.headers['retry-after']),
         mayRepeat: !actsEachTime || wasTurnedAway,
@@ -54,8 +58,7 @@ export async function post(
   }
 }
 
-function remarkOn(status: number, text = ''): string {
+function remarkOn(status: number): string {
   if (status < 300) return ' that does not confirm the event';
-  if (status < 400) return ', a redirect, which is not followed';
-  return /agent_?id|default agent/i.test(text) ? ', which asks for the id of an agent' : '';
+  return status < 400 ? ', a redirect, which is not followed' : '';
 }

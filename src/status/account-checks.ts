@@ -3,9 +3,9 @@ import { ourCommand, shellQuoted } from '../base/advice.js';
 import { MODELS } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
+import type { Check } from './check.js';
 import { fail, failedWith, ok, warn } from './check.js';
 import type { StatusParts } from './parts.js';
-import type { Check } from './report.js';
 
 const WAIT_MS = 15 * SECOND;
 

@@ -1,5 +1,16 @@
+import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
-import type { Check } from './report.js';
+
+const checkSchema = z.object({
+  name: z.string(),
+  result: z.enum(['ok', 'warn', 'fail']),
+  detail: z.string(),
+  fix: z.string().optional(),
+});
+export type Check = z.output<typeof checkSchema>;
+
+export const diagnosisSchema = z.object({ ok: z.boolean(), checks: z.array(checkSchema) });
+export type Diagnosis = z.output<typeof diagnosisSchema>;
 
 export const ok = (name: string, detail: string): Check => ({ name, result: 'ok', detail });
 export const warn = (name: string, detail: string, fix: string): Check => ({ name, result: 'warn', detail, fix });
@@ -9,4 +20,22 @@ export const fail = (name: string, detail: string, fix: string): Check => ({ nam
 export function failedWith(name: string, thrown: unknown, grade: typeof fail = fail): Check {
   const { reason, nextStep } = BridgeError.from(thrown);
   return grade(name, reason, nextStep);
+}
+
+export function diagnosisOf(checks: Check[]): Diagnosis {
+  return { ok: checks.every(({ result }) => result !== 'fail'), checks };
+}
+
+/** One part that can't be looked at fails under its own name, and hides no other. */
+export async function checkEach(
+  parts: Record<string, () => Check | Check[] | Promise<Check | Check[]>>,
+): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const [name, check] of Object.entries(parts)) {
+    const found = await Promise.resolve()
+      .then(check)
+      .catch((error) => failedWith(name, error));
+    checks.push(...[found].flat());
+  }
+  return checks;
 }

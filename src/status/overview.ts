@@ -3,10 +3,11 @@ import type { Clock } from '../base/clock.js';
 import { RUNNING } from '../base/package-info.js';
 import { localDay } from '../turns/books.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
+import type { Check } from './check.js';
 import { fail, failedWith, warn } from './check.js';
 import { isOutdated } from './health.js';
 import type { StatusParts } from './parts.js';
-import type { BudgetStatus, Check } from './report.js';
+import type { BudgetStatus } from './report.js';
 import { checkBudget, checkStore } from './state-checks.js';
 import { readBudget } from './stored-status.js';
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { endpointViewSchema } from '../events/endpoints.js';
+import type { Diagnosis } from './check.js';
 
 const budgetSchema = z.object({
   today: z.object({
@@ -43,17 +44,6 @@ export const statusSchema = z.object({
   endpoints: z.array(endpointViewSchema.pick({ name: true, pending: true, given_up: true, last_error: true })),
 });
 export type Status = z.output<typeof statusSchema>;
-
-const checkSchema = z.object({
-  name: z.string(),
-  result: z.enum(['ok', 'warn', 'fail']),
-  detail: z.string(),
-  fix: z.string().optional(),
-});
-export type Check = z.output<typeof checkSchema>;
-
-export const diagnosisSchema = z.object({ ok: z.boolean(), checks: z.array(checkSchema) });
-export type Diagnosis = z.output<typeof diagnosisSchema>;
 
 /** The commands' own code, handed in, so that this layer knows nothing of systemd or launchd. */
 export interface Control {

@@ -1,8 +1,8 @@
 import { ourCommand } from '../base/advice.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
+import type { Check } from './check.js';
 import { failedWith, ok, warn } from './check.js';
 import type { StatusParts } from './parts.js';
-import type { Check } from './report.js';
 
 export async function checkStore({ store }: StatusParts, thoroughly: boolean): Promise<Check> {
   if (!store.exists()) return ok('store', 'There is no database yet.');

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { diagnosisSchema, statusSchema } from '../../status/report.js';
+import { diagnosisSchema } from '../../status/check.js';
+import { statusSchema } from '../../status/report.js';
 import { READS } from '../tool.js';
 import type { HyperagentTool } from './define.js';
 import { defineTool } from './define.js';
