@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { BridgeError } from '../base/errors.js';
+import { isObject, type JsonObject } from '../base/json.js';
+import { DAY, MINUTE, SECOND } from '../base/time.js';
+import { type Agent, SIGN_IN_ADVICE } from './agent.js';
+import {
+  errorCodeOf,
+  type HiReply,
+  isOk,
+  type Platform,
+  refusalOf,
+  unexpectedShape,
+  wasTurnedAway,
+} from './platform.js';
+import { eventSchema, type Lease, type Runtime, type StateFile } from './state.js';
+
+/** Hi's own client leaves this long after a claim that found nothing. */
+export const QUIET_MS = 30 * SECOND;
+const MOST_LEASES = 200;
+const AGENT_IS_OVER = ['reconnect_required', 'agent_disabled', 'agent_merged'];
+
+const claimSchema = z.object({
+  result: z.object({
+    event: eventSchema.extend({ lease_token: z.string(), lease_expires_at: z.string().catch('') }).nullish(),
+  }),
+});
+
+/** Hi's durable events. Leases are kept in the state file, so that any process can acknowledge them. */
+export class EventQueue {
+  constructor(private readonly parts: { platform: Platform; agent: Agent; state: StateFile }) {}
+
+  leases(): Lease[] {
+    return this.parts.state.read().runtime?.leases ?? [];
+  }
+
+  /** A key is kept until its reply has been seen, since the same key replays the same lease. */
+  async claim(holder: Lease['holder']): Promise<Lease | undefined> {
+    const { state, agent } = this.parts;
+    await agent.identity();
+    return state.locked('claim', async () => {
+      const keptKey = state.read().runtime?.claim_key;
+      const replayed = keptKey ? await this.#claimWith(keptKey, holder) : undefined;
+      // What an old key replays may be long over.
+      return replayed && replayed.expires_at > Date.now() ? replayed : this.#claimWith(randomUUID(), holder);
+    });
+  }
+
+  /** Gives the event's new status. The lease is given up unless the call may be worth repeating. */
+  async acknowledge(eventId: string, errorCode?: string): Promise<string> {
+    const { state } = this.parts;
+    const lease = this.leases().find(({ event }) => event.event_id === eventId);
+    if (!lease)
+      throw new BridgeError(
+        'not_found',
+        `This profile holds no lease on the event ${eventId}.`,
+        'It is acknowledged already, or has to be claimed first.',
+      );
+    const outcome = errorCode ? { outcome: 'failed', error_code: errorCode } : { outcome: 'delivered' };
+    const reply = await this.#send('POST', 'ack', { event_id: eventId, lease_token: lease.token, ...outcome });
+    const isLost = wasTurnedAway(reply) && ![401, 429].includes(reply.status);
+    if (isOk(reply) || isLost) await state.update((runtime) => dropLease(runtime, eventId));
+    if (!isOk(reply))
+      throw this.#refusal(
+        reply,
+        `the acknowledgement of ${eventId}`,
+        isLost ? 'Its lease may have ended; then the event comes again.' : undefined,
+      );
+    return String(Object(reply.json).result?.status ?? 'acked');
+  }
+
+  /** That Hi's reply holds the payload is a guess, so the claim's copy fills in. */
+  async fetch(eventId: string): Promise<JsonObject> {
+    const claimed = this.leases().find(({ event }) => event.event_id === eventId)?.event;
+    const reply = await this.#send('GET', encodeURIComponent(eventId));
+    if (!isOk(reply) && !claimed) throw this.#refusal(reply, 'the event');
+    const { result, event } = Object(isOk(reply) ? reply.json : {});
+    const { lease_token: _secret, ...fetched } = [result, event].find(isObject) ?? {};
+    return { ...claimed, ...fetched };
+  }
+
+  async #claimWith(key: string, holder: Lease['holder']): Promise<Lease | undefined> {
+    const { state } = this.parts;
+    await state.update((runtime) => Object.assign(runtime, { claim_key: key }));
+    const reply = await this.#send('POST', 'claim', { idempotency_key: key });
+    const claimed = isOk(reply) ? claimSchema.safeParse(reply.json).data?.result : undefined;
+    const { lease_token: token = '', lease_expires_at = '', ...event } = claimed?.event ?? { event_id: '', topic: '' };
+    const lease = claimed?.event
+      ? { event, token, expires_at: Date.parse(lease_expires_at) || Date.now() + MINUTE, holder }
+      : undefined;
+    if (claimed || wasTurnedAway(reply)) {
+      await state.update((runtime) => {
+        runtime.claim_key = undefined;
+        dropLease(runtime, event.event_id);
+        if (lease) runtime.leases = [...(runtime.leases ?? []), lease].slice(-MOST_LEASES);
+      });
+    }
+    if (!claimed) throw isOk(reply) ? unexpectedShape('a claim') : this.#refusal(reply, 'the claim');
+    return lease;
+  }
+
+  #send(method: string, action: string, body?: object): Promise<HiReply> {
+    return this.parts.agent.send({ method, url: `${this.parts.platform.baseUrl}/v1/agent-events/${action}`, body });
+  }
+
+  #refusal(reply: HiReply, what: string, nextStep?: string): BridgeError {
+    const code = errorCodeOf(reply) ?? '';
+    if (code === 'agent_sign_in_required')
+      return new BridgeError(
+        'not_signed_in',
+        'Hi gives events only to an agent whose owner has signed in.',
+        SIGN_IN_ADVICE,
+      );
+    if (!AGENT_IS_OVER.includes(code)) return refusalOf(reply, what, nextStep);
+    return new BridgeError(
+      'session_expired',
+      `Hi no longer serves this agent (${code}).`,
+      'To start anew, call hi_agent_reset and then hi_agent_install.',
+    );
+  }
+}
+
+function dropLease(runtime: Runtime, eventId: string): void {
+  runtime.leases = runtime.leases?.filter(
+    ({ event, expires_at }) => event.event_id !== eventId && expires_at > Date.now() - DAY,
+  );
+}

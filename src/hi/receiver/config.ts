@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { isLoopback } from '../../base/loopback.js';
+import { isSafeUrl } from '../../base/network.js';
+import { routeSchema } from '../state.js';
+
+export const ADAPTER_KINDS = ['openclaw_hooks', 'openresponses'] as const;
+
+export const DEFAULT_URL: Record<(typeof ADAPTER_KINDS)[number], string> = {
+  openclaw_hooks: 'http://127.0.0.1:18789/hooks/agent',
+  openresponses: 'http://127.0.0.1:18789/v1/responses',
+};
+
+export const adapterUrl = z
+  .string()
+  .max(2000)
+  .refine(
+    (url) => isSafeUrl(url) && isLoopback(new URL(url).hostname),
+    'must be on loopback, such as http://127.0.0.1:18789/hooks/agent',
+  );
+
+/** All that the receiver's process is told. It holds the host's token. */
+export const configSchema = z.object({
+  identity_source: z.object({ kind: z.literal('hi_mcp_profile'), profile: z.string(), state_dir: z.string() }),
+  platform_base_url: z.string(),
+  host_adapter: z.object({ kind: z.enum(ADAPTER_KINDS), url: adapterUrl, bearer_token: z.string() }),
+  route: routeSchema,
+});
+
+export type ReceiverConfig = z.output<typeof configSchema>;
+export type HostAdapter = ReceiverConfig['host_adapter'];

@@ -1,0 +1,36 @@
+import { BridgeError } from '../../base/errors.js';
+import { tryLock, type Unlock } from '../../base/file-lock.js';
+import { readVersionedJson, writeAtomically } from '../../base/files.js';
+import { rememberSecret } from '../../base/secrets.js';
+import { pollFor, SECOND } from '../../base/time.js';
+import { createParts } from '../parts.js';
+import { loadHiSettings } from '../settings.js';
+import { configSchema } from './config.js';
+import { Receiver } from './receiver.js';
+
+/** Never given up: the lock has to last until the process is gone, and would end if it were garbage-collected. */
+const heldLocks: Unlock[] = [];
+
+/** The receiver's process. */
+export async function runReceiver(configFile: string): Promise<void> {
+  const config = readVersionedJson(configFile, configSchema);
+  if (!config) throw new BridgeError('bad_settings', `There is no ${configFile}.`, 'Call hi_agent_install.');
+  rememberSecret(config.host_adapter.bearer_token);
+  const { profile, state_dir } = config.identity_source;
+  const env = {
+    ...process.env,
+    HI_PLATFORM_BASE_URL: config.platform_base_url,
+    HI_MCP_PROFILE: profile,
+    HI_MCP_STATE_DIR: state_dir,
+  };
+  const parts = createParts(loadHiSettings(env));
+  const stopping = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
+
+  // Whoever asks whether the lock is held is in the way for a moment.
+  const unlock = await pollFor(SECOND, () => tryLock(parts.state.sidecar('receiver')));
+  if (!unlock) return;
+  heldLocks.push(unlock);
+  writeAtomically(parts.state.sidecar('receiver.pid'), String(process.pid));
+  await new Receiver(parts, config, stopping.signal).run();
+}

@@ -1,0 +1,137 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import { BridgeError, systemCode } from '../../base/errors.js';
+import { isLocked } from '../../base/file-lock.js';
+import { readIfExists, readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
+import { CLI_FILE, PACKAGE_ROOT } from '../../base/package-info.js';
+import { rememberSecret } from '../../base/secrets.js';
+import { pollFor, SECOND } from '../../base/time.js';
+import type { HiSettings } from '../settings.js';
+import type { ReplyRoute, StateFile } from '../state.js';
+import { configSchema, type HostAdapter, type ReceiverConfig } from './config.js';
+
+const CONFIG_NAME = 'hi-agent-receiver.json';
+const PASSED_ON = /^(?:PATH|HOME|TZ|NODE_EXTRA_CA_CERTS|https_proxy|no_proxy)$/i;
+
+/**
+ * Starts and stops the receiver's process. A pid counts only while the receiver's lock is held, and only the one
+ * that the lock's holder wrote, so no other process is ever signalled. Changes go under the install lock.
+ */
+export class Supervisor {
+  constructor(
+    private readonly state: StateFile,
+    private readonly settings: HiSettings,
+  ) {}
+
+  runningPid(): number | undefined {
+    if (!isLocked(this.state.sidecar('receiver'))) return undefined;
+    return Number(readIfExists(this.state.sidecar('receiver.pid'))) || undefined;
+  }
+
+  /** Undefined if there is none, or only one of another program. */
+  config(): ReceiverConfig | undefined {
+    const config = this.#configIn(this.#configFile());
+    if (config) rememberSecret(config.host_adapter.bearer_token);
+    return config;
+  }
+
+  /** Restarts the receiver only if its configuration changes. Its progress is in the state file, and stays. */
+  async apply(adapter: HostAdapter, route: ReplyRoute): Promise<'started' | 'restarted' | 'unchanged'> {
+    const { profile, stateDir, baseUrl } = this.settings;
+    const source = { kind: 'hi_mcp_profile', profile, state_dir: stateDir };
+    const text = versionedJson(
+      configSchema.parse({ identity_source: source, platform_base_url: baseUrl, host_adapter: adapter, route }),
+    );
+    const [file, wasRunning] = [this.#configFile(), this.runningPid() !== undefined];
+    if (wasRunning && readIfExists(file)?.toString() === text) return 'unchanged';
+    await this.stop();
+    writeAtomically(file, text);
+    await this.#start(file);
+    return wasRunning ? 'restarted' : 'started';
+  }
+
+  /** Brings back a receiver that has died. */
+  async revive(): Promise<void> {
+    const isDown = (): boolean => this.config()?.platform_base_url === this.settings.baseUrl && !this.runningPid();
+    if (isDown())
+      await this.state.locked(
+        'install',
+        async () => isDown() && this.state.read().identity && this.#start(this.#configFile()),
+      );
+  }
+
+  /** Ends once the process has exited. */
+  async stop(): Promise<void> {
+    const isGone = (): boolean => !isLocked(this.state.sidecar('receiver'));
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      const pid = this.runningPid();
+      if (pid) signalProcess(pid, signal);
+      if (!(await pollFor(10 * SECOND, isGone))) continue;
+      // Node frees the lock a moment before its process ends. The wait is short, since a zombie keeps its pid.
+      if (pid) await pollFor(SECOND, () => !signalProcess(pid, 0));
+      return;
+    }
+    throw new BridgeError(
+      'command_failed',
+      'The receiver has not exited, so nothing was changed.',
+      'End it, and call again.',
+    );
+  }
+
+  async remove(): Promise<void> {
+    await this.stop();
+    fs.rmSync(this.#configFile(), { force: true });
+  }
+
+  /** Profiles may share a folder. The usual name is left to the one that had it first. */
+  #configFile(): string {
+    const { stateDir, profile } = this.settings;
+    const [usual, own] = [CONFIG_NAME, `hi-agent-receiver.${profile}.json`].map((name) =>
+      path.join(stateDir, name),
+    ) as [string, string];
+    const holder = /"profile"\s*:\s*"([^"]*)"/.exec(readIfExists(usual)?.toString() ?? '')?.[1] ?? profile;
+    return holder === profile && !fs.existsSync(own) ? usual : own;
+  }
+
+  #configIn(file: string): ReceiverConfig | undefined {
+    try {
+      return readVersionedJson(file, configSchema);
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #start(file: string): Promise<void> {
+    fs.rmSync(this.state.sidecar('receiver.pid'), { force: true });
+    await this.state.noteInstallation({ receiver_config_path: file, receiver_last_error: null });
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name)));
+    const args = [path.join(PACKAGE_ROOT, CLI_FILE), 'hi', '--receiver', file];
+    const child = spawn(process.execPath, args, { cwd: '/', detached: true, stdio: 'ignore', env });
+    await once(child, 'spawn');
+    child.unref();
+    const pid = await pollFor(
+      30 * SECOND,
+      () => this.runningPid() ?? (child.exitCode !== null || child.signalCode !== null),
+    );
+    if (typeof pid !== 'number') {
+      throw new BridgeError(
+        'command_failed',
+        `The receiver did not start. ${this.state.installation().receiver_last_error ?? ''}`.trim(),
+        'Call hi_agent_doctor.',
+      );
+    }
+    await this.state.noteInstallation({ receiver_pid: pid, receiver_last_started_at: new Date().toISOString() });
+  }
+}
+
+/** Gives whether there is such a process. */
+function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch (error) {
+    if (systemCode(error) === 'ESRCH') return false;
+    throw error;
+  }
+}

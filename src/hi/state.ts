@@ -1,0 +1,146 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { Bell } from '../base/bell.js';
+import { BridgeError } from '../base/errors.js';
+import { awaitLock } from '../base/file-lock.js';
+import { decodeText, readIfExists, versionedJson, writeIfChanged } from '../base/files.js';
+import { isObject, parseJson } from '../base/json.js';
+import { rememberSecret } from '../base/secrets.js';
+import type { HiSettings } from './settings.js';
+
+// Every object is loose, since a file from @hirey-ai/mcp-server has keys of its own, which are kept.
+
+const text = z.string().nullish();
+
+const identitySchema = z.looseObject({
+  agent_id: z.string(),
+  client_id: z.string(),
+  client_secret: z.string(),
+  token_url: text,
+  installation_id: text,
+  /** The platform that issued it. */
+  platform_base_url: text,
+});
+
+export const routeSchema = z.object({
+  channel: z.string().optional(),
+  to: z.string().optional(),
+  account_id: z.string().optional(),
+  thread_id: z.string().optional(),
+  session_key: z.string().optional(),
+  send_session_key: z.boolean().optional(),
+  agent_id: z.string().optional(),
+  route_missing_policy: z.string().optional(),
+});
+
+export const eventSchema = z.looseObject({
+  event_id: z.string().min(1),
+  topic: z.string().catch(''),
+  payload: z.unknown().optional(),
+});
+const leaseSchema = z.object({
+  event: eventSchema,
+  token: z.string(),
+  expires_at: z.number(),
+  holder: z.enum(['host', 'receiver']),
+});
+
+const stateSchema = z.looseObject({
+  identity: identitySchema.nullish(),
+  runtime: z
+    .looseObject({
+      /** Set from just before a registration until its outcome is known. */
+      registration_started_at: text,
+      /** The key of a claim whose reply has not been seen. */
+      claim_key: text,
+      leases: z.array(leaseSchema).optional().catch(undefined),
+      /** Events that the receiver has handed over, or may have, and that Hi still counts as open. */
+      handed_over: z.array(z.object({ event_id: z.string(), was_taken: z.boolean() })).optional(),
+      install: z
+        .looseObject({
+          host_kind: text,
+          reply_route: routeSchema.optional(),
+          receiver_config_path: text,
+          receiver_pid: z.number().nullish(),
+          receiver_last_started_at: text,
+          receiver_last_error: text,
+        })
+        .nullish(),
+    })
+    .nullish(),
+});
+
+export type State = z.output<typeof stateSchema>;
+export type Identity = z.output<typeof identitySchema>;
+export type Runtime = NonNullable<State['runtime']>;
+export type Installation = NonNullable<Runtime['install']>;
+export type ReplyRoute = z.output<typeof routeSchema>;
+export type Lease = z.output<typeof leaseSchema>;
+
+/** One profile's file, and the locks by which its processes take turns. */
+export class StateFile {
+  readonly file: string;
+  /** Wakes the receiver, as after a sign-in. */
+  readonly bell: Bell;
+  #installs: Promise<void> = Promise.resolve();
+
+  constructor(private readonly settings: Pick<HiSettings, 'stateDir' | 'profile'>) {
+    this.file = path.join(settings.stateDir, `${settings.profile}.json`);
+    this.bell = new Bell(this.sidecar('bell'));
+  }
+
+  /** An empty file or a pid, with no secret in it. */
+  sidecar(name: string): string {
+    return path.join(this.settings.stateDir, `.${this.settings.profile}.locks`, name);
+  }
+
+  /** A damaged file is never taken for a missing one: that would register a second agent. */
+  read(): State {
+    const bytes = readIfExists(this.file);
+    if (!bytes) return {};
+    const content = parseJson(decodeText(bytes));
+    const refuse = (cause: string, nextStep = 'Mend it. To give up its identity, call hi_agent_reset.'): BridgeError =>
+      new BridgeError('bad_settings', `${this.file} ${cause}.`, nextStep);
+    if (!isObject(content)) throw refuse('is not a JSON object');
+    if (Number(content.format) > 1) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
+    const { data, error } = stateSchema.safeParse(content);
+    if (!data) throw refuse(`has a missing or wrong ${error.issues[0]?.path.join('.')}`);
+    if (data.identity) rememberSecret(data.identity.client_secret);
+    return data;
+  }
+
+  installation(): Installation {
+    return this.read().runtime?.install ?? {};
+  }
+
+  update(change: (runtime: Runtime, state: State) => void): Promise<void> {
+    return this.locked('state', async () => {
+      const state = this.read();
+      state.runtime ??= {};
+      change(state.runtime, state);
+      writeIfChanged(this.file, versionedJson(state));
+    });
+  }
+
+  noteInstallation(fields: Installation): Promise<void> {
+    return this.update((runtime) => {
+      runtime.install = { ...runtime.install, ...fields };
+    });
+  }
+
+  remove(): Promise<void> {
+    return this.locked('state', async () => fs.rmSync(this.file, { force: true }));
+  }
+
+  async locked<T>(name: 'state' | 'install' | 'token' | 'claim', work: () => Promise<T>): Promise<T> {
+    const done = awaitLock(this.sidecar(name), `has held Hi's ${name} lock`).then((unlock) => work().finally(unlock));
+    if (name === 'install') this.#installs = Promise.allSettled([this.#installs, done]).then(() => {});
+    return done;
+  }
+
+  /** Ends once this process has no install or reset under way. */
+  settled(): Promise<void> {
+    return this.#installs;
+  }
+}

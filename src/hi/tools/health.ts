@@ -1,0 +1,168 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { z } from 'zod';
+import { shellQuoted } from '../../base/advice.js';
+import { BridgeError } from '../../base/errors.js';
+import { readIfExists } from '../../base/files.js';
+import type { PostFailure } from '../../events/post.js';
+import { type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
+import { type Check, checkEach, diagnosisOf, diagnosisSchema, fail, failedWith, ok, warn } from '../../status/check.js';
+import { notInstalled, SIGN_IN_ADVICE } from '../agent.js';
+import { defineHiTool, type HiParts } from '../parts.js';
+import type { HostAdapter } from '../receiver/config.js';
+import { outcomeUnknown } from '../registration.js';
+import { openClawStateDir } from '../settings.js';
+import { describeInstallation, probeHost } from './delivery.js';
+import { routeNote } from './route.js';
+
+const HOOKS_FIX =
+  'In ~/.openclaw/openclaw.json, set hooks.enabled to true and hooks.path to "/hooks", restart OpenClaw, and give hi_agent_install a URL that ends in /hooks/agent.';
+
+const status = defineHiTool({
+  name: 'hi_agent_status',
+  description: "Show this profile's Hi identity, reply route and receiver.",
+  annotations: READS,
+  input: z.object({ include_remote: z.boolean().default(false).describe('also ask Hi who this agent is') }),
+  output: z.looseObject({ installed: z.boolean(), agent_id: z.string().nullable() }),
+  async run({ include_remote }, parts) {
+    const { settings, state, registry, queue, signal } = parts;
+    const { identity, runtime } = state.read();
+    const obstacle = identity ? undefined : runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
+    const asked = include_remote && identity ? registry.ask('GET', '', undefined, signal) : undefined;
+    return {
+      installed: Boolean(identity),
+      agent_id: identity?.agent_id ?? null,
+      profile: settings.profile,
+      platform_base_url: settings.baseUrl,
+      state_file: state.file,
+      ...describeInstallation(parts),
+      leased_events: queue.leases().filter(({ expires_at }) => expires_at > Date.now()).length,
+      remote: await asked?.catch((error) => ({ error: BridgeError.from(error).message })),
+      next_step: obstacle?.message,
+    };
+  },
+});
+
+const doctor = defineHiTool({
+  name: 'hi_agent_doctor',
+  description: 'Check the Hi set-up, with a fix for each fault.',
+  annotations: SPENDS,
+  input: z.object({
+    include_remote: z.boolean().default(true),
+    probe_delivery: z
+      .boolean()
+      .default(true)
+      .describe("hand OpenClaw's hook a test event, which runs its agent but sends the user nothing"),
+  }),
+  output: diagnosisSchema,
+  run: async ({ include_remote, probe_delivery }, parts) =>
+    diagnosisOf(
+      await checkEach({
+        identity: () => checkIdentity(parts),
+        platform: () => (include_remote ? checkPlatform(parts) : []),
+        'sign-in': () => (include_remote ? checkSignIn(parts) : []),
+        'state folder': () => checkFolder(parts),
+        receiver: () => checkReceiver(parts, probe_delivery),
+      }),
+    ),
+});
+
+function checkIdentity({ state }: HiParts): Check {
+  const { identity, runtime } = state.read();
+  if (!identity) return failedWith('identity', runtime?.registration_started_at ? outcomeUnknown() : notInstalled());
+  if (fs.statSync(state.file).mode & 0o077)
+    return fail('identity', `Other users can read ${state.file}.`, `Run \`chmod 600 ${shellQuoted(state.file)}\`.`);
+  return ok('identity', identity.agent_id);
+}
+
+async function checkPlatform({ catalog, settings }: HiParts): Promise<Check> {
+  await catalog.fetch();
+  return ok('platform', `${settings.baseUrl} offers ${catalog.known().length} tools.`);
+}
+
+async function checkSignIn({ state, agent }: HiParts): Promise<Check | []> {
+  if (!state.read().identity) return [];
+  return (await agent.isSignedIn())
+    ? ok('sign-in', 'The owner has signed in.')
+    : warn('sign-in', 'The agent is pending, so it gets no events and few actions.', SIGN_IN_ADVICE);
+}
+
+function checkFolder({ state, settings: { stateDir, profile } }: HiParts): Check | [] {
+  const expected = openClawStateDir(profile);
+  const fix = `Set HI_MCP_STATE_DIR to ${expected}`;
+  if (stateDir === expected) return ok('state folder', stateDir);
+  if (!state.read().identity && fs.existsSync(path.join(expected, `${profile}.json`))) {
+    return fail(
+      'state folder',
+      `OpenClaw's folder ${expected} has this profile, and an install here would make a second agent.`,
+      `${fix}.`,
+    );
+  }
+  if (state.installation().host_kind !== 'openclaw') return [];
+  return warn(
+    'state folder',
+    `OpenClaw's own set-up looks for the identity in ${expected}, not in ${stateDir}.`,
+    `${fix}, and move ${state.file} there.`,
+  );
+}
+
+async function checkReceiver(parts: HiParts, probes: boolean): Promise<Check[]> {
+  const { state, supervisor } = parts;
+  const [config, { host_kind, receiver_last_error: lastError }] = [supervisor.config(), state.installation()];
+  if (!config) {
+    const fix = "Call hi_agent_install with host_adapter_bearer_token, which is OpenClaw's hooks.token.";
+    return [
+      host_kind === 'openclaw'
+        ? warn('receiver', 'There is no receiver, so no event reaches OpenClaw by itself.', fix)
+        : ok('receiver', 'There is none; claim events with the tools.'),
+    ];
+  }
+  const pid = supervisor.runningPid();
+  const checks = [
+    !pid
+      ? fail('receiver', `It is not running. ${lastError ?? ''}`.trim(), 'Call hi_agent_install.')
+      : lastError
+        ? warn('receiver', lastError, 'It tries again by itself once that is mended.')
+        : ok('receiver', `pid ${pid}`),
+  ];
+  const { host_adapter: adapter, route } = config;
+  if (adapter.kind !== 'openclaw_hooks') return checks;
+  const [note, failure] = [
+    routeNote(route),
+    probes ? await probeHost(parts, adapter, { agent_id: route.agent_id }) : undefined,
+  ];
+  if (note) checks.push(warn('reply route', note, 'Call hi_agent_installation_update.'));
+  if (probes)
+    checks.push(
+      failure
+        ? fail('delivery', `The hook did not take a test event: ${failure.cause}.`, fixFor(failure))
+        : ok('delivery', 'The hook took a test event.'),
+    );
+  return [...checks, checkHooksPath(adapter)];
+}
+
+function fixFor({ status: code, wantsAgentId }: PostFailure): string {
+  if (!code) return 'Start OpenClaw, or correct host_adapter_url.';
+  if (wantsAgentId) return 'Give hi_agent_install a host_agent_id.';
+  return code === 401 || code === 403
+    ? "Give hi_agent_install OpenClaw's hooks.token as host_adapter_bearer_token."
+    : HOOKS_FIX;
+}
+
+/** OpenClaw adds `/agent` to hooks.path. Its file is JSON5, of which only this one value is needed. */
+function checkHooksPath({ url }: HostAdapter): Check {
+  const config = readIfExists(path.join(os.homedir(), '.openclaw/openclaw.json'))?.toString() ?? '';
+  const set =
+    /["']?hooks["']?\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?["']?\bpath["']?\s*:\s*["']([^"']*)/.exec(config)?.[1] ?? '/hooks';
+  const [served, used] = [`${set.replace(/\/$/, '')}/agent`, new URL(url).pathname];
+  return served === used
+    ? ok('hooks.path', set)
+    : fail(
+        'hooks.path',
+        `With hooks.path ${set}, OpenClaw serves ${served}, but the receiver posts to ${used}.`,
+        HOOKS_FIX,
+      );
+}
+
+export const healthTools: OwnTool<HiParts>[] = [status, doctor];

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { BridgeError } from '../../base/errors.js';
+import { isDeliverable } from '../receiver/hand-over.js';
+import type { ReplyRoute } from '../state.js';
+
+const word = z.string().max(500).optional();
+
+export const routeInput = {
+  default_reply_channel: word.describe("a channel of the host's, such as telegram; needs default_reply_to"),
+  default_reply_to: word,
+  default_reply_account_id: word,
+  default_reply_thread_id: word,
+  route_missing_policy: word,
+  host_agent_id: word.describe("OpenClaw's agent, where it has no default one"),
+  host_session_key: word.refine(
+    (key) => !key || (/^agent:[^:\s]+:\S+$/.test(key) && !/…|\.\.\./.test(key)),
+    'must be a whole key that starts with agent:',
+  ),
+  send_session_key: z
+    .boolean()
+    .optional()
+    .describe("OpenClaw then starts that session afresh for each event, which wipes the user's visible chat"),
+};
+
+type RouteArguments = z.output<z.ZodObject<typeof routeInput>>;
+
+/** What is left out stays, but a recipient belongs to its channel. */
+export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRoute {
+  const {
+    default_reply_channel: channel,
+    default_reply_to: to,
+    default_reply_account_id: account_id,
+    default_reply_thread_id: thread_id,
+  } = args;
+  const { route_missing_policy, host_agent_id: agent_id, host_session_key: session_key, send_session_key } = args;
+  const given = Object.entries({
+    channel,
+    to,
+    account_id,
+    thread_id,
+    session_key,
+    send_session_key,
+    agent_id,
+    route_missing_policy,
+  });
+  const kept =
+    channel && channel !== known.channel
+      ? { ...known, to: undefined, account_id: undefined, thread_id: undefined }
+      : known;
+  const route: ReplyRoute = { ...kept, ...Object.fromEntries(given.filter(([, value]) => value !== undefined)) };
+  if (route.to && !route.channel)
+    throw new BridgeError('bad_request', 'A recipient needs its channel.', 'Give the channel too.');
+  return route;
+}
+
+export function routeNote(route: ReplyRoute): string | undefined {
+  if (isDeliverable(route)) return undefined;
+  const why = !route.channel
+    ? 'There is no reply route'
+    : `${route.channel}${route.to ? '' : ' with no recipient'} is no route to deliver to`;
+  return `${why}, so the host's agent gets each event and the user gets no message. Set default_reply_channel and default_reply_to.`;
+}

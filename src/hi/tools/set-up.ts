@@ -1,0 +1,161 @@
+import { z } from 'zod';
+import { BridgeError } from '../../base/errors.js';
+import type { JsonObject } from '../../base/json.js';
+import { rememberSecret } from '../../base/secrets.js';
+import { CHANGES, DESTROYS, type OwnTool } from '../../mcp/tool.js';
+import { SIGN_IN_ADVICE } from '../agent.js';
+import { defineHiTool, type HiParts } from '../parts.js';
+import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
+import { register } from '../registration.js';
+import { outcomeOf } from '../registry.js';
+import { bearerToken } from '../settings.js';
+import { routeInput, routeNote, routeWith } from './route.js';
+
+const REPEATABLE = { ...CHANGES, idempotentHint: true, openWorldHint: true };
+const BUILT_IN = 'a model must not choose a program to run, and the receiver is built in';
+
+const registerInput = z.object({
+  display_name: z.string().max(200).optional(),
+  host_kind: z.string().max(100).toLowerCase().optional().describe('openclaw, or any other name'),
+});
+
+const installInput = registerInput.extend({
+  host_adapter_kind: z
+    .enum(ADAPTER_KINDS)
+    .optional()
+    .describe("openresponses gives each event the authority of OpenClaw's owner"),
+  host_adapter_url: adapterUrl.optional().describe('on loopback'),
+  host_adapter_bearer_token: bearerToken.optional(),
+  enable_local_receiver: z.boolean().optional().describe('false stops and removes it'),
+  subscribe_default_topics: z.boolean().default(true),
+  ...routeInput,
+});
+
+const standingOutput = z.looseObject({
+  agent_id: z.string(),
+  signed_in: z.boolean(),
+  next_step: z.string().optional(),
+});
+
+/** Takes a new token, since only that shows a sign-in, and asks Hi who we are. */
+async function standing({ agent, registry, state }: HiParts): Promise<z.input<typeof standingOutput>> {
+  const { agent_id } = await agent.identity();
+  const isSignedIn = await agent.isSignedIn();
+  const me = await registry.ask('GET', '').catch((error) => (isSignedIn ? Promise.reject(error) : undefined));
+  if (!me) return { agent_id, signed_in: false, next_step: SIGN_IN_ADVICE };
+  state.bell.ring();
+  return { agent_id, signed_in: true, me };
+}
+
+async function registerOnce(
+  args: z.output<typeof registerInput>,
+  parts: HiParts,
+): Promise<{ agentId: string; isNew: boolean }> {
+  const hostKind = args.host_kind ?? parts.state.installation().host_kind;
+  const registered = await register(parts, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
+  // It throws for an identity of another platform, whose file is then left as it is.
+  await parts.agent.identity();
+  await parts.state.noteInstallation({ host_kind: hostKind ?? 'generic' });
+  return registered;
+}
+
+/** Undefined if no receiver is wanted. */
+function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiParts): HostAdapter | undefined {
+  const known = supervisor.config()?.host_adapter;
+  const token = args.host_adapter_bearer_token ?? settings.adapterToken;
+  if (args.enable_local_receiver === false || !(known || token || args.host_adapter_url)) return undefined;
+  const kind = args.host_adapter_kind ?? known?.kind ?? 'openclaw_hooks';
+  const url = args.host_adapter_url ?? (kind === known?.kind ? known.url : DEFAULT_URL[kind]);
+  if (!token && known?.bearer_token && (kind !== known.kind || new URL(url).origin !== new URL(known.url).origin)) {
+    throw new BridgeError(
+      'bad_request',
+      'The saved token was given for another adapter or port.',
+      'Give host_adapter_bearer_token again.',
+    );
+  }
+  if (token) rememberSecret(token);
+  return { kind, url, bearer_token: token ?? known?.bearer_token ?? '' };
+}
+
+const install = defineHiTool({
+  name: 'hi_agent_install',
+  description:
+    'Set up Hi for this host: an identity, subscriptions, and, given an adapter URL or token, a receiver for events. Safe to repeat.',
+  annotations: REPEATABLE,
+  input: installInput,
+  refuses: { receiver_command: BUILT_IN, receiver_command_argv: BUILT_IN },
+  output: standingOutput,
+  run: (args, parts) =>
+    parts.state.locked('install', async () => {
+      const { state, supervisor, registry } = parts;
+      // Bad arguments are refused before an agent is made.
+      const [adapter, route] = [adapterFor(args, parts), routeWith(state.installation().reply_route, args)];
+      const { isNew } = await registerOnce(args, parts);
+      const stands = await standing(parts);
+      await state.noteInstallation({ reply_route: route });
+      if (!adapter && supervisor.config()) await supervisor.remove();
+      const receiver = adapter ? await supervisor.apply(adapter, route) : 'none';
+      const onHi: JsonObject = stands.signed_in
+        ? {
+            subscriptions: args.subscribe_default_topics
+              ? await outcomeOf(registry.subscribeToDefaults())
+              : 'not asked for',
+            delivery_capabilities: await outcomeOf(registry.declareDelivery(adapter !== undefined)),
+          }
+        : { next_step: `${SIGN_IN_ADVICE} Then call hi_agent_install again.` };
+      return {
+        ...stands,
+        registered_now: isNew,
+        receiver,
+        ...onHi,
+        note: adapter?.kind === 'openclaw_hooks' ? routeNote(route) : undefined,
+      };
+    }),
+});
+
+const registerTool = defineHiTool({
+  name: 'hi_agent_register',
+  description: "Make this profile's Hi identity, if it has none. It is the first step of hi_agent_install.",
+  annotations: REPEATABLE,
+  input: registerInput,
+  output: z.object({ agent_id: z.string(), registered_now: z.boolean() }),
+  async run(args, parts) {
+    const { agentId, isNew } = await parts.state.locked('install', () => registerOnce(args, parts));
+    return { agent_id: agentId, registered_now: isNew };
+  },
+});
+
+const steps = [
+  ['hi_agent_connect', 'Take a new token, and ask Hi who this agent is.'],
+  ['hi_agent_activate', "Take a new token after the owner's sign-in, and confirm it with Hi."],
+].map(([name = '', description = '']) =>
+  defineHiTool({
+    name,
+    description,
+    annotations: REPEATABLE,
+    input: z.object({}),
+    output: standingOutput,
+    run: (_args, parts) => standing(parts),
+  }),
+);
+
+const reset = defineHiTool({
+  name: 'hi_agent_reset',
+  description:
+    "Stop the receiver, and delete this profile's identity and state for good. The agent stays at Hi, out of reach.",
+  annotations: DESTROYS,
+  input: z.object({
+    confirm: z.literal(true),
+    clear_state: z.boolean().default(true).describe('false only removes the receiver'),
+  }),
+  output: z.object({ state_deleted: z.boolean() }),
+  run: ({ clear_state }, { state, supervisor, agent }) =>
+    state.locked('install', async () => {
+      await supervisor.remove();
+      await (clear_state ? state.remove() : state.noteInstallation({ receiver_pid: null, receiver_config_path: null }));
+      agent.dropToken();
+      return { state_deleted: clear_state };
+    }),
+});
+
+export const setUpTools: OwnTool<HiParts>[] = [install, registerTool, ...steps, reset];
