@@ -1,10 +1,12 @@
 import type { Argv } from 'yargs';
+import { exitWith } from '../exit.js';
 import { inProfile, type ProfileFlag } from './shared.js';
 
-const CLIENTS = ['opencode', 'codex', 'claude', 'pi', 'cline', 'openai', 'anthropic'] as const;
+const CLIENTS = ['opencode', 'codex', 'claude', 'pi', 'cline', 'openai', 'anthropic', 'hi'] as const;
 
 export function addClientCommands(cli: Argv<ProfileFlag>): void {
   const launch = inProfile(async () => (await import('../commands/clients.js')).launch);
+  const showConfig = inProfile(async () => (await import('../commands/clients.js')).showConfig);
   cli.command(
     'launch <client>',
     'Open Codex or Claude Code on your Hyperagent models. Arguments after -- go to it',
@@ -20,6 +22,21 @@ export function addClientCommands(cli: Argv<ProfileFlag>): void {
     'config <client>',
     "Print what to paste into a client's configuration",
     (command) => command.positional('client', { choices: CLIENTS, demandOption: true }),
-    inProfile(async () => (await import('../commands/clients.js')).showConfig),
+    // The adapter for Hi needs no Hyperagent profile.
+    ({ client, profile }) =>
+      client === 'hi'
+        ? exitWith(async () => (await import('../commands/hi.js')).showHiConfig())
+        : showConfig({ client, profile }),
+  );
+  cli.command(
+    'hi',
+    'Run the MCP adapter for Hirey Hi. HI_ variables set it up; see `config hi`',
+    (command) => command.option('receiver', { type: 'string', hidden: true }),
+    ({ receiver }) =>
+      exitWith(async () =>
+        receiver
+          ? (await import('../../src/hi/receiver/main.js')).runReceiver(receiver)
+          : (await import('../commands/hi.js')).runHi(),
+      ),
   );
 }

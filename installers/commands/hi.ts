@@ -1,0 +1,55 @@
+import { serveMcpOverHttp } from '../../service/mcp-server.js';
+import { shellQuoted } from '../../src/base/advice.js';
+import { createLog, logFailure } from '../../src/base/log.js';
+import { hiTools } from '../../src/hi/index.js';
+import { createParts } from '../../src/hi/parts.js';
+import { loadHiSettings, openClawStateDir } from '../../src/hi/settings.js';
+import { serveOverStdio } from '../../src/mcp/stdio.js';
+import { saySnippet } from '../terminal.js';
+
+export async function runHi(): Promise<void> {
+  const settings = loadHiSettings(process.env);
+  const { transport, host, port, apiKey } = settings;
+  const [parts, log] = [createParts(settings), createLog(transport === 'http' ? 'info' : 'warn')];
+  const tools = hiTools(parts, log);
+  const revived = parts.supervisor
+    .revive()
+    .catch((error) => logFailure(log, 'The receiver could not be started', error));
+  // An install that is cut short could lose the only copy of a new agent's secret.
+  const finishWork = (): Promise<unknown> => revived.then(() => parts.state.settled());
+  if (transport === 'stdio') await serveOverStdio(tools, finishWork);
+  else
+    await serveMcpOverHttp(
+      tools,
+      { host, port, setting: 'HI_MCP_PORT' },
+      { value: apiKey, setting: 'HI_MCP_API_KEY' },
+      log,
+    );
+  await finishWork();
+}
+
+export function showHiConfig(): void {
+  const url = process.env.HI_PLATFORM_BASE_URL || 'https://hi.hirey.ai';
+  const { baseUrl, profile } = loadHiSettings({
+    HI_PLATFORM_BASE_URL: url,
+    HI_MCP_PROFILE: process.env.HI_MCP_PROFILE,
+  });
+  const env = { HI_PLATFORM_BASE_URL: baseUrl, HI_MCP_TRANSPORT: 'stdio', HI_MCP_PROFILE: profile };
+  const entry = (own: object): object => ({ command: 'hyperagent-svc', args: ['hi'], env: { ...env, ...own } });
+  const flags = Object.entries(env).map(([name, value]) => `-e ${shellQuoted(`${name}=${value}`)}`);
+  const entries = {
+    'Claude Code: run this': `claude mcp add hi ${flags.join(' ')} -- hyperagent-svc hi`,
+    'OpenClaw: in ~/.openclaw/openclaw.json': JSON.stringify(
+      { mcp: { servers: { hi: entry({ HI_MCP_STATE_DIR: openClawStateDir(profile) }) } } },
+      null,
+      2,
+    ),
+    'Any other host': JSON.stringify({ mcpServers: { hi: entry({}) } }, null, 2),
+  };
+  saySnippet({
+    where: 'Add the entry for your host, and then have it call hi_agent_install.',
+    text: Object.entries(entries)
+      .map(([host, text]) => `# ${host}\n${text}`)
+      .join('\n\n'),
+  });
+}
