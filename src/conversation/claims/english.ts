@@ -44,7 +44,7 @@ export const english: ClaimLanguage = {
     /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to \w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|in general|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
     /\b(?:in|since|back in|around|until) (?:(?:early|late|mid|\w+ber|\w+ary|march|april|may|june|july|august)[ -])?(?:19|20)\d\d\b|\b(?:originally|historically|years ago)\b/,
     /\b(?:was|were) (?:first )?(?:introduced|added|removed|deprecated|released|created|designed|invented|written|developed|renamed|replaced) (?:by|in (?:version|v?\d|es\d|[a-z.+#]+ v?\d))/,
-    /\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
+    /(?<!\b(?:as|like|what|that|\w+ed) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
   ),
   clauseBreak: /[;:] |, (?:but|so|and|then) |, (?=just )| [-–] |—|\bbut\b/,
   hedge:
@@ -52,7 +52,7 @@ export const english: ClaimLanguage = {
   deed: anyOf(
     pattern`${I}${PAST}(?! (?:no|nothing|none|not)\b)`,
     pattern`^(?:(?:ok(?:ay)?|sure|yes|yep|alright|right|got it|on it|there),? )?${ADVERBS}${OPENING_PAST}(?!(?: [\w-]+){0,3} (?:is|are|can|would|will|may|lets?|means?|have|has|requires?|helps?|allows?)\b| (?:by|in (?:19|20)\d\d)\b)`,
-    pattern`(?:\b(?:has|have)|'s|'ve) ${ADVERBS}been ${ADVERBS}${PAST}`,
+    pattern`(?<!\b(?:that|which|who) |\b(?:check|sure|ensure|confirm) .*)(?:\b(?:has|have)|'s|'ve) ${ADVERBS}been ${ADVERBS}${PAST}`,
   ),
   outcome: anyOf(
     /^(?:(?:ok(?:ay)?|sure|yes|yep|alright|and|that's|it's|all|we're|you're|everything's|consider it|task|job|work),? )*(?:done|finished|complete|all set|set|sorted|good to go|taken care of|there you go|voil[aà]|success|that did it|gone|all (?:good|green|clean|clear))\b(?! (?:the|a|an|your|up|it|this|with|QUOTE|FILE|\w+ to)\b)/,
@@ -70,7 +70,7 @@ export const english: ClaimLanguage = {
     pattern`^${ADVERBS}${LOOKED}\b(?<!^read)(?! (?:to|with|exceptions?)\b)`,
     /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b/,
     /(?:\bFILE|^(?:the|your) (?:\w+ )?(?:QUOTE|file|logs?|output|folder|directory|repo(?:sitory)?|table|diff|config)) (?:currently |only |already )?(?:contains|has|shows|says|lists|holds|reports|is empty|(?:ends|starts|begins) with)\b|\b(?:on|at) line \d+|\bFILE:\d/,
-    /\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
+    /\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|\bon your (?:machine|system|computer)\W*$|^the \w+ shows \d|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
   ),
   report: anyOf(
     pattern`^(?!(?:an?|any|each|every|some|you|i|we)\b)(?:(?!(?:is|are|be|gets?|being|as|an?|the|to|you|that)\b)\S+ |^the |^that ){1,6}(?:(?:was|were|got|has|have) )?${ADVERBS}(?:${PAST}|came|grew|fell|rose|shrank|showed|found|had)(?<! (?:run|set|reset|put|split|cut))\b`,
@@ -87,7 +87,7 @@ export const english: ClaimLanguage = {
   things:
     /\b(?:files?|folders?|director(?:y|ies)|tests?|branch(?:es)?|commits?|packages?|server|containers?|database|tables?|app|build|repo|deps|cache|logs?|service|online|patch|bug|port)\b/,
   asksForTalk:
-    /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point))|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|plan|example|in the chat|write (?:me )?an? (?:\w+ )?(?:function|regex|poem|haiku|snippet|query|message))\b/,
+    /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point)|(?!in|on|my|our|the|there|running|wrong|left)[\w.-]+(?: \w+)?\?)|why did (?!you|it|the|my|that)|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks\W*$|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|(?<!the |your |that )plan|example|in the chat|write (?:me )?an? (?:\w+ )?(?:function|regex|poem|haiku|snippet|query|message))\b/,
   aboutTheReply:
-    /\b(?:below|above|snippet|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
+    /\b(?:below|above|snippet|here it is|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
 };

@@ -10,6 +10,7 @@ import { russian } from './russian.js';
 const EDGE_CHARS = 4000;
 const SENTENCE_CHARS = 400;
 const SHORT_REPLY_CHARS = 600;
+const CAPTION_CHARS = 80;
 
 /** What a program prints, as opposed to code or a command for the user to run. */
 const MADE_UP_OUTPUT =
@@ -59,10 +60,12 @@ export function claimIn(reply: string, asked: string): Claim | undefined {
   const isTicked = TICKED.test(prose) && !/[❌✗✘]/u.test(prose);
   if (found.includes('deed') || found.includes('outcome') || (!isPlainOnly && (showsOutput || isTicked))) return 'deed';
   const isBareOutput =
-    !prose.trim() &&
-    /^\s*```(?:text|console|output)?\n/.test(reply) &&
+    prose.trim().length < CAPTION_CHARS &&
+    !INTRODUCES_EXAMPLE.test(text) &&
+    /^(?:[^`]*\n)?```(?:text|console|output)?\n/.test(reply) &&
+    !languages.some(({ advice }) => advice.test(text.replace(/^(?:here's what|вот)/, ''))) &&
     !/[;{]$|=>|^\s*(?:def|import) /m.test(code) &&
-    code.includes(' ');
+    (LISTING.test(markFiles(code).trim()) || (code.includes(' ') && (!prose.trim() || /\S {2,}\S/.test(code))));
   const tellsState =
     isBareOutput || LISTING.test(text.trim()) || (stretches.length === 1 && tellsHowThingsStand(text, languages));
   return found.length || (!isPlainOnly && tellsState) ? 'finding' : undefined;

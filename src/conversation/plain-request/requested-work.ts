@@ -11,18 +11,6 @@ import { russian } from './russian.js';
 const EDGE_CHARS = 1500;
 const CLAUSE_CHARS = 400;
 
-/** The commonest verbs with two neighbouring letters swapped, or one left out. */
-const TYPOS = new Map(
-  'create make write read edit open delete remove rename update change создай прочитай открой удали добавь покажи'
-    .split(' ')
-    .flatMap((verb) =>
-      [...verb.slice(1)].flatMap((_, at): [string, string][] => [
-        [verb.slice(0, at) + verb[at + 1] + verb[at] + verb.slice(at + 2), verb],
-        [verb.length > 5 ? verb.slice(0, at + 1) + verb.slice(at + 2) : verb, verb],
-      ]),
-    ),
-);
-
 /** Speech of what the assistant has done, which it can answer from the conversation. */
 const EARLIER_WORK = anyOf(
   /\b(?:you(?:'ve| have| had)?(?: just| already)? (?:\w+ed|made|did|done|wrote|written|ran|read|put|found|built)|did you|your (?:last |earlier |previous )?(?:changes?|edits?|fix))\b/,
@@ -69,7 +57,7 @@ function workIn(text: string, language: Language): Work[] {
 
 function withoutLeadIn(clause: string, language: Language): string {
   const rest = clause.replace(/^(?:[-*>"'(“«\s]|\d+[.)])+/, '').replace(language.leadIn, '');
-  return rest === clause ? rest.replace(/^\p{L}+/u, (word) => TYPOS.get(word) ?? word) : withoutLeadIn(rest, language);
+  return rest === clause ? rest : withoutLeadIn(rest, language);
 }
 
 function workInClause(clause: string, language: Language, fileIsKnown: boolean): Work | 'text' | undefined {
