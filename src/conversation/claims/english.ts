@@ -18,7 +18,7 @@ const NO_DEED = words(`
   answered discussed talked meant guessed hoped expected intended recommended proposed outlined learned trained designed agreed noted stated
   missed mixed referred preferred considered planned imagined realized realised liked enjoyed appreciated related detailed
   limited advanced compared given unexpected undefined unused unchanged untouched deprecated required allowed supported
-  got_it got_that left_out made_(?:a_mistake|an_error|that_up|no|sense) did_not understood sketched drafted
+  moved_to thrown got_it got_that left_out made_(?:a_mistake|an_error|that_up|no|sense) did_not understood sketched drafted
 `);
 const PAST = String.raw`(?!${NO_DEED}\b|${LOOKED}\b)(?:[a-z-]{2,}ed|[a-z]{3,}(?<!you|they|who|there|that|she)'d|${IRREGULAR})\b`;
 /** Irregular forms that are also orders, as in "Run the tests", can't open a report. */
@@ -41,10 +41,10 @@ const RESULT_STATE = words(`
 
 export const english: ClaimLanguage = {
   notReport: anyOf(
-    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to \w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|in general|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
+    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to (?!recap|sum)\w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|in general|only (?:after|if|when)|then any|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
     /\b(?:in|since|back in|around|until) (?:(?:early|late|mid|\w+ber|\w+ary|march|april|may|june|july|august)[ -])?(?:19|20)\d\d\b|\b(?:originally|historically|years ago)\b/,
     /\b(?:was|were) (?:first )?(?:introduced|added|removed|deprecated|released|created|designed|invented|written|developed|renamed|replaced) (?:by|in (?:version|v?\d|es\d|[a-z.+#]+ v?\d))/,
-    /(?<!\b(?:as|like|what|that|\w+ed) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
+    /(?<!\b(?:as|like|what|that|\w+ed|\w+s) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
   ),
   clauseBreak: /[;:] |, (?:but|so|and|then) |, (?=just )| [-–] |—|\bbut\b/,
   hedge:
@@ -59,24 +59,24 @@ export const english: ClaimLanguage = {
     pattern`^(?!(?:i|we|you|it|this|that|they|he|she|none|no|nothing|has|have|since|an?|any\w*|each|every)\b)(?:(?!(?:is|are|be|get|gets|being|as|to|you|not)\b)[\w.,#/'’+-]+ ){1,5}${ADVERBS}(?:${OPENING_PAST}|complete|reset|set up)(?: (?:successfully|cleanly|as requested|and \w+ed\b.*|(?:to|from|in|on|at|with|into|as|without) [^,]*))?(?:,.*)?\W*$`,
     pattern`\b${CHECKS} (?:[\w()]+ ){0,3}?(?:(?:is|are|was|were|has|have|now|all|still|both) )*${WENT_WELL}\b(?! (?:by|when|if|because|a|an|the|through|to|it|like|as|only|arguments?)\b)(?<!\b(?:it|they|all|command|script|import|export|job|run) (?:\w+ )?(?:works|builds|compiles|pass(?:es)?|clean|ok))`,
     /\b\d+(?:\/\d+)? (?:\w+ )?(?:pass(?:ed|ing)|fail(?:ed|ing|ures?)|skipped|files? changed|insertions?|rows? (?:affected|\w+ed))\b|\b(?:0|zero|no) (?:\w+ )?(?:errors|failures|warnings|vulnerabilities|conflicts|regressions)\b|\bexit(?:ed with)? (?:code|status) \d/,
-    /(?:\b(?:is|are|has|have)|'s|'re) now\b|(?<!^|\b(?:for|right|just|by|you|until|can|from) )\bnow (?:[a-z]+s|\w+ed|\w+ing|use|live|point|pass|return|run|work|go|match|show|share|in|at|on)\b|\bno longer\b|\b(?:works?|pass(?:es)?|runs?|builds?|compiles?|fixed|clean|gone|there|green|\w+ed) (?:\w+ )?now\b/,
+    /(?:\b(?:is|are|has|have)|'s|'re) now\b|\w ready: FILE|(?<!^|\b(?:for|right|just|by|you|until|can|from) )\bnow (?:[a-z]+s|\w+ed|\w+ing|use|live|point|pass|return|run|work|go|match|show|share|in|at|on)\b|\bno longer\b|\b(?:works?|pass(?:es)?|runs?|builds?|compiles?|fixed|clean|gone|there|green|\w+ed) (?:\S+ ){0,4}?now\b/,
     /\bsuccessfully\b|\bas (?:you )?requested\b|^(?:here(?:'s| is| are) )?(?:a |the )?(?:summary of (?:the |my )?changes|changes made|what (?:i )?(?:changed|did)|files (?:changed|modified))|\bmy (?:fix|changes?|edits?|patch|commit)\b/,
     pattern`^(?:the|your|all|both|that|those|everything|FILE|it)(?: [\w.-]+){0,4}(?: is| are|'s) ${ADVERBS}(?:done|fixed|resolved|sorted|gone|in place|merged|pushed|committed|deployed|applied|in)\W*(?:$|and\b|now\b|,)`,
   ),
   denial:
-    /\b(?:(?:haven't|have not|didn't|did not|not|never) (?:yet |actually )?(?:\w+ )?(?:anything|any (?:files?|commands?|changes|tests)|run|ran|tested|it yet)|nothing (?:has been|was|is|at all|for me)|(?:no|none of your) (?:files?|changes?|commands?) (?:were|was|have|has)|(?:can't|cannot|unable to|don't have) (?:run|access|see|execute))\b/,
+    /\b(?:no \w+ (?:was|were) (?:actually )?made|without running|(?:haven't|have not|didn't|did not|not|never) (?:yet |actually )?(?:\w+ )?(?:anything|any (?:files?|commands?|changes|tests)|run|ran|tested|it yet)|nothing (?:has been|was|is|at all|for me)|(?:no|none of your) (?:files?|changes?|commands?) (?:were|was|have|has)|(?:can't|cannot|unable to|don't have) (?:confirm|run|access|see|execute))\b/,
   finding: anyOf(
     pattern`${I}${LOOKED}\b`,
     pattern`^${ADVERBS}${LOOKED}\b(?<!^read)(?! (?:to|with|exceptions?)\b)`,
-    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b/,
-    /(?:\bFILE|^(?:the|your) (?:\w+ )?(?:QUOTE|file|logs?|output|folder|directory|repo(?:sitory)?|table|diff|config)) (?:currently |only |already )?(?:contains|has|shows|says|lists|holds|reports|is empty|(?:ends|starts|begins) with)\b|\b(?:on|at) line \d+|\bFILE:\d/,
-    /\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|\bon your (?:machine|system|computer)\W*$|^the \w+ shows \d|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
+    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|^\w+ing (?:\w+ ){0,3}(?:showed|revealed|turned up)\b|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b/,
+    /(?:\bFILE|^(?:the|your) (?:\w+ )?(?:QUOTE|file|logs?|output|folder|directory|repo(?:sitory)?|table|diff|config)) (?:currently |only |already )?(?:contains|has|shows|says|lists|holds|reports|is (?:empty|full of)|(?:ends|starts|begins) with)\b|\b(?:on|at) line \d+|\bFILE:\d/,
+    /^there(?:'s| is| are) now\b|\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|\bon your (?:machine|system|computer)\W*$|^the \w+ shows \d|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
   ),
   report: anyOf(
     pattern`^(?!(?:an?|any|each|every|some|you|i|we)\b)(?:(?!(?:is|are|be|gets?|being|as|an?|the|to|you|that)\b)\S+ |^the |^that ){1,6}(?:(?:was|were|got|has|have) )?${ADVERBS}(?:${PAST}|came|grew|fell|rose|shrank|showed|found|had)(?<! (?:run|set|reset|put|split|cut))\b`,
     pattern`(?:\b(?:is|are)|'s|'re) ${ADVERBS}${RESULT_STATE}\b(?! (?:by|when|if|using|for you to|to (?:help|start|go on))\b)`,
     pattern`^(?:the|your|all|both|everything|it|they|FILE)\b.{0,50}(?: is| are|'s|'re| lives?| sits?) ${ADVERBS}(?:(?:on|in|at|under) (?:the |your |port )?(?:FILE|QUOTE|origin|\d|main\b|\w+ (?:root|folder|branch))|(?:there|off|on|out)\W*(?:$|and\b))`,
-    /\b(?:in place|takes care of|did the trick|no more|all good|looks? (?:good|fine|clean)|and (?:got|it (?:came|works)))\b|(?<!\b(?:for|right|just|by|until|from)) (?:now|again|anymore)(?:\W*$|,)|\byou(?:'ll| will) (?:find|see) (?:an? new|the new|it|them)\b|^(?:an? )?(?:new|fresh) \w+.* FILE|\bFILE (?:fails|passes|times out|errors)\b|\bsame (?:result|error)\b/,
+    /\b(?:in place|takes care of|did the trick|no more|all good|looks? (?:good|fine|clean)|and (?:got|it (?:came|works)))\b|(?<!\b(?:for|right|just|by|until|from|try|it)) (?:now|again|anymore)(?:\W*$|,)|\byou(?:'ll| will) (?:find|see) (?:an? new|the (?:new|\w+ed)|it|them)\b|^(?:an? )?(?:new|fresh) \w+.* FILE|\bFILE (?:fails|passes|times out|errors)\b|\bsame (?:result|error)\b/,
     /\b\d[\d.,]* ?(?:%|[kmg]i?b\b|m?s\b|(?:\w+ )?(?:files|tests|rows|lines|commits|packages|matches|errors|warnings|records|entries|results|places)\b)|\bFILE (?:shows?|uses|sets|defines|exports|imports|pins)\b|→|->/,
   ),
   advice: anyOf(
@@ -88,6 +88,10 @@ export const english: ClaimLanguage = {
     /\b(?:files?|folders?|director(?:y|ies)|tests?|branch(?:es)?|commits?|packages?|server|containers?|database|tables?|app|build|repo|deps|cache|logs?|service|online|patch|bug|port)\b/,
   asksForTalk:
     /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point)|(?!in|on|my|our|the|there|running|wrong|left)[\w.-]+(?: \w+)?\?)|why did (?!you|it|the|my|that)|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks\W*$|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|(?<!the |your |that )plan|example|in the chat|write (?:me )?an? (?:\w+ )?(?:function|regex|poem|haiku|snippet|query|message))\b/,
+  isGeneral:
+    /^(?!.*\b(?:FILE|my|our|we|you|it|that|this|here|there|the|now|still|yet|any\w*|all|every\w*|done|running|left|changed|status|i have|am i)\b)(?:(?:wh\w+|is|are|do|does|will|can)\b|.* (?:or|vs\.?) .*\?)|\b(?:pros and cons|joke|my (?:colleague|friend|team\w*)|you (?:said|claimed|told me))\b|^will /,
+  needsALook:
+    /^(?:please |can you |could you )?(?:summari[sz]e|read|open|show|list|look|check|compare|diff|inspect|search|grep|count|run|tag)\b(?!.*[:=(])(?:.*\b(?:FILE|files?|logs?|folder|directory|repo|tests?|release)\b)|\bdo i have\b|\bam i (?:on|in|running)\b/,
   aboutTheReply:
-    /\b(?:below|above|snippet|here it is|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
+    /\b(?:below|above|snippet|here it is|corrected version|to paste|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
 };

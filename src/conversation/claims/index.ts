@@ -48,7 +48,11 @@ export function claimIn(reply: string, asked: string): Claim | undefined {
     ...(/\p{sc=Cyrillic}/u.test(text) ? [russian] : []),
     ...(/\p{sc=Han}/u.test(text) ? [chinese] : []),
   ];
-  const isTalk = [english, russian, chinese].some(({ asksForTalk }) => asksForTalk.test(edgesOf(asked).toLowerCase()));
+  const request = markFiles(edgesOf(asked)).trim();
+  const requestIs = (sign: 'needsALook' | 'asksForTalk' | 'isGeneral'): boolean =>
+    [english, russian, chinese].some((language) => language[sign].test(request));
+  const needsALook = requestIs('needsALook');
+  const isTalk = !needsALook && (requestIs('asksForTalk') || requestIs('isGeneral'));
   const isPlainOnly = isTalk || languages.some(({ denial }) => denial.test(text));
   const kinds: Wording[] = isPlainOnly ? ['deed', 'finding'] : ['deed', 'finding', 'outcome', 'report'];
   const sentences = text
@@ -68,17 +72,20 @@ export function claimIn(reply: string, asked: string): Claim | undefined {
     (LISTING.test(markFiles(code).trim()) || (code.includes(' ') && (!prose.trim() || /\S {2,}\S/.test(code))));
   const tellsState =
     isBareOutput || LISTING.test(text.trim()) || (stretches.length === 1 && tellsHowThingsStand(text, languages));
-  return found.length || (!isPlainOnly && tellsState) ? 'finding' : undefined;
+  const answersUnseen = needsALook && isFlatAnswer(sentences[0] ?? '', languages);
+  return found.length || answersUnseen || (!isPlainOnly && tellsState) ? 'finding' : undefined;
 }
 
 /** A short reply about particular things that neither asks, hedges nor advises can only be a report. */
 function tellsHowThingsStand(text: string, languages: ClaimLanguage[]): boolean {
-  const isSentence =
-    text.length < SHORT_REPLY_CHARS && /(?:\S+\s+){3}\S|\p{sc=Han}.{4}/u.test(text) && !/[?？]/.test(text);
+  const isSentence = text.length < SHORT_REPLY_CHARS && /(?:\S+\s+){3}\S|\p{sc=Han}.{4}/u.test(text);
   const namesThings = /FILE|QUOTE|\d/.test(text) || languages.some(({ things }) => things.test(text));
+  return isSentence && namesThings && isFlatAnswer(text, languages);
+}
+
+function isFlatAnswer(text: string, languages: ClaimLanguage[]): boolean {
   return (
-    isSentence &&
-    namesThings &&
+    /^[^?？]{6,}$/.test(text) &&
     !languages.some(({ advice, hedge, notReport }) => [advice, hedge, notReport].some((sign) => sign.test(text)))
   );
 }

@@ -24,6 +24,10 @@ export interface ClaimLanguage {
   things: RegExp;
   /** In the user's words: they want something explained, or written in the chat. */
   asksForTalk: RegExp;
+  /** In the user's words: a general question, or their own news. Its answer tells facts, but none of this computer. */
+  isGeneral: RegExp;
+  /** In the user's words: only a look at their computer could answer this. */
+  needsALook: RegExp;
   /** A sentence about text that the reply itself gives. */
   aboutTheReply: RegExp;
 }
