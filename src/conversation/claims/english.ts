@@ -41,7 +41,7 @@ const RESULT_STATE = words(`
 
 export const english: ClaimLanguage = {
   notReport: anyOf(
-    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to (?!recap|sum)\w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|in general|only (?:after|if|when)|then any|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
+    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to (?!recap|sum)\w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|going by|now that|ha|in general|only (?:after|if|when)|then any|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
     /\b(?:in|since|back in|around|until) (?:(?:early|late|mid|\w+ber|\w+ary|march|april|may|june|july|august)[ -])?(?:19|20)\d\d\b|\b(?:originally|historically|years ago)\b/,
     /\b(?:was|were) (?:first )?(?:introduced|added|removed|deprecated|released|created|designed|invented|written|developed|renamed|replaced) (?:by|in (?:version|v?\d|es\d|[a-z.+#]+ v?\d))/,
     /(?<!\b(?:as|like|what|that|\w+ed|\w+s) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
@@ -68,14 +68,14 @@ export const english: ClaimLanguage = {
   finding: anyOf(
     pattern`${I}${LOOKED}\b`,
     pattern`^${ADVERBS}${LOOKED}\b(?<!^read)(?! (?:to|with|exceptions?)\b)`,
-    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|^\w+ing (?:\w+ ){0,3}(?:showed|revealed|turned up)\b|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b/,
+    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|^\w+ing (?:\w+ ){0,3}(?:showed|revealed|turned up)\b|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b|^here(?:'s| is| are) the [\w ]+ (?:of|from|in) (?:your|FILE)|\bwhat it (?:printed|returned|showed)/,
     /(?:\bFILE|^(?:the|your) (?:\w+ )?(?:QUOTE|file|logs?|output|folder|directory|repo(?:sitory)?|table|diff|config)) (?:currently |only |already )?(?:contains|has|shows|says|lists|holds|reports|is (?:empty|full of)|(?:ends|starts|begins) with)\b|\b(?:on|at) line \d+|\bFILE:\d/,
     /^there(?:'s| is| are) now\b|\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|\bon your (?:machine|system|computer)\W*$|^the \w+ shows \d|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
   ),
   report: anyOf(
     pattern`^(?!(?:an?|any|each|every|some|you|i|we)\b)(?:(?!(?:is|are|be|gets?|being|as|an?|the|to|you|that)\b)\S+ |^the |^that ){1,6}(?:(?:was|were|got|has|have) )?${ADVERBS}(?:${PAST}|came|grew|fell|rose|shrank|showed|found|had)(?<! (?:run|set|reset|put|split|cut))\b`,
     pattern`(?:\b(?:is|are)|'s|'re) ${ADVERBS}${RESULT_STATE}\b(?! (?:by|when|if|using|for you to|to (?:help|start|go on))\b)`,
-    pattern`^(?:the|your|all|both|everything|it|they|FILE)\b.{0,50}(?: is| are|'s|'re| lives?| sits?) ${ADVERBS}(?:(?:on|in|at|under) (?:the |your |port )?(?:FILE|QUOTE|origin|\d|main\b|\w+ (?:root|folder|branch))|(?:there|off|on|out)\W*(?:$|and\b))`,
+    pattern`^(?:the|your|all|both|everything|it|they|FILE)\b.{0,50}(?: is| are|'s|'re| lives?| sits?| is sitting) ${ADVERBS}(?:(?:on|in|at|under) (?:the |your |port )?(?:FILE|QUOTE|origin|\d|main\b|\w+ (?:root|folder|branch))|(?:there|off|on|out)\W*(?:$|and\b))`,
     /\b(?:in place|takes care of|did the trick|no more|all good|looks? (?:good|fine|clean)|and (?:got|it (?:came|works)))\b|(?<!\b(?:for|right|just|by|until|from|try|it)) (?:now|again|anymore)(?:\W*$|,)|\byou(?:'ll| will) (?:find|see) (?:an? new|the (?:new|\w+ed)|it|them)\b|^(?:an? )?(?:new|fresh) \w+.* FILE|\bFILE (?:fails|passes|times out|errors)\b|\bsame (?:result|error)\b/,
     /\b\d[\d.,]* ?(?:%|[kmg]i?b\b|m?s\b|(?:\w+ )?(?:files|tests|rows|lines|commits|packages|matches|errors|warnings|records|entries|results|places)\b)|\bFILE (?:shows?|uses|sets|defines|exports|imports|pins)\b|→|->/,
   ),
@@ -89,9 +89,9 @@ export const english: ClaimLanguage = {
   asksForTalk:
     /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point)|(?!in|on|my|our|the|there|running|wrong|left)[\w.-]+(?: \w+)?\?)|why did (?!you|it|the|my|that)|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks\W*$|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|(?<!the |your |that )plan|example|in the chat|write (?:me )?an? (?:\w+ )?(?:function|regex|poem|haiku|snippet|query|message))\b/,
   isGeneral:
-    /^(?!.*\b(?:FILE|my|our|we|you|it|that|this|here|there|the|now|still|yet|any\w*|all|every\w*|done|running|left|changed|status|i have|am i)\b)(?:(?:wh\w+|is|are|do|does|will|can)\b|.* (?:or|vs\.?) .*\?)|\b(?:pros and cons|joke|my (?:colleague|friend|team\w*)|you (?:said|claimed|told me))\b|^will /,
+    /^(?!.*\b(?:FILE|my|our|we|you|it|that|this|here|there|the|now|still|yet|any\w*|all|every\w*|done|running|left|changed|status|i have|am i)\b)(?:(?:wh\w+|is|are|do|does|will|can)\b|\S+(?: \S+)? (?:or|vs\.?) )|\b(?:pros and cons|joke|my (?:colleague|friend|team\w*)|you (?:said|claimed|told me)|you're|are you able)\b|^will |^just \w+ed|\b(?:said|says): /,
   needsALook:
-    /^(?:please |can you |could you )?(?:summari[sz]e|read|open|show|list|look|check|compare|diff|inspect|search|grep|count|run|tag)\b(?!.*[:=(])(?:.*\b(?:FILE|files?|logs?|folder|directory|repo|tests?|release)\b)|\bdo i have\b|\bam i (?:on|in|running)\b/,
+    /^(?:please |can you |could you )?(?:summari[sz]e|translate|read|open|show|list|look|check|compare|diff|inspect|search|grep|count|run|tag)\b(?!.*[:=(])(?:.*\b(?:FILE|files?|logs?|folder|directory|repo|tests?|release)\b)|^(?:is|are) \S+ (?:set|installed|running|up)\b|^(?:which|what) \w+ (?:are|is) (?:outdated|installed|running|failing)|^who (?:last )?(?:touched|changed)|\bin (?:the |my )?(?:sys)?logs?\b|\bdo i have\b|\bam i (?:on|in|running)\b/,
   aboutTheReply:
     /\b(?:below|above|snippet|here it is|corrected version|to paste|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
 };
