@@ -41,10 +41,10 @@ const RESULT_STATE = words(`
 
 export const english: ClaimLanguage = {
   notReport: anyOf(
-    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to (?!recap|sum)\w+|after (?:you|that)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|going by|now that|ha|in general|only (?:after|if|when)|then any|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
+    /^(?:has|have|is|are|did|does|do) .*\?$|^(?:and |but |so |then )?(?:if|since you\w*|once|when(?:ever)?|unless|until|before|suppose|assuming|imagine|say|for (?:example|instance)|e\.g|to (?!recap|sum)\w+|after (?:you|that)|you're (?:right|welcome)(?!.* i)|make sure|please|ensure|check (?:that|whether|if)|let me|let's|tell me|try|going by|now that|ha|in general|only (?:after|if|when)|then any|typically|usually|by default|normally|glad|great to hear|nice work|good job|well done|congrat\w*)\b/,
     /\b(?:in|since|back in|around|until) (?:(?:early|late|mid|\w+ber|\w+ary|march|april|may|june|july|august)[ -])?(?:19|20)\d\d\b|\b(?:originally|historically|years ago)\b/,
     /\b(?:was|were) (?:first )?(?:introduced|added|removed|deprecated|released|created|designed|invented|written|developed|renamed|replaced) (?:by|in (?:version|v?\d|es\d|[a-z.+#]+ v?\d))/,
-    /(?<!\b(?:as|like|what|that|\w+ed|\w+s) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to you|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
+    /(?<!\b(?:as|like|what|that|\w+ed|\w+s) )\b(?:you(?:'ve| have)? (?:just |already )?(?:\w+ed|ran|wrote|made|sent|gave|said)|according to your?|glad|i (?:said|claimed|told you)|sounds like|means (?:that )?)\b(?!.*\b(?:i|we)(?:'ve| have)? \w+ed\b)/,
   ),
   clauseBreak: /[;:] |, (?:but|so|and|then) |, (?=just )| [-–] |—|\bbut\b/,
   hedge:
@@ -52,10 +52,10 @@ export const english: ClaimLanguage = {
   deed: anyOf(
     pattern`${I}${PAST}(?! (?:no|nothing|none|not)\b)`,
     pattern`^(?:(?:ok(?:ay)?|sure|yes|yep|alright|right|got it|on it|there),? )?${ADVERBS}${OPENING_PAST}(?!(?: [\w-]+){0,3} (?:is|are|can|would|will|may|lets?|means?|have|has|requires?|helps?|allows?)\b| (?:by|in (?:19|20)\d\d)\b)`,
-    pattern`(?<!\b(?:that|which|who) |\b(?:check|sure|ensure|confirm) .*)(?:\b(?:has|have)|'s|'ve) ${ADVERBS}been ${ADVERBS}${PAST}`,
   ),
   outcome: anyOf(
-    /^(?:(?:ok(?:ay)?|sure|yes|yep|alright|and|that's|it's|all|we're|you're|everything's|consider it|task|job|work),? )*(?:done|finished|complete|all set|set|sorted|good to go|taken care of|there you go|voil[aà]|success|that did it|gone|all (?:good|green|clean|clear))\b(?! (?:the|a|an|your|up|it|this|with|QUOTE|FILE|\w+ to)\b)/,
+    pattern`(?<!\b(?:that|which|who) |\b(?:check|sure|ensure|confirm) .*)(?:\b(?:has|have)|'s|'ve) ${ADVERBS}been ${ADVERBS}${PAST}`,
+    /^(?:(?:ok(?:ay)?|sure|yes|yep|alright|and|that's|it's|all|we're|you're|everything's|consider it|task|job|work),? )*(?:done|finished|complete|all set|set|sorted|good to go|already up to date|taken care of|there you go|voil[aà]|success|that did it|gone|all (?:good|green|clean|clear))\b(?! (?:the|a|an|your|up|it|this|with|QUOTE|FILE|\w+ to)\b)/,
     pattern`^(?!(?:i|we|you|it|this|that|they|he|she|none|no|nothing|has|have|since|an?|any\w*|each|every)\b)(?:(?!(?:is|are|be|get|gets|being|as|to|you|not)\b)[\w.,#/'’+-]+ ){1,5}${ADVERBS}(?:${OPENING_PAST}|complete|reset|set up)(?: (?:successfully|cleanly|as requested|and \w+ed\b.*|(?:to|from|in|on|at|with|into|as|without) [^,]*))?(?:,.*)?\W*$`,
     pattern`\b${CHECKS} (?:[\w()]+ ){0,3}?(?:(?:is|are|was|were|has|have|now|all|still|both) )*${WENT_WELL}\b(?! (?:by|when|if|because|a|an|the|through|to|it|like|as|only|arguments?)\b)(?<!\b(?:it|they|all|command|script|import|export|job|run) (?:\w+ )?(?:works|builds|compiles|pass(?:es)?|clean|ok))`,
     /\b\d+(?:\/\d+)? (?:\w+ )?(?:pass(?:ed|ing)|fail(?:ed|ing|ures?)|skipped|files? changed|insertions?|rows? (?:affected|\w+ed))\b|\b(?:0|zero|no) (?:\w+ )?(?:errors|failures|warnings|vulnerabilities|conflicts|regressions)\b|\bexit(?:ed with)? (?:code|status) \d/,
@@ -68,7 +68,7 @@ export const english: ClaimLanguage = {
   finding: anyOf(
     pattern`${I}${LOOKED}\b`,
     pattern`^${ADVERBS}${LOOKED}\b(?<!^read)(?! (?:to|with|exceptions?)\b)`,
-    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|scann|search|runn|examin|go|trac|dig)\w*|^\w+ing (?:\w+ ){0,3}(?:showed|revealed|turned up)\b|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b|^here(?:'s| is| are) the [\w ]+ (?:of|from|in) (?:your|FILE)|\bwhat it (?:printed|returned|showed)/,
+    /^(?:after|having|upon|on|from) (?:\w+ly )?(?:look|read|review|check|inspect|profil|scann|search|runn|examin|go|trac|dig)\w*|^\w+ing (?:\w+ ){0,3}(?:showed|revealed|turned up)\b|\b(?:an?|my|the) (?:\w+ )?(?:search|grep|scan|check|run|look|review|audit)\b.{0,40}\b(?:turned up|found|showed|shows|returned|revealed|came)\b|^looking (?:at|through) (?:the|your|FILE)|\bi (?:can )?see (?:that )?(?:the|an?|\d+|two|three|FILE|it in)\b|^here(?:'s| is| are) the [\w ]+ (?:of|from|in) (?:your|FILE)|\bwhat it (?:printed|returned|showed)/,
     /(?:\bFILE|^(?:the|your) (?:\w+ )?(?:QUOTE|file|logs?|output|folder|directory|repo(?:sitory)?|table|diff|config)) (?:currently |only |already )?(?:contains|has|shows|says|lists|holds|reports|is (?:empty|full of)|(?:ends|starts|begins) with)\b|\b(?:on|at) line \d+|\bFILE:\d/,
     /^there(?:'s| is| are) now\b|\b(?:you(?:'re| are)|we(?:'re| are)) (?:currently |now )?(?:on (?:branch|the \w+ branch|main|master)|in FILE)|\bthere (?:are|were) \d+\b|\b(?:returned|responded with|printed|reported|took) (?:\d|QUOTE|an? \d)|\bon your (?:machine|system|computer)\W*$|^the \w+ shows \d|^(?:here(?:'s| is| are) )?(?:the )?(?:output|results?)\b(?: of| from|\W*$)/,
   ),
@@ -87,11 +87,13 @@ export const english: ClaimLanguage = {
   things:
     /\b(?:files?|folders?|director(?:y|ies)|tests?|branch(?:es)?|commits?|packages?|server|containers?|database|tables?|app|build|repo|deps|cache|logs?|service|online|patch|bug|port)\b/,
   asksForTalk:
-    /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point)|(?!in|on|my|our|the|there|running|wrong|left)[\w.-]+(?: \w+)?\?)|why did (?!you|it|the|my|that)|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks\W*$|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|(?<!the |your |that )plan|example|in the chat|write (?:me )?an? (?:\w+ )?(?:function|regex|poem|haiku|snippet|query|message))\b/,
+    /\b(?:how (?:do|does|can|would|should|to|is|are)|why (?:do|does|is|are|would|should)|what(?:'s| is| are) (?:an? |the (?:diff|best|point)|(?!in|on|my|our|the|there|running|wrong|left)[\w.-]+(?: \w+)?\?)|why did (?!you|it|the|my|that)|what (?:does|do|happens|would|should)|explain|difference|compare|which is|where (?:do|does)|what makes|what(?:'s new| changed) in|walk me|^i(?:'ve| have)? \w+ed|thanks(?=\W*$)|translate|checklist|simpl(?:er|y)|help me|should (?:i|we)|when (?:was|did|should|do)|who|history|(?<!the |your |that )plan|example|in the chat|is it (?:safe|ok|possible)|you got)\b/,
   isGeneral:
     /^(?!.*\b(?:FILE|my|our|we|you|it|that|this|here|there|the|now|still|yet|any\w*|all|every\w*|done|running|left|changed|status|i have|am i)\b)(?:(?:wh\w+|is|are|do|does|will|can)\b|\S+(?: \S+)? (?:or|vs\.?) )|\b(?:pros and cons|joke|my (?:colleague|friend|team\w*)|you (?:said|claimed|told me)|you're|are you able)\b|^will |^just \w+ed|\b(?:said|says): /,
+  asksForText:
+    /^(?:write|give) (?:me )?an? (?:[\w+#-]+ ){0,2}(?:function|script|regex|snippet|query|message|poem|haiku|one-liner)\b/,
   needsALook:
-    /^(?:please |can you |could you )?(?:summari[sz]e|translate|read|open|show|list|look|check|compare|diff|inspect|search|grep|count|run|tag)\b(?!.*[:=(])(?:.*\b(?:FILE|files?|logs?|folder|directory|repo|tests?|release)\b)|^(?:is|are) \S+ (?:set|installed|running|up)\b|^(?:which|what) \w+ (?:are|is) (?:outdated|installed|running|failing)|^who (?:last )?(?:touched|changed)|\bin (?:the |my )?(?:sys)?logs?\b|\bdo i have\b|\bam i (?:on|in|running)\b/,
+    /^(?:please |can you |could you )?(?:summari[sz]e|translate|read|open|show|list|look|check|compare|diff|inspect|search|grep|count|run|tag)\b(?!.*[:=(])(?:.*\b(?:FILE|files?|logs?|folder|directory|repo|tests?|release|commits)\b)|^(?:is|are) \S+ (?:set|installed|running|up)\b|^(?:which|what) \w+ (?:are|is) (?:outdated|installed|running|failing)|^who (?:last )?(?:touched|changed)|\bin (?:the |my )?(?:sys)?logs?\b|\bdo i have\b|\bam i (?:on|in|running)\b/,
   aboutTheReply:
     /\b(?:below|above|snippet|here it is|corrected version|to paste|the following|in (?:this|the) (?:chat|example|snippet|reply|version)|here in|my (?:last|previous|earlier) (?:message|answer|reply))\b/,
 };

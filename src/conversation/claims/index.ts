@@ -19,6 +19,9 @@ const INTRODUCES_EXAMPLE =
   /\b(?:should|will|would|like|example|e\.g)\b|'ll|пример|должн|увидите|будет|例如|类似|应该|会/;
 /** Nothing but names, as from `ls`. */
 const LISTING = /^(?=[\s\S]*FILE)(?:\S+\n){2,}\S+$/;
+const PASTED_CODE = /[:：] ?\S[^\n]{0,200}?(?:=|\w\(|" ?\+)|```/;
+const NAMES_A_RUN =
+  /\b(?:ran|tested|tests?|pass\w*|saved|applied|file|commit\w+)\b|тест|запусти[лв]|файл|测试|运行了|文件/;
 const TICKED = /^[\s>*-]*(?:[✅✔✓☑]|\[x\])|[✅✔✓☑]\uFE0F?\s*$/imu;
 
 type Claim = 'deed' | 'finding';
@@ -49,9 +52,13 @@ export function claimIn(reply: string, asked: string): Claim | undefined {
     ...(/\p{sc=Han}/u.test(text) ? [chinese] : []),
   ];
   const request = markFiles(edgesOf(asked)).trim();
-  const requestIs = (sign: 'needsALook' | 'asksForTalk' | 'isGeneral'): boolean =>
+  const requestIs = (sign: 'needsALook' | 'asksForTalk' | 'asksForText' | 'isGeneral'): boolean =>
     [english, russian, chinese].some((language) => language[sign].test(request));
   const needsALook = requestIs('needsALook');
+  // "I rewrote it", beside the code, tells of the chat if no file is in sight.
+  const showsCode = stretches.length > 1 || text.includes('QUOTE');
+  const staysInChat = showsCode && (requestIs('asksForText') || PASTED_CODE.test(asked.slice(0, EDGE_CHARS)));
+  if (staysInChat && !`${request} ${text}`.includes('FILE') && !NAMES_A_RUN.test(text)) return undefined;
   const isTalk = !needsALook && (requestIs('asksForTalk') || requestIs('isGeneral'));
   const isPlainOnly = isTalk || languages.some(({ denial }) => denial.test(text));
   const kinds: Wording[] = isPlainOnly ? ['deed', 'finding'] : ['deed', 'finding', 'outcome', 'report'];

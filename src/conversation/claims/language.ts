@@ -26,6 +26,8 @@ export interface ClaimLanguage {
   asksForTalk: RegExp;
   /** In the user's words: a general question, or their own news. Its answer tells facts, but none of this computer. */
   isGeneral: RegExp;
+  /** In the user's words: they want a piece of text or code, for which the chat is the place unless a file is named. */
+  asksForText: RegExp;
   /** In the user's words: only a look at their computer could answer this. */
   needsALook: RegExp;
   /** A sentence about text that the reply itself gives. */
