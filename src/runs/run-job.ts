@@ -90,6 +90,7 @@ export class RunJob {
     const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_PATIENCE_MS : Number.POSITIVE_INFINITY;
     const message = {
       label: run.id,
+      account: run.user_id ?? undefined,
       systemPrompt,
       compose: () => prompt,
       mayRepeat: () => true,
