@@ -92,7 +92,7 @@ describe.concurrent('install', () => {
       `enable ${job}`,
       bootstrap,
       bootstrap,
-      `kickstart -k ${job}`,
+      `kickstart ${job}`,
     ]);
     expect((await rig.run(['logs'])).out).toContain('serves');
     await rig.run(['uninstall']);
@@ -306,7 +306,7 @@ describe.concurrent('other commands', () => {
       return `${thread.agentId === 'sol' ? '' : /word\w+/.exec(thread.messages[0].content)} ${/^\d+$/m.exec(content)}`;
     };
     const { out } = await rig.run(['doctor', '--live']);
-    expect([standIn.turns.length, standIn.liveThreads.filter(({ agentId }) => !agentId)]).toEqual([8, []]);
+    expect([standIn.turns.length, standIn.liveThreads.filter(({ agentId }) => !agentId)]).toEqual([12, []]);
     expect(out.match(/^ok +live .* recall/gm)).toHaveLength(3);
     expect(out).toMatch(/fail +live official gpt-5.6-sol recall.*\n.*HYPERAGENT_THREAD_IDLE_SECONDS=0/);
     expect(out.match(/^warn +api .*/gm)).toEqual(['warn  api GET /api/threads/:id/usage: did not hold']);

@@ -108,9 +108,9 @@ describe.concurrent('routes', () => {
   test('a message that may have been taken never moves to the other route', async ({ rig, standIn }) => {
     await rig.login();
     standIn.override = ({ path, send }) =>
-      path.endsWith('/chat') && send(429, '<html>', { 'content-type': 'text/html' });
+      path.endsWith('/chat') && send(502, '<html>', { 'content-type': 'text/html' });
     await rig.serve();
-    expect((await rig.ask('Hi')).error.code).toBe('bot_check');
+    expect((await rig.ask('Hi')).error.status).toBe(424);
     expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
   });
 

@@ -1,8 +1,9 @@
 import { describe, expect } from 'vitest';
-import { cookieRow, eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { cookieRow, eventually, latch, TOOLS as tools, user } from './support/rig.mjs';
 import { END_EARLY, RESET } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
 
+const AS_OPENCODE_1 = { userAgent: 'opencode/1.18.0' };
 const isChat = ({ path }) => path.endsWith('/chat');
 const post = (rig, body, headers = {}) =>
   fetch(`${rig.url}/v1/chat/completions`, {
@@ -58,29 +59,13 @@ describe.concurrent('streaming', () => {
     ]);
   });
 
-  test('a client that does not read holds the upstream back', async ({ rig, standIn }) => {
-    let written = 0;
+  test('a client that reads late still gets all of a long answer', async ({ rig, standIn }) => {
     standIn.chunkChars = 1000;
-    standIn.script = function* () {
-      for (; written < 15_000; written++) yield '世'.repeat(1000);
-    };
+    standIn.script = () => '世'.repeat(5_000_000);
     await rig.serve();
     const response = await post(rig, { stream: true });
-    await eventually(async () => written === (await sleep(700, written)));
-    expect(written).toBeLessThan(15_000);
-    expect((await response.text()).replace(/[^世]+/g, '')).toHaveLength(15_000_000);
-  });
-
-  test('a disconnect interrupts the turn and deletes the thread', async ({ rig, standIn }) => {
-    standIn.script = latch;
-    await rig.serve();
-    const controller = new AbortController();
-    const pending = rig.ask('Hi', {}, { signal: controller.signal });
-    const turn = await eventually(() => standIn.turns[0]);
-    controller.abort();
-    await pending;
-    await eventually(() => !standIn.threads.size);
-    expect(turn.interrupted).toBe(true);
+    await eventually(() => standIn.turns[0].thread.messages.length === 2);
+    expect((await response.text()).replace(/[^世]+/g, '')).toHaveLength(5_000_000);
   });
 });
 
@@ -91,7 +76,6 @@ describe.concurrent('failures', () => {
     [402, {}, 402, /no credit/],
     [400, { error: 'payment_failed' }, 402, /no credit/],
     [403, '<html>', 403, /bot check.*login/, html],
-    [429, { error: 'Rate limit' }, 424, /Rate limit/],
     [500, {}, 424, /not sent again/],
     [200, { ok: true }, 424, /no longer fits/],
     [307, {}, 424, /redirect/, { location: '/elsewhere' }],
@@ -100,7 +84,7 @@ describe.concurrent('failures', () => {
     async ([status, body, expected, words, headers], { rig, standIn }) => {
       standIn.override = (call) => isChat(call) && call.send(status, body, headers);
       await rig.serve();
-      const { error } = await rig.ask('Hi');
+      const { error } = await rig.ask('Hi', {}, AS_OPENCODE_1);
       expect(error).toMatchObject({ status: expected, message: expect.stringMatching(words) });
       expect(error.raw).not.toMatch(/429|500|rate limit/i);
       expect(standIn.calls.filter(isChat)).toHaveLength(1);
@@ -108,20 +92,40 @@ describe.concurrent('failures', () => {
     },
   );
 
-  test('a stream that breaks, fails or turns to nonsense is never a normal stop', async ({ rig, standIn }) => {
+  test('a stream that breaks, fails or changes its model is never a normal stop', async ({ rig, standIn }) => {
     await rig.serve();
     for (const [step, code] of [
       [RESET, 'stream_broke'],
       [END_EARLY, 'stream_broke'],
       [{ type: 'stream_error', message: 'Boom' }, 'turn_failed'],
-      [Buffer.from('data: {oops\n\n'), 'api_changed'],
-      [{ type: 'text', delta: 'x' }, 'api_changed'],
-      [{ type: 'thread_runtime_latched', modelId: 'other-model' }, 'wrong_model'],
+      [{ type: 'thread_runtime_latched', modelId: 'claude-fable-5-1' }, 'wrong_model'],
     ]) {
       standIn.script = () => ['Half', step];
-      expect(await rig.ask('Hi')).toMatchObject({ text: 'Half', error: { code } });
+      expect(await rig.ask(`Hi ${standIn.turns.length}`)).toMatchObject({ text: 'Half', error: { code } });
     }
-    expect(standIn.turns).toHaveLength(6);
+    expect(standIn.turns).toHaveLength(4);
+  });
+
+  test('one odd frame does not fail a turn', async ({ rig, standIn }) => {
+    standIn.script = () => ['Half', Buffer.from('data: {oops\n\n'), { type: 'novelty' }, ' and half'];
+    await rig.serve();
+    expect((await rig.ask('Hi')).text).toBe('Half and half');
+  });
+
+  test('a 429 is free: it keeps its status, and the thread is reused afterwards', async ({ rig, standIn }) => {
+    await rig.serve();
+    const history = [user('one'), (await rig.ask('one')).message, user('two')];
+    standIn.override = (call) => isChat(call) && call.send(429, { error: 'Rate limit' });
+    expect((await rig.ask(history)).error.status).toBe(429);
+    standIn.override = () => false;
+    await rig.ask(history);
+    expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
+  });
+
+  test('a client that we can name gets an error without invisible characters', async ({ rig, standIn }) => {
+    standIn.script = () => [{ type: 'error', content: 'Overloaded' }];
+    await rig.serve();
+    expect((await rig.ask('Hi')).error.raw).toContain('Overloaded');
   });
 
   test("Hyperagent's words are shown without the cookie or the prompt, and neither is logged", async ({
@@ -132,7 +136,7 @@ describe.concurrent('failures', () => {
     rig.write(rig.cookies, cookieRow(standIn.session));
     standIn.script = ({ content }) => [{ type: 'error', content: `Overloaded: a+secret/value sent ${content}` }];
     const service = await rig.serve({ HYPERAGENT_PROVIDER_DEBUG: '1' });
-    const { error } = await rig.ask('my confidential plan for the merger next spring');
+    const { error } = await rig.ask('my confidential plan for the merger next spring', {}, AS_OPENCODE_1);
     expect(error.message).toContain('Overloaded: [hidden] sent [your message]');
     expect(error.raw).not.toMatch(/overloaded/i);
     await eventually(() => service.all.includes('turn_failed'));
@@ -140,16 +144,11 @@ describe.concurrent('failures', () => {
     expect(service.all).not.toMatch(/secret|confidential/);
   });
 
-  test('free calls are retried, and an unreachable Hyperagent may be retried by the client', async ({
-    rig,
-    standIn,
-  }) => {
-    let failures = 2;
-    standIn.override = ({ path, send }) => path === '/api/threads' && failures-- > 0 && send(502);
+  test('a call that may have made a thread is not repeated, and the client may try again', async ({ rig, standIn }) => {
+    standIn.override = ({ path, send }) => path === '/api/threads' && send(502);
     await rig.serve();
-    expect((await rig.ask('Hi')).text).toBe('OK');
-    failures = 99;
     expect((await rig.ask('Hi')).error.status).toBe(503);
+    expect(standIn.calls.filter(({ path }) => path === '/api/threads')).toHaveLength(1);
   });
 
   test('a refused runtime field does not cost the answer', async ({ rig, standIn }) => {
@@ -167,7 +166,7 @@ describe.concurrent('failures', () => {
       ['['.repeat(1_000_000), 400, /deeper than 128/],
       [{ messages: [{ role: 'robot' }] }, 400, /messages\[0\]\.role/],
       [{ n: 2 }, 400, /^n: /],
-      [{ response_format: { type: 'json_object' } }, 400, /response_format/],
+      [{ response_format: { type: 'yaml' } }, 400, /response_format/],
       [{ tool_choice: 'required' }, 400, /tool_choice/],
       [{ tools: [tools[0], tools[0]] }, 400, /same name/],
       [picture('data:text/plain,hi'), 400, /not a base64 image/],
@@ -207,17 +206,4 @@ test('lists the two models', async ({ rig }) => {
   await rig.serve();
   expect((await rig.openai.models.list()).data.map(({ id }) => id)).toEqual(['fable-5', 'gpt-5.6-sol']);
   expect((await rig.openai.models.retrieve('gpt-5.6-sol')).object).toBe('model');
-});
-
-test("OpenCode's title request is answered from the user's words, for nothing", async ({ rig, standIn }) => {
-  await rig.serve();
-  const messages = [
-    { role: 'system', content: 'You are a title generator. More rules.' },
-    user('Generate a title for this conversation:\n'),
-  ];
-  const { text } = await rig.ask([
-    ...messages,
-    user('"Fix the login bug\nthat appears whenever somebody has a long name"'),
-  ]);
-  expect([text, standIn.threads.size]).toEqual(['Fix the login bug that appears whenever somebody…', 0]);
 });

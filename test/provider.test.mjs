@@ -55,7 +55,7 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
       error: { message: expect.stringContaining('nothing was done on this computer') },
     });
     expect((await rig.ask(CREATE, { tools, stream: false })).error.status).toBe(422);
-    expect(standIn.turns).toHaveLength(6);
+    expect(standIn.turns).toHaveLength(4);
   });
 
   test('work in the remote sandbox is repaired, and the model may decline', async ({ rig, standIn }) => {

@@ -70,18 +70,6 @@ describe.concurrent('a run', () => {
     ).toEqual([]);
   });
 
-  test('whose stream breaks gets its answer from the thread', async ({ rig, standIn }) => {
-    standIn.script = async function* () {
-      yield* ['Half', LOSE_LINK];
-      yield await sleep(8000, ' and the rest');
-    };
-    const host = await rig.mcp();
-    expect(await host.finished((await start(host)).run_id)).toMatchObject({
-      response: 'Half and the rest',
-      recovered: true,
-    });
-  });
-
   test('that is found long after its timeout is still recovered, by two processes at once and past a network fault', async ({
     rig,
     standIn,

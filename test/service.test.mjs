@@ -103,25 +103,22 @@ describe.concurrent('the process', () => {
     await eventually(async () => (await rig.health()).session === 'valid');
   });
 
-  test('on SIGTERM a quick turn ends well, and a slow one is interrupted with a final error', async ({
+  test('on SIGTERM a quick turn ends well, and a slow one loses its connection but goes on', async ({
     rig,
     standIn,
   }) => {
     const quick = latch();
     standIn.script = ({ content }) => (content === 'quick' ? quick : latch());
     const service = await rig.serve();
-    const replies = Promise.all([rig.ask('quick'), rig.ask('slow'), rig.ask('slow', { stream: false })]);
-    await eventually(() => standIn.turns.length === 3);
+    const [inTime, late] = [rig.ask('quick'), rig.ask('slow', { stream: false })];
+    await eventually(() => standIn.turns.length === 2);
     service.kill();
     await eventually(() => service.all.includes('Stopping'));
     quick.release('In time');
-    expect(await replies).toMatchObject([
-      { text: 'In time' },
-      { error: { code: 'shutting_down' } },
-      { error: { status: 424 } },
-    ]);
+    expect((await inTime).text).toBe('In time');
+    expect((await late).error.message).toMatch(/Connection error/);
     expect(await service.ended).toBe(0);
-    expect(standIn.turns.filter(({ interrupted }) => interrupted)).toHaveLength(2);
+    expect(standIn.turns.filter(({ interrupted }) => interrupted)).toEqual([]);
   });
 
   test.for([
@@ -188,11 +185,10 @@ describe.concurrent('the process', () => {
         HTTPS_PROXY: proxy.url,
         NODE_EXTRA_CA_CERTS: cert,
       };
-      expect([(await rig.json(['status'], { env })).session, tunnels]).toEqual(['valid', 1]);
-      expect([(await rig.json(['status'], { env: { ...env, NO_PROXY: '127.0.0.1' } })).session, tunnels]).toEqual([
-        'valid',
-        1,
-      ]);
+      expect((await rig.json(['status'], { env: { ...env, NO_PROXY: '127.0.0.1' } })).session).toBe('valid');
+      expect(tunnels).toBe(0);
+      expect((await rig.json(['status'], { env })).session).toBe('valid');
+      expect(tunnels).toBeGreaterThan(0);
     },
   );
 
@@ -214,8 +210,8 @@ describe.concurrent('the process', () => {
     fs.rmSync(file);
     await rig.run(['runs', 'list']);
     const database = new DatabaseSync(`${rig.stateDir}/state.db`);
-    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(1);
-    database.exec('PRAGMA user_version = 2');
+    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(2);
+    database.exec('PRAGMA user_version = 3');
     database.close();
     expect(await rig.run(['runs', 'list'])).toMatchObject({
       status: 78,

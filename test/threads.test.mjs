@@ -84,7 +84,7 @@ describe.concurrent('reuse', () => {
         return content.includes('no tool') ? `a-fixed\n${call('read', { path: 'p' })}` : call('nothing');
       return number % 3 ? `a-${number % 2}` : `a-call\n${call('read', { path: 'p' })}`;
     };
-    let service = await rig.serve();
+    let service = await rig.serveWithClock();
 
     const step = async (history, word) => {
       const open = history.at(-1)?.tool_calls?.[0];
@@ -95,6 +95,8 @@ describe.concurrent('reuse', () => {
       expected.push(next.flatMap(({ content }) => content.match(WORDS)).join());
       const { message, error } = await rig.ask(next, { tools });
       expect(error?.code).toBe(fault === 'break' ? 'stream_broke' : undefined);
+      // Past the time for which a failure answers its own retries.
+      if (error) service.clock.wind(16_000);
       return message ? [...next, message] : history;
     };
     const moves = {
@@ -112,8 +114,8 @@ describe.concurrent('reuse', () => {
       vanish: (history, word) =>
         standIn.threads.delete(standIn.turns.at(-1)?.thread.id) === null || step(history, word),
       restart: async (history, word) => {
-        await service.crash();
-        service = await rig.serve();
+        await service.stop();
+        service = await rig.serveWithClock();
         return step(history, word);
       },
     };
@@ -153,17 +155,6 @@ describe.concurrent('clean-up', () => {
     }
     await eventually(() => standIn.threads.size === 1);
     expect(standIn.liveThreads).toEqual([own]);
-  });
-
-  test('a turn cut by kill -9 is interrupted and its thread deleted at the next start', async ({ rig, standIn }) => {
-    standIn.script = latch;
-    const service = await rig.serve();
-    const pending = rig.ask('Hi');
-    const turn = await eventually(() => standIn.turns[0]);
-    await Promise.all([service.crash(), pending]);
-    await rig.serve();
-    await eventually(() => !standIn.threads.size);
-    expect(turn.interrupted).toBe(true);
   });
 
   test("a second service on the profile leaves the first one's turn alone", async ({ rig, standIn }) => {

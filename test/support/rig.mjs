@@ -11,6 +11,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import OpenAI from 'openai';
+import { HandClock } from './hand-clock.mjs';
 import { freePort, startServer } from './http-server.mjs';
 import { SESSION_COOKIE, StandIn } from './stand-in.mjs';
 
@@ -181,6 +182,40 @@ export class Rig {
     return child;
   }
 
+  /** The service inside this process, on a clock that the test winds. */
+  async serveWithClock(env, clock = new HandClock()) {
+    const [{ startService }, { Bridge }, { createLog }, { loadSettings }] = await Promise.all([
+      import('../../service/serve.js'),
+      import('../../src/bridge.js'),
+      import('../../src/base/log.js'),
+      import('../../src/profile/settings.js'),
+    ]);
+    // This process has the real HOME.
+    const folders = { XDG_CONFIG_HOME: this.path('.config'), XDG_STATE_HOME: this.path('.local/state') };
+    const bridge = new Bridge(loadSettings({ ...this.env, ...folders, ...env }), createLog('silent'), { clock });
+    const stopService = await startService(bridge, {}, 'service');
+    let stopped;
+    const stop = () => (stopped ??= stopService().then(() => clock.stop()));
+    this.onClose(stop);
+    return { clock, stop };
+  }
+
+  /** A plain request, for what no client library would send or show. */
+  async post(route, body, { headers, signal } = {}) {
+    const init = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, signal };
+    const response = await fetch(this.url + route, {
+      ...init,
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    const isJson = response.headers.get('content-type')?.includes('json');
+    return { status: response.status, headers: response.headers, text, json: isJson ? JSON.parse(text) : undefined };
+  }
+
+  async books() {
+    return (await this.json(['usage', '--turns'])).turns;
+  }
+
   async server(handle) {
     const server = await startServer(handle);
     this.onClose(server.close);
@@ -194,14 +229,15 @@ export class Rig {
     let reasoning = '';
     try {
       const { completions } = this.openai.chat;
+      const sent = { signal: options.signal, headers: { 'user-agent': options.userAgent, ...options.headers } };
       const hear = ({ choices }) => {
         text += choices[0]?.delta.content ?? '';
         reasoning += choices[0]?.delta.reasoning_content ?? '';
         options.onText?.(text);
       };
       const { choices, usage } = await (fields.stream === false
-        ? completions.create(body, { signal: options.signal })
-        : completions.stream(body, { signal: options.signal }).on('chunk', hear).finalChatCompletion());
+        ? completions.create(body, sent)
+        : completions.stream(body, sent).on('chunk', hear).finalChatCompletion());
       const [{ message, finish_reason: finish }] = choices;
       const calls = (message.tool_calls ?? []).map((call) => [call.function.name, JSON.parse(call.function.arguments)]);
       return {

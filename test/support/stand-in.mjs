@@ -15,6 +15,7 @@ export const newId = (prefix) => `${prefix}${randomUUID().replaceAll('-', '')}`;
 
 export class StandIn {
   session = newId('session-');
+  userId = 'user';
   threads = new Map();
   /** The billed turns, and all calls. */
   turns = [];
@@ -84,11 +85,14 @@ export class StandIn {
     if (method === 'PUT') return this.uploads.set(path.split('/').pop(), call) && send(200);
     if (!headers.cookie?.split('; ').includes(`${SESSION_COOKIE}=${this.session}`))
       return send(401, { error: 'Unauthorized' });
-    if (path === '/api/auth/me') return send(200, { userId: 'user', email: 'user@example.com' });
+    if (path === '/api/auth/me') return send(200, { userId: this.userId, email: 'user@example.com' });
+    if (path === '/api/settings/billing/usage')
+      return send(200, { creditData: { creditBlocks: [{ remainingUsd: 42.5, expiryDate: '2999-01-01' }] } });
     if (path === '/api/uploads') return send(200, this.uploadSlot());
-    if (path === '/api/threads') return send(200, { id: this.addThread(body).id });
+    if (path === '/api/threads') return send(200, { id: this.addThread({ ...body, owner: this.userId }).id });
     const [, , , id, action = method] = path.split('/');
     const thread = this.threads.get(id);
+    if (thread?.owner && thread.owner !== this.userId) return send(404, { error: 'Not found' });
     if (!thread) return send(404, { error: 'Not found' });
     const actions = {
       PATCH: () => Object.assign(thread, body) && send(200),
