@@ -1,5 +1,5 @@
 // A scratch home, a stand-in, and the built product run in it as a user would run it.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -21,6 +21,7 @@ export const user = (content) => ({ role: 'user', content });
 export const cookieRow = (value, domain = '127.0.0.1') => `${SESSION_COOKIE}\t${value}\t${domain}\t/\n`;
 export const isOnPath = (program) =>
   process.env.PATH.split(':').some((folder) => fs.existsSync(`${folder}/${program}`));
+export const memoryMiB = (pid) => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024;
 export const visible = (text) => text.replaceAll('\u200C', '');
 
 const tool = (name, properties) => ({
@@ -173,8 +174,8 @@ export class Rig {
     );
   }
 
-  async serve(env) {
-    const child = this.start(['serve'], env);
+  async serve(env, flags = []) {
+    const child = this.start(['serve', ...flags], env);
     await eventually(async () => {
       if (child.exitCode !== null) throw new Error(`The service exited: ${child.all}`);
       return (await this.health())?.pid === child.pid;
@@ -257,10 +258,10 @@ export class Rig {
   }
 
   /** The SDK's own client, which checks each result against its tool's output schema. */
-  async mcp(env = {}, url = undefined) {
+  async mcp(env = {}, url = undefined, [program, ...args] = ['dist/src/index.js']) {
     const options = {
       command: this.node,
-      args: [path.join(this.root, 'dist/src/index.js')],
+      args: [path.join(this.root, program), ...args],
       cwd: this.home,
       stderr: 'ignore',
     };
@@ -286,7 +287,7 @@ export class Rig {
         const run = await call('run_get', { run_id, wait_seconds: 1 });
         return run.state !== 'running' && run;
       }, seconds);
-    return { client, tools, call, finished, crash };
+    return { client, tools, call, finished, crash, pid: transport.pid };
   }
 
   async login(args = []) {
