@@ -1,0 +1,55 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from './support/rig.mjs';
+
+/** What each folder of src may import, beside base. docs/architecture.md draws the same. */
+const MAY_IMPORT = {
+  base: [],
+  profile: [],
+  store: [],
+  conversation: [],
+  clients: ['conversation'],
+  protocols: ['conversation', 'clients'],
+  hyperagent: ['profile', 'conversation'],
+  turns: ['profile', 'store', 'conversation', 'hyperagent'],
+  provider: ['store', 'conversation', 'hyperagent', 'turns'],
+  events: ['store'],
+  runs: ['store', 'conversation', 'hyperagent', 'turns', 'events'],
+  status: ['profile', 'store', 'hyperagent', 'turns', 'provider', 'runs', 'events'],
+  mcp: ['profile', 'conversation', 'clients', 'hyperagent', 'turns', 'runs', 'events', 'status'],
+  hi: ['mcp', 'events', 'status'],
+};
+
+function importsOf(folder) {
+  const files = fs.readdirSync(path.join(ROOT, folder), { recursive: true }).filter((name) => name.endsWith('.ts'));
+  return files.flatMap((name) => {
+    const file = path.join(folder, name);
+    const targets = fs.readFileSync(path.join(ROOT, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g);
+    return [...targets].map(([, target]) => ({
+      file,
+      target: target.startsWith('.') ? path.join(file, '..', target) : target,
+    }));
+  });
+}
+
+test('every folder of src has its rule', () => {
+  const folders = fs.readdirSync(path.join(ROOT, 'src')).filter((name) => !name.includes('.'));
+  expect(folders.sort()).toEqual(Object.keys(MAY_IMPORT).sort());
+});
+
+test.each(Object.entries(MAY_IMPORT))('src/%s imports only base and %j', (folder, others) => {
+  const allowed = ['base', folder, ...others].map((name) => `src/${name}/`);
+  const ours = importsOf(`src/${folder}`).filter(({ target }) => /^(?:src|service|installers)\/|koa/.test(target));
+  expect(ours.filter(({ target }) => !allowed.some((start) => target.startsWith(start)))).toEqual([]);
+});
+
+test('the conversation does no I/O', () => {
+  expect(
+    importsOf('src/conversation').filter(({ target }) => /^node:(?:fs|net|http|child)|undici/.test(target)),
+  ).toEqual([]);
+});
+
+test('the service knows neither the installers nor Hi', () => {
+  expect(importsOf('service').filter(({ target }) => /^(?:installers|src\/hi)\//.test(target))).toEqual([]);
+});

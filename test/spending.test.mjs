@@ -1,0 +1,160 @@
+import { describe, expect } from 'vitest';
+import { eventually, latch, TOOLS as tools, user } from './support/rig.mjs';
+import { test } from './support/test.mjs';
+
+// Each turn at the stand-in costs $0.50.
+const isUsage = ({ path }) => path.endsWith('/usage') && path.includes('/threads/');
+const spent = async (rig) => (await rig.json(['usage'])).usage.reduce((sum, row) => sum + row.cost_usd, 0);
+const untilSpent = (rig, dollars) => eventually(async () => (await spent(rig)) === dollars);
+
+describe.concurrent('the books', () => {
+  test('have a row for each turn, newest first, with no text', async ({ rig, standIn }) => {
+    await rig.serve();
+    const history = [user('confidential'), (await rig.ask('confidential', {}, { userAgent: 'my-tool/1.2' })).message];
+    await untilSpent(rig, 0.5);
+    standIn.script = ({ number, call }) => (number === 1 ? call('nothing') : 'OK');
+    await rig.ask([...history, user('More')], { tools, model: 'fable-5:low' });
+    await (await rig.mcp()).call('chat', { model: 'gpt-5.6-sol', prompt: 'confidential', effort: 'high' });
+    const turns = await rig.books();
+    expect(turns.slice(-2)).toMatchObject([
+      { kind: 'completion', effort: 'low' },
+      { kind: 'completion', client: 'my-tool', effort: 'max', outcome: 'completed', cost_usd: 0.5 },
+    ]);
+    expect(turns.slice(0, 2)).toMatchObject([{ kind: 'chat', client: 'test', effort: 'high' }, { kind: 'repair' }]);
+    expect(JSON.stringify(turns)).not.toContain('confidential');
+    expect((await rig.run(['usage', '--by', 'client'])).out).toMatch(/^my-tool +1 /m);
+  });
+
+  test('mark a total that lacks a cost, and book that after a restart', async ({ rig, standIn }) => {
+    standIn.override = (call) => isUsage(call) && call.send(200, { calculating: true });
+    const service = await rig.serve();
+    await rig.ask([user('one'), (await rig.ask('one')).message, user('two')]);
+    await service.crash();
+    expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 2, turns_without_cost: 2 }]);
+    standIn.override = () => false;
+    await rig.serve();
+    await untilSpent(rig, 1);
+    expect((await rig.books())[0].cost_usd).toBe(1);
+    expect((await rig.run(['usage', '--turns'])).out).toMatch(/incl/);
+  });
+
+  test('keep day totals when the rows go, after 90 days', async ({ rig }) => {
+    const { clock } = await rig.serveWithClock();
+    await rig.ask('Hi');
+    await untilSpent(rig, 0.5);
+    clock.wind(91 * 86_400_000);
+    await eventually(async () => !(await rig.books()).length);
+    expect(await spent(rig)).toBe(0.5);
+  });
+
+  test('say that the agent chose the effort on the sign-in route, where only a cap on turns holds', async ({ rig }) => {
+    await rig.use('official');
+    await rig.serve();
+    await rig.run(['budget', '--usd', '0.01']);
+    expect((await rig.ask('Hi')).text).toBe('OK');
+    expect(await rig.books()).toMatchObject([{ effort: 'agent', route: 'official', cost_usd: null }]);
+    for (const command of ['budget', 'status', 'doctor'])
+      expect((await rig.run([command])).out, command).toMatch(/cap on turns/);
+  });
+});
+
+describe.concurrent('a cap', () => {
+  test('is saved for running processes, and the lower source is named', async ({ rig }) => {
+    await rig.serve({ HYPERAGENT_DAILY_TURNS: '2' });
+    await rig.run(['budget', '--turns', '1']);
+    await rig.ask('one');
+    expect((await rig.ask('two')).error).toMatchObject({
+      status: 402,
+      message: expect.stringContaining('budget --turns'),
+    });
+    await rig.run(['budget', '--off']);
+    await rig.ask('two');
+    expect((await rig.ask('three')).error.message).toContain('HYPERAGENT_DAILY_TURNS');
+  });
+
+  test('holds across processes that send at once', async ({ rig, standIn }) => {
+    await rig.run(['budget', '--turns', '3']);
+    const [, host] = await Promise.all([rig.serve(), rig.mcp()]);
+    await Promise.all(
+      [1, 2, 3, 4].flatMap((number) => [
+        rig.ask(`Hi ${number}`),
+        host.call('chat', { model: 'fable-5', prompt: 'Hi' }),
+      ]),
+    );
+    expect(standIn.turns).toHaveLength(3);
+  });
+
+  test('counts a repair', async ({ rig, standIn }) => {
+    standIn.script = ({ call }) => call('nothing');
+    await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '1' });
+    expect((await rig.ask('Hi', { tools })).error.code).toBe('budget_reached');
+    expect(standIn.turns).toHaveLength(1);
+  });
+
+  test('does not refuse a retry that joins its turn', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = () => held;
+    await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '1' });
+    const ask = (onText) => rig.ask('Hi', {}, { headers: { 'idempotency-key': 'k' }, onText });
+    void ask();
+    await eventually(() => standIn.turns[0]);
+    expect((await ask(() => held.release('Joined'))).text).toBe('Joined');
+  });
+
+  test('in dollars counts a turn of unknown cost at the average', async ({ rig, standIn }) => {
+    await rig.serveWithClock({ HYPERAGENT_DAILY_USD: '1' });
+    await rig.ask('one');
+    await untilSpent(rig, 0.5);
+    standIn.override = (call) => isUsage(call) && call.send(404);
+    await rig.ask('two');
+    expect((await rig.ask('three')).error.code).toBe('budget_reached');
+  });
+
+  test('ends with the local day', async ({ rig }) => {
+    const { clock } = await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '1' });
+    await rig.ask('one');
+    clock.wind(25 * 3_600_000);
+    expect((await rig.ask('two')).text).toBe('OK');
+  });
+
+  test('gives a warning and a "reached" event, once each', async ({ rig }) => {
+    await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '5' });
+    for (let number = 0; number < 7; number++) await rig.ask(`Hi ${number}`);
+    const { events } = await (await rig.mcp()).call('events_claim');
+    expect(events.map(({ topic }) => topic)).toEqual(['budget.warning', 'budget.reached']);
+  });
+
+  test("shows in status, beside the account's credit", async ({ rig }) => {
+    await rig.run(['budget', '--usd', '20']);
+    expect((await rig.run(['status'])).out).toMatch(/\$20\.00.*\$42\.50/s);
+  });
+});
+
+describe.concurrent('a turn under way', () => {
+  async function startWithTurn(rig) {
+    const held = latch();
+    rig.standIn.script = () => held;
+    rig.hideServiceManagers();
+    await rig.run(['start']);
+    const reply = rig.ask('Hi');
+    await eventually(() => rig.standIn.turns[0]);
+    return { held, reply };
+  }
+
+  test('shows in status, and stop waits for it', async ({ rig }) => {
+    const { held, reply } = await startWithTurn(rig);
+    expect((await rig.run(['status'])).out).toMatch(/under way.*fable-5/is);
+    const stop = rig.start(['stop']);
+    await eventually(() => /wait.*--now/is.test(stop.all));
+    expect(await rig.health()).toBeDefined();
+    held.release('Whole');
+    expect((await reply).text).toBe('Whole');
+    expect(await stop.ended).toBe(0);
+  });
+
+  test('is not waited for by stop --now', async ({ rig }) => {
+    await startWithTurn(rig);
+    await rig.run(['stop', '--now']);
+    expect(await rig.health()).toBeUndefined();
+  });
+});
