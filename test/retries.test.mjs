@@ -111,6 +111,17 @@ describe.concurrent('an equal request', () => {
   });
 });
 
+test('a billed failure answers its retry after a restart too, for the same 15 s', async ({ rig, standIn }) => {
+  standIn.script = ({ number }) => (number ? 'Fine' : [{ type: 'error', content: 'Boom' }]);
+  const first = await rig.serveWithClock();
+  await rig.ask('Hi');
+  await first.stop();
+  const { clock } = await rig.serveWithClock({}, new HandClock(first.clock.now()));
+  expect((await rig.ask('Hi')).error.status).toBe(424);
+  clock.wind(15_000);
+  expect((await rig.ask('Hi')).text).toBe('Fine');
+});
+
 describe.concurrent('an Idempotency-Key', () => {
   test('gives the same turn and call ids for 10 minutes', async ({ rig, standIn }) => {
     standIn.script = ({ call }) => call('read', { path: 'a' });

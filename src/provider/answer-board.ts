@@ -4,12 +4,10 @@ import { LIMITS } from '../base/limits.js';
 import { SECOND } from '../base/time.js';
 import type { Answer } from './answer.js';
 import { Listener } from './listener.js';
-import { KEEP_MS, keyOfAnotherRequest, type RequestIdentity } from './open-requests.js';
+import { FAILURE_MS, KEEP_MS, keyOfAnotherRequest, type RequestIdentity } from './open-requests.js';
 
 /** How long a turn goes on with nobody listening. */
 const UNHEARD_MS = 10 * SECOND;
-/** How long a billed failure answers its own retries. */
-const FAILURE_MS = 15 * SECOND;
 
 /** The work behind an answer. */
 export interface Work {

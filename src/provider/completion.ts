@@ -87,9 +87,11 @@ export class Completion {
     } catch (thrown) {
       const error = BridgeError.from(thrown);
       const billed = this.#turns.filter(({ id }) => id !== undefined);
+      const mayBeRunning = billed.some((turn) => turn.mayBeRunning);
       // At a shutdown the turn goes on, and the next process answers the retry from its thread.
       if (!billed.length) hold.giveBack();
-      else if (error.code !== 'shutting_down') hold.discard(billed.some((turn) => turn.mayBeRunning));
+      else if (error.code !== 'shutting_down')
+        hold.discard(error.code === 'cancelled' ? 'dropped' : 'failed', mayBeRunning);
       answer.fail(error.withBilled(billed.length > 0));
     }
   }

@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
-import { MINUTE } from '../base/time.js';
+import { MINUTE, SECOND } from '../base/time.js';
 import type { Fault } from '../conversation/judge.js';
 import type { Trace } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
@@ -8,6 +8,9 @@ import type { Workers } from '../store/workers.js';
 
 /** How long an answer waits for its retry, and how long an idempotency key holds. */
 export const KEEP_MS = 10 * MINUTE;
+
+/** How long a billed failure answers its own retries. */
+export const FAILURE_MS = 15 * SECOND;
 
 /** Both are hashes. */
 export interface RequestIdentity {
@@ -24,6 +27,7 @@ export interface SentMessage {
   seen: number;
   missing: string[];
   repairing?: Fault['kind'];
+  hasFailed?: true;
 }
 
 export interface LeftRequest {
@@ -46,6 +50,11 @@ interface Row {
 export function keyOfAnotherRequest(): BridgeError {
   const reason = 'This Idempotency-Key came with another request in the last 10 minutes.';
   return new BridgeError('bad_request', reason, 'Use a new key for each request; nothing was sent.');
+}
+
+function failedBeforeRestart(): BridgeError {
+  const reason = 'This request failed just before the service restarted. It was billed, so it was not sent again.';
+  return new BridgeError('turn_failed', reason, 'It may be sent anew in 15 s, or under another Idempotency-Key.');
 }
 
 /** The requests that have been billed and not yet answered, so that a retry finds its turn after a restart. */
@@ -81,7 +90,9 @@ export class OpenRequests {
     );
     const row = rows.find(({ worker }) => !this.workers.isAlive(worker));
     if (row && row.request !== request) throw keyOfAnotherRequest();
-    return row && { id: row.id, worker: row.worker, threadId: row.thread_id, sent: JSON.parse(row.sent) };
+    const left = row && { id: row.id, worker: row.worker, threadId: row.thread_id, sent: JSON.parse(row.sent) };
+    if (left?.sent.hasFailed) throw failedBeforeRestart();
+    return left;
   }
 
   takeOver(id: string): void {
@@ -99,6 +110,15 @@ export class OpenRequests {
       'UPDATE open_requests SET delivered = 1, expires_at = ? WHERE id = ?',
       this.clock.now() + KEEP_MS,
       id,
+    );
+  }
+
+  /** It stays, without its thread, so that a retry which meets the next process is not billed again. */
+  noteFailure(id: string): void {
+    this.store.run(
+      `UPDATE open_requests SET thread_id = NULL, sent = json_set(sent, '$.hasFailed', json('true')),
+       expires_at = ? + iif(idempotency_key IS NULL, ?, ?) WHERE id = ?`,
+      ...[this.clock.now(), FAILURE_MS, KEEP_MS, id],
     );
   }
 

@@ -97,18 +97,20 @@ export class ThreadHold {
   /** After a complete answer. */
   release(delivered: boolean): void {
     const history = delivered ? this.#history : undefined;
-    this.#letGo(delivered, (id, ledger) => (history ? ledger.makeIdle(id, history) : ledger.retire(id, false)));
+    this.#letGo(delivered ? 'delivered' : 'dropped', (id, ledger) =>
+      history ? ledger.makeIdle(id, history) : ledger.retire(id, false),
+    );
   }
 
-  /** After a failure that may have been billed. */
-  discard(mayBeRunning: boolean): void {
-    this.#letGo(false, (id, ledger) => ledger.retire(id, mayBeRunning));
+  /** After a turn that may have been billed, and gave no answer. */
+  discard(ending: 'failed' | 'dropped', mayBeRunning: boolean): void {
+    this.#letGo(ending, (id, ledger) => ledger.retire(id, mayBeRunning));
   }
 
   /** After a failure that cost nothing. A thread that we claimed is as good as before. */
   giveBack(): void {
     const [wasClaimed, turnId] = [this.seen > 0, this.#lastTurnId];
-    this.#letGo(false, (id, ledger) => {
+    this.#letGo('dropped', (id, ledger) => {
       if (!wasClaimed) return ledger.retire(id, false);
       // The message that was noted never got in, so the one before it is the thread's last again.
       if (turnId !== undefined) ledger.noteMessage(id, null, turnId);
@@ -119,7 +121,7 @@ export class ThreadHold {
   /** The next turn sends the whole history to a new thread. */
   startOver(why: WhyNew): void {
     if (why === 'credentials_changed') this.giveBack();
-    else this.discard(false);
+    else this.discard('dropped', false);
     Object.assign(this, { tag: newTag(), seen: 0, whyNew: why });
     [this.#lastMessage, this.#lastTurnId] = [null, undefined];
   }
@@ -129,12 +131,13 @@ export class ThreadHold {
     this.#lastMessage = row.last_message;
   }
 
-  #letGo(delivered: boolean, change: (threadId: string, ledger: Ledger) => void): void {
+  #letGo(ending: 'delivered' | 'failed' | 'dropped', change: (threadId: string, ledger: Ledger) => void): void {
     const { store, ledger, openRequests } = this.parts;
     const { id, thread } = this;
     this.thread = undefined;
     store.writeEventually(() => {
-      openRequests.close(id, delivered);
+      if (ending === 'failed') openRequests.noteFailure(id);
+      else openRequests.close(id, ending === 'delivered');
       if (thread) change(thread.id, ledger);
     });
   }
