@@ -17,11 +17,23 @@ function noticesFor(moduleIds) {
   return [...new Set(notices)].sort().join(`\n${'-'.repeat(80)}\n\n`);
 }
 
+/** Koa brings two tables of all media types, which take 2 MB at rest. The service names only these. */
+const fewMediaTypes = {
+  name: 'few-media-types',
+  load(id) {
+    if (!id.endsWith('/mime-db/db.json')) return null;
+    const all = JSON.parse(fs.readFileSync(id, 'utf8'));
+    const used = ['application/json', 'application/octet-stream', 'text/event-stream', 'text/html', 'text/plain'];
+    return JSON.stringify(Object.fromEntries(used.filter((type) => all[type]).map((type) => [type, all[type]])));
+  },
+};
+
 async function bundle() {
   const { build } = await import('rolldown');
   const { output } = await build({
     input: { 'installers/cli': 'installers/cli.ts', 'src/index': 'src/index.ts' },
     platform: 'node',
+    plugins: [fewMediaTypes],
     checks: { eval: false },
     // It loads a native binary from its own folder.
     external: ['@photostructure/sqlite'],
@@ -30,8 +42,9 @@ async function bundle() {
     output: {
       dir: 'dist',
       chunkFileNames: 'chunks/[name]-[hash].js',
-      // V8 keeps the source in memory. Names stay, so that a logged stack frame can be read.
-      minify: { compress: false, mangle: false },
+      // V8 keeps the source in memory, at two bytes a character unless it is ASCII. Functions keep their names, for stack frames.
+      charset: 'ascii',
+      minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
       comments: false,
     },
   });
