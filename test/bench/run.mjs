@@ -1,52 +1,19 @@
 // docs/performance.md gives the method. Every figure is a ratio within this one run.
 import assert from 'node:assert/strict';
 import os from 'node:os';
-import { eventually, Rig, sleep, TOOLS as tools, user } from '../support/rig.mjs';
+import { DIALECTS, DialectClient } from '../support/dialects.mjs';
+import { Rig, TOOLS as tools, user } from '../support/rig.mjs';
+import { atRest } from './at-rest.mjs';
 import { startBridge, startPeer, startPipe, startUpstream } from './contestants.mjs';
+import { medians, report, shown } from './report.mjs';
 
 const assistant = (content) => ({ role: 'assistant', content });
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const shown = (value) => Number(value.toPrecision(3)).toLocaleString('en-US');
 const code = (bytes) => 'const name = read("src/file.ts"); // a note\n'.repeat(bytes / 44 + 1).slice(0, bytes);
 const history = (bytes, label = '') =>
   Array.from({ length: 40 }, (_, step) => [user(`${label}${step} ${code(bytes / 40)}`), assistant('Noted.')]).flat();
 
-function report(measure, figures, ...goals) {
-  const verdicts = goals.map(([name, ratio, sign, target]) => {
-    const met = sign === '≤' ? ratio <= target : ratio >= target;
-    return `${ratio.toFixed(2)} ${name} (${sign} ${target}: ${met ? 'met' : 'MISSED'})`;
-  });
-  console.log(`| ${measure} | ${figures} | ${verdicts.join('; ')} |`);
-}
-
-/** The contestants take turns, so that a slow moment of the machine hits them alike. */
-async function medians(contestants, warmUps, rounds, measure) {
-  const samples = contestants.map(() => []);
-  for (let round = -warmUps; round < rounds; round++) {
-    for (const [at, contestant] of contestants.entries()) {
-      const value = await measure(contestant, at);
-      if (round >= 0) samples[at].push(value);
-      await sleep(3);
-    }
-  }
-  return samples.map(median);
-}
-
 const three = (values, unit) =>
   ['bridge', 'pipe', 'peer'].map((name, at) => `${name} ${shown(values[at])}`).join(', ') + unit;
-
-async function idleMemory(all) {
-  for (const contestant of all) await contestant.ask([user('Hi')]);
-  await sleep(20_000);
-  const sizes = all.map((contestant) => contestant.memoryMiB());
-  const [bridge, pipe, peer] = sizes;
-  report(
-    'idle memory',
-    three(sizes, ' MiB'),
-    ['of the pipe', bridge / pipe, '≤', 2.5],
-    ['of the peer', bridge / peer, '≤', 0.7],
-  );
-}
 
 async function bytesSent(bridge, upstream) {
   await upstream.takeCounts();
@@ -62,29 +29,34 @@ async function bytesSent(bridge, upstream) {
   }
   const { bytes, threads, turns } = await upstream.takeCounts();
   assert.deepEqual([threads, turns], [1, 30]);
-  report('bytes sent for 30 steps', `${bytes} for ${fresh} new, on ${threads} thread, in ${turns} turns`, [
-    'of the new bytes',
-    bytes / fresh,
-    '≤',
-    1.05,
-  ]);
+  report(
+    `${bridge.dialect}: bytes sent for 30 steps`,
+    `${bytes} for ${fresh} new, on ${threads} thread, in ${turns} turns`,
+    ['of the new bytes', bytes / fresh, '≤', 1.05],
+  );
 }
 
 async function firstToken(all) {
   const small = await medians(all, 300, 300, async (contestant) => (await contestant.ask([user('Hi')])).firstMs);
-  report('first token, small prompt', three(small, ' ms'), ['of the pipe', small[0] / small[1], '≤', 2.5]);
+  report(`${all[0].dialect}: first token, small prompt`, three(small, ' ms'), [
+    'of the pipe',
+    small[0] / small[1],
+    '≤',
+    2.5,
+  ]);
 
-  const histories = all.map(() => history(400_000));
+  const histories = all.map(() => history(400_000, all[0].dialect));
   const large = await medians(all, 30, 50, async (contestant, at) => {
-    const { firstMs, text } = await contestant.ask([...histories[at], user('Next')]);
-    histories[at].push(user('Next'), assistant(text));
+    const next = user(`Step ${histories[at].length}`);
+    const { firstMs, text } = await contestant.ask([...histories[at], next]);
+    histories[at].push(next, assistant(text));
     return firstMs;
   });
   const goals = [
     ['of the pipe', large[0] / large[1], '≤', 2],
     ['of the peer', large[0] / large[2], '≤', 0.2],
   ];
-  report('first token, a step on 400 KB', three(large, ' ms'), ...goals);
+  report(`${all[0].dialect}: first token, a step on 400 KB`, three(large, ' ms'), ...goals);
 }
 
 async function chunkRate(all) {
@@ -95,7 +67,7 @@ async function chunkRate(all) {
     return count / (totalMs / 1000);
   });
   report(
-    'upstream chunks a second',
+    `${all[0].dialect}: upstream chunks a second`,
     three(rates, ''),
     ['of the pipe', rates[0] / rates[1], '≥', 0.7],
     ['of the peer', rates[0] / rates[2], '≥', 1.5],
@@ -123,57 +95,23 @@ async function scaling(bridge) {
   }
 }
 
-/** Each of 20 clients holds conversations of five steps, so that threads are reused, dropped and swept all the while. */
-async function soak(rig, upstream) {
-  const bridge = await startBridge(rig, { HYPERAGENT_THREAD_IDLE_SECONDS: '2' });
-  const before = (await upstream.takeCounts()).alive;
-  const memory = [];
-  let [started, crossed] = [0, 0];
-  const client = async () => {
-    for (let messages = []; started < 5000; messages = messages.length < 10 ? messages : []) {
-      const number = ++started;
-      if (number % 1000 === 0) memory.push(bridge.memoryMiB());
-      const kind = number % 10 ? 'echo' : ['reset', 'cut', 'fail', 'hang'][(number / 10) % 4];
-      const asked = user(`[[${kind} n${number}]]`);
-      const { text, error } = await bridge.ask([...messages, asked], { leave: kind === 'hang' });
-      if (text !== `n${number}`) crossed++;
-      assert.equal(Boolean(error), !['echo', 'hang'].includes(kind));
-      if (kind === 'echo') messages.push(asked, assistant(text));
-    }
-  };
-  await Promise.all(Array.from({ length: 20 }, client));
-  const left = async () => (await upstream.takeCounts()).alive - before;
-  await eventually(async () => !(await left())).catch(() => {});
-  const goals = [
-    ['crossed', crossed, '≤', 0],
-    ['threads left', await left(), '≤', 0],
-    ['times the memory at 2,000', memory[4] / memory[1], '≤', 1.1],
-  ];
-  report(
-    '5,000 completions, 20 at once, a tenth cut off',
-    `${memory.map(shown).join(', ')} MiB at each 1,000`,
-    ...goals,
-  );
-}
-
 const rig = await Rig.create();
 try {
   const upstream = await startUpstream(rig);
-  const all = [await startBridge(rig), await startPipe(rig, upstream), await startPeer(rig, upstream)];
-  const [bridge] = all;
-  const measures = {
-    memory: () => idleMemory(all),
-    bytes: () => bytesSent(bridge, upstream),
-    latency: () => firstToken(all),
-    rate: () => chunkRate(all),
-    scaling: () => scaling(bridge),
-    soak: () => bridge.child.crash().then(() => soak(rig, upstream)),
-  };
   const wanted = process.argv.slice(2);
+  const isWanted = (name) => !wanted.length || wanted.includes(name);
   console.log(
     `Node ${process.version}, ${os.cpus().length} × ${os.cpus()[0].model}\n\n| measure | figures | against the target |\n|---|---|---|`,
   );
-  for (const [name, measure] of Object.entries(measures)) if (!wanted.length || wanted.includes(name)) await measure();
+  if (isWanted('rest')) await atRest(rig, upstream);
+  const [bridge, ...others] = [await startBridge(rig), await startPipe(rig, upstream), await startPeer(rig, upstream)];
+  for (const dialect of Object.keys(DIALECTS)) {
+    const all = [new DialectClient(bridge.port, dialect), ...others];
+    if (isWanted('bytes')) await bytesSent(all[0], upstream);
+    if (isWanted('latency')) await firstToken(all);
+    if (isWanted('rate')) await chunkRate(all);
+  }
+  if (isWanted('scaling')) await scaling(bridge);
 } finally {
   await rig.close();
 }

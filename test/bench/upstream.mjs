@@ -1,6 +1,5 @@
 // The stand-in, in a process of its own. The last directive in a message, such as [[words 500]], scripts the reply.
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { END_EARLY, RESET, StandIn } from '../support/stand-in.mjs';
+import { StandIn } from '../support/stand-in.mjs';
 
 const WORD = 'word ';
 const standIn = await StandIn.start();
@@ -12,6 +11,7 @@ const directiveOf = (text) =>
 
 standIn.script = ({ content, call, thread }) => {
   sent.turns++;
+  sent.lastAt = Date.now();
   sent.bytes += Buffer.byteLength(content);
   sent.threads.add(thread.id);
   const [kind, value] = directiveOf(content);
@@ -22,14 +22,6 @@ standIn.script = ({ content, call, thread }) => {
     prose: () => WORD.repeat(value / WORD.length),
     argument: () => call('write', { path: 'a' }, { content: 'line of text, 20 ch\n'.repeat(value / 20) }),
     call: () => call('read', { path: value }),
-    reset: () => [value, RESET],
-    cut: () => [value, END_EARLY],
-    fail: () => [value, { type: 'error', content: 'Failed' }],
-    hang: () =>
-      (async function* () {
-        yield value;
-        while (thread.turn) await nextTurn();
-      })(),
   };
   return replies[kind]();
 };
@@ -50,8 +42,8 @@ async function answerLikeOpenAi({ body, response }) {
 standIn.override = (call) => {
   if (call.path === '/v1/chat/completions') return answerLikeOpenAi(call);
   if (call.path !== '/counts') return false;
-  call.send(200, { ...sent, threads: sent.threads.size, alive: standIn.threads.size });
-  Object.assign(sent, { turns: 0, bytes: 0, threads: new Set() });
+  call.send(200, { ...sent, threads: sent.threads.size });
+  Object.assign(sent, { lastAt: undefined, turns: 0, bytes: 0, threads: new Set() });
   return true;
 };
 

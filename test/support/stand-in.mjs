@@ -65,7 +65,11 @@ export class StandIn {
   }
 
   addMessage(thread, role, content) {
-    thread.messages.push({ id: newId('m'), role, content: this.keepsHistory ? content : '' });
+    thread.messages.push({
+      id: newId('m'),
+      role,
+      content: this.keepsHistory || content.length < 20_000 ? content : '',
+    });
   }
 
   async *steps(turn) {
