@@ -127,7 +127,7 @@ export class Books {
     const { store } = this;
     const known = store.get<{ total_usd: number }>('SELECT total_usd FROM thread_costs WHERE id = ?', threadId);
     const rise = totalUsd - (known?.total_usd ?? 0);
-    if (rise > 0 || !known) store.run('INSERT OR REPLACE INTO thread_costs VALUES (?, ?)', threadId, totalUsd);
+    const noteTotal = (): unknown => store.run('INSERT OR REPLACE INTO thread_costs VALUES (?, ?)', threadId, totalUsd);
     const waiting = 'thread_id = ? AND awaits_cost = 1 AND ended_at <= ?';
     const lastOf = (condition: string): number | undefined =>
       store.get<{ id: number }>(`SELECT id FROM turns WHERE ${condition} ORDER BY id DESC LIMIT 1`, threadId, askedAt)
@@ -137,18 +137,25 @@ export class Books {
       !!store.get('SELECT 1 FROM turns WHERE thread_id = ? AND why_new IS NOT NULL', threadId);
     if (!known && !isOursAlone && !beganHere()) {
       // The total has a past in it that can't be told from our turns.
+      noteTotal();
       store.run(`UPDATE turns SET awaits_cost = 0 WHERE ${waiting}`, threadId, askedAt);
       return false;
     }
     if (rise <= 0) {
+      if (!known) noteTotal();
       if (totalUsd > 0)
         store.run(`UPDATE turns SET cost_usd = 0 WHERE ${waiting} AND cost_usd IS NULL`, threadId, askedAt);
       return lastOf(waiting) !== undefined;
     }
     const last = lastOf(waiting) ?? (isOursAlone ? lastOf('thread_id = ? AND ended_at <= ?') : undefined);
+    // A rise that belongs to a turn still under way is left for the look after that turn.
+    if (last === undefined && lastOf('thread_id = ? AND coalesce(ended_at > ?, 1)') !== undefined) return false;
+    noteTotal();
     if (last === undefined) return false;
     store.run('UPDATE turns SET cost_usd = coalesce(cost_usd, 0) + ?, awaits_cost = 0 WHERE id = ?', rise, last);
-    store.run(`UPDATE turns SET cost_usd = 0, cost_included = 1, awaits_cost = 0 WHERE ${waiting}`, threadId, askedAt);
+    // A turn that was taken up again after a crash may have part of its cost already.
+    const included = 'cost_included = (coalesce(cost_usd, 0) = 0), cost_usd = coalesce(cost_usd, 0), awaits_cost = 0';
+    store.run(`UPDATE turns SET ${included} WHERE ${waiting}`, threadId, askedAt);
     return false;
   }
 
