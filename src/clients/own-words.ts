@@ -19,6 +19,7 @@ export function readAsk(messages: Message[]): Ask {
     words: '',
     hasContent: false,
     hasPast: false,
+    hasEarlierWork: false,
     toolsRun: [],
     isClientsOwn: false,
     isPlanning: () => isPlanning(messages),
@@ -37,6 +38,7 @@ export function readAsk(messages: Message[]): Ask {
     ask.isClientsOwn = KNOWN_CLIENTS.some(({ ownRequest }) => ownRequest?.test(words));
     break;
   }
+  ask.hasEarlierWork = messages.some(({ role }, place) => role === 'result' && place < at);
   ask.hasPast = messages.some(({ role }, place) => role === 'assistant' && place < at);
   return ask;
 }

@@ -66,6 +66,8 @@ export interface Ask {
   hasContent: boolean;
   /** The assistant has spoken before, so the user may be asking about that. */
   hasPast: boolean;
+  /** A tool ran before the message, so there is real work to tell of. */
+  hasEarlierWork: boolean;
   /** The tools that have run since. */
   toolsRun: string[];
   /** No user wrote it: the client asks by itself, for a summary say. */

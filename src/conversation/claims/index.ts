@@ -1,4 +1,5 @@
 import type { Ask } from '../conversation.js';
+import { EARLIER_WORK } from '../earlier-work.js';
 import { markFiles } from '../mark-files.js';
 import { onlyReads } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
@@ -28,10 +29,14 @@ type Claim = 'deed' | 'finding';
 type Wording = Claim | 'outcome' | 'report';
 
 /** The bridge's own line for a reply that claims work which no local tool did. It is always true, so the net can be wide. */
-export function claimNotice(reply: string, { words, toolsRun, isClientsOwn }: Ask): string | undefined {
+export function claimNotice(reply: string, ask: Ask): string | undefined {
+  const { words, toolsRun, isClientsOwn, hasContent, hasEarlierWork } = ask;
   if (isClientsOwn || !toolsRun.every(onlyReads)) return undefined;
+  if (hasEarlierWork && EARLIER_WORK.test(markFiles(edgesOf(words)))) return undefined;
   const claim = claimIn(reply, words);
-  if (!toolsRun.length) return claim && '[No local tool ran since your last message.]';
+  // What the user has attached can be read with no tool.
+  if (!toolsRun.length && (claim === 'deed' || (claim && !hasContent)))
+    return '[No local tool ran since your last message.]';
   return claim === 'deed'
     ? '[No local tool changed or ran anything since your last message; they only read.]'
     : undefined;

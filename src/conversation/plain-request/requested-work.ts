@@ -1,6 +1,6 @@
 import type { Ask } from '../conversation.js';
+import { EARLIER_WORK } from '../earlier-work.js';
 import { markFiles } from '../mark-files.js';
-import { anyOf } from '../patterns.js';
 import type { Work } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
@@ -10,13 +10,6 @@ import { russian } from './russian.js';
 /** A request stands at the start or the end of a long paste. */
 const EDGE_CHARS = 1500;
 const CLAUSE_CHARS = 400;
-
-/** Speech of what the assistant has done, which it can answer from the conversation. */
-const EARLIER_WORK = anyOf(
-  /\b(?:you(?:'ve| have| had)?(?: just| already)? (?:\w+ed|made|did|done|wrote|written|ran|read|put|found|built)|did you|your (?:last |earlier |previous )?(?:changes?|edits?|fix))\b/,
-  /(?:^|\s)(?:ты|вы)(?: \p{L}+){0,3} \p{L}+(?:л|ла|ли)(?!\p{L})|(?:сво|тво)\p{L}+ (?:изменени|правк)/u,
-  /你(?:刚才|刚刚|之前|刚|上次)|(?:刚才|刚刚|之前)你?(?:修改|改|写|创建|做)|你[^，。]{0,12}(?:改|做|写|加|删)了/u,
-);
 
 /** The kinds of local work that a message plainly asks for. A miss is cheaper than a needless repair. */
 export function requestedWork({ words, hasContent, hasPast }: Pick<Ask, 'words' | 'hasContent' | 'hasPast'>): Work[] {
