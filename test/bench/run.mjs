@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import os from 'node:os';
 import { DIALECTS, DialectClient } from '../support/dialects.mjs';
 import { Rig, TOOLS as tools, user } from '../support/rig.mjs';
+import { fillBooks } from '../support/sample-books.mjs';
 import { atRest } from './at-rest.mjs';
 import { startBridge, startPeer, startPipe, startUpstream } from './contestants.mjs';
 import { medians, report, shown } from './report.mjs';
@@ -95,6 +96,28 @@ async function scaling(bridge) {
   }
 }
 
+async function dashboard(rig) {
+  await rig.serve();
+  const open = async () =>
+    (
+      await medians([rig.url], 0, 5, async (url) => {
+        const begun = performance.now();
+        await (await fetch(url)).text();
+        return performance.now() - begun;
+      })
+    )[0];
+  fillBooks(rig, 1000, 89);
+  const few = await open();
+  fillBooks(rig, 99_000, 89);
+  const many = await open();
+  report('the dashboard on 100 times the rows', `${shown(few)} ms, then ${shown(many)} ms`, [
+    'times the time',
+    many / few,
+    '≤',
+    3,
+  ]);
+}
+
 const rig = await Rig.create();
 try {
   const upstream = await startUpstream(rig);
@@ -111,6 +134,7 @@ try {
     if (isWanted('latency')) await firstToken(all);
     if (isWanted('rate')) await chunkRate(all);
   }
+  if (isWanted('dashboard')) await dashboard(rig);
   if (isWanted('scaling')) await scaling(bridge);
 } finally {
   await rig.close();

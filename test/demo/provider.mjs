@@ -1,12 +1,11 @@
 // The main job with no account: the real provider and the official OpenAI client, against a scripted stand-in.
 import assert from 'node:assert/strict';
-import { Rig, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { sleep, TOOLS as tools, user } from '../support/rig.mjs';
 
-const rig = await Rig.create();
-const { standIn } = rig;
 const heading = (text) => console.log(`\n${text}`);
 
-try {
+export async function provider(rig) {
+  const { standIn } = rig;
   console.log(
     'The model in this demo is SCRIPTED: a stand-in on 127.0.0.1 plays Hyperagent. No account or network is used.',
   );
@@ -52,6 +51,4 @@ try {
     `   That step reused the thread: it sent ${last.content.length} characters, and the first ${first.content.length}.`,
   );
   heading('The scratch folder is removed now.');
-} finally {
-  await rig.close();
 }

@@ -258,7 +258,7 @@ export class Rig {
   }
 
   /** The SDK's own client, which checks each result against its tool's output schema. */
-  async mcp(env = {}, url = undefined, [program, ...args] = ['dist/src/index.js']) {
+  async mcp(env = {}, url = undefined, [program, ...args] = ['dist/src/index.js'], name = 'test') {
     const options = {
       command: this.node,
       args: [path.join(this.root, program), ...args],
@@ -268,7 +268,7 @@ export class Rig {
     const transport = url
       ? new StreamableHTTPClientTransport(new URL(url))
       : new StdioClientTransport({ ...options, env: { ...this.env, ...env } });
-    const client = new Client({ name: 'test', version: '0' });
+    const client = new Client({ name, version: '0' });
     await client.connect(transport);
     const closed = latch();
     client.onclose = closed.release;

@@ -120,12 +120,16 @@ export async function completionsUnderFire(rig, bills, { count, kills, seed }) {
       const [number, open] = [bills.nextNumber(), messages.at(-1)?.tool_calls[0]];
       const asked = open ? { role: 'tool', tool_call_id: open.id, content: `#${number}#` } : user(`#${number}#`);
       const { text, calls, isWhole } = await untilFinal(client, [...messages, asked], number);
-      if (isWhole && (text.trim() !== `Answer ${number}.` || !calls[0]?.function.arguments.includes(`"${number}"`)))
+      // A failed turn leaves its first words in the thread, which is all that the next process can see.
+      const hasItsCall = calls[0]?.function.arguments.includes(`"${number}"`) ?? faultOf(number) === 'error';
+      if (isWhole && (text.trim() !== `Answer ${number}.` || !hasItsCall)) {
+        console.error('Crossed:', { number, fault: faultOf(number), text, calls });
         tally.crossed++;
+      }
       if (!isWhole && !bills.byNumber.has(number)) tally.unsent++;
       else if (!isWhole && faultOf(number) !== 'error') tally.lost++;
       messages =
-        isWhole && messages.length < 8
+        isWhole && calls.length && messages.length < 8
           ? [...messages, asked, { role: 'assistant', content: text, tool_calls: calls }]
           : [];
     }
