@@ -26,6 +26,8 @@ const table = (cookies, joint = '\t') => cookies.map((cookie) => chromeCells(coo
 const markdown = (cookies, cell) =>
   `| Name | Value | Domain | Path |\n|:--|---|---|---|\n${cookies.map((cookie) => `| ${chromeCells(cookie).map(String).map(cell).join(' | ')} |`).join('\n')}`;
 
+const pairs = (cookies) => cookies.map((cookie) => cookie.join('=')).join('; ');
+
 const FORMS = {
   Chrome: table,
   'Chrome with trailing TABs': (cookies) => `${table(cookies).replaceAll('\n', '\t\n')}\t`,
@@ -54,8 +56,30 @@ const FORMS = {
       null,
       2,
     ),
-  'a Cookie header': (cookies) => `Cookie: ${cookies.map((cookie) => cookie.join('=')).join('; ')}`,
-  "a header's bare value": (cookies) => cookies.map((cookie) => cookie.join('=')).join('; '),
+  'Cookie Quick Manager': (cookies) =>
+    JSON.stringify(
+      cookies.map(([name, value]) => ({
+        'Host raw': 'https://hyperagent.com/',
+        'Name raw': name,
+        'Path raw': '/',
+        'Content raw': value,
+      })),
+    ),
+  "Firefox's map": (cookies) => JSON.stringify({ 'Request Cookies': Object.fromEntries(cookies) }, null, '\t'),
+  'cURL for bash': (cookies) =>
+    `curl 'https://hyperagent.com/api/threads' \\\n  -H 'dnt: 1' \\\n  -b '${pairs(cookies)}'`,
+  'cURL for cmd': (cookies) => {
+    const quoted = (text) =>
+      `^"${text
+        .replaceAll('"', '\\"')
+        .replace(/[^\w\s:=+~'/.,?;()*`-]/g, '^$&')
+        .replace(/%(?=\w)/g, '%^')}^"`;
+    return `curl ${quoted('https://hyperagent.com/api/threads')} ^\n  -b ${quoted(pairs(cookies))}`;
+  },
+  fetch: (cookies) =>
+    `fetch("https://hyperagent.com/api/threads", ${JSON.stringify({ headers: { cookie: pairs(cookies) } }, null, 2)});`,
+  'a Cookie header': (cookies) => `Cookie: ${pairs(cookies)}`,
+  "a header's bare value": pairs,
 };
 
 const SAVINGS = [
@@ -178,4 +202,13 @@ test.each([
 ])('%s is refused with the file, the cause and no value', (_name, content, cause) => {
   expect(() => headerOf(content)).toThrow(cause);
   expect(() => headerOf(content)).toThrow(/^cookies\.md(?!.*secret)/);
+});
+
+test.each([
+  [`curl 'https://example.com/' -b '${NAME}=secret'`, /only for other domains/],
+  ['secretsecretsecretsecretsecretsecret', /bare value|value alone|single/i],
+  ['{"log": {"entries": ["secret"]}}', /JSON/],
+])('%s is refused with what was seen, and without the value', (content, words) => {
+  expect(() => headerOf(content)).toThrow(words);
+  expect(() => headerOf(content)).not.toThrow(/secret/);
 });

@@ -41,6 +41,30 @@ describe.concurrent('delivery', () => {
     expect(second.at - posts[0].at).toBeGreaterThanOrEqual(3000);
   });
 
+  test('a webhook that answers 410 gets no more', async ({ rig }) => {
+    await rig.serve();
+    const host = await admin(rig);
+    const gone = await host.receiver('gone', ({ send }) => send(410));
+    const good = await host.receiver('good', ({ send }) => send(200));
+    for (const count of [1, 2, 3]) await host.finishRun().then(() => eventually(() => good.length === count));
+    expect(gone).toHaveLength(1);
+  });
+
+  test('a new secret under 24 bytes is refused', async ({ rig }) => {
+    const fields = { name: 'hook', kind: 'webhook', url: 'http://127.0.0.1:9', secret: `whsec_${btoa('short')}` };
+    expect((await (await admin(rig)).call('endpoints_upsert', fields)).failure).toContain('24');
+  });
+
+  test("OpenClaw's /v1/responses is not asked again after a run that failed", async ({ rig }) => {
+    await rig.serve();
+    const host = await admin(rig);
+    const posts = await host.receiver('claw', ({ send }) => send(500), { kind: 'openresponses' });
+    await host.finishRun();
+    const { run_id } = await host.finishRun();
+    await eventually(() => posts.some(({ raw }) => raw.includes(run_id)));
+    expect(posts).toHaveLength(2);
+  });
+
   test('a dead endpoint holds up no other, shows in status, and keeps its backlog through an edit and a restart', async ({
     rig,
   }) => {

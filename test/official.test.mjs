@@ -65,6 +65,22 @@ describe.concurrent('signing in', () => {
     }
   });
 
+  test('a new refresh token that cannot be saved yet is not thrown away', async ({ rig, standIn }) => {
+    await rig.use('official');
+    const { client } = await rig.mcp(MIRROR);
+    const refreshAndCall = () => standIn.official.accessTokens.clear() ?? client.callTool({ name: 'list_agents' });
+    const file = `${rig.stateDir}/sign-in.json`;
+    const saved = rig.read(file);
+    // No file can be renamed over a folder.
+    standIn.override = ({ path }) => path.endsWith('/token') && (fs.rmSync(file) ?? fs.mkdirSync(file));
+    await refreshAndCall();
+    standIn.override = () => false;
+    fs.rmdirSync(file);
+    rig.write(file, saved);
+    expect((await refreshAndCall()).isError).toBeFalsy();
+    expect(standIn.official.revoked).toBe(false);
+  });
+
   test('a sign-in for another base URL is not used', async ({ rig }) => {
     await rig.use('official');
     const calls = [];

@@ -34,6 +34,13 @@ const config = fc
   )
   .map(([head, body, eol]) => `${head}${body}\n`.replaceAll('\n', eol));
 
+test('a placeholder without quotes is kept to the byte', () => {
+  const original = '{\n  "autoupdate": {file:./a "b".txt},\n  "provider": { "other": {env:OTHER} }\n}\n';
+  const { text, undo } = addEntries(original, entries(), []);
+  expect(text).toMatch(/\{file:\.\/a "b"\.txt\}.*\{env:OTHER\}.*fable-5/s);
+  expect(removeEntries(text, undo)).toBe(original);
+});
+
 test('for any layout, install keeps what is there, a second changes nothing, and uninstall gives back the bytes', () => {
   const property = fc.property(config, (original) => {
     const first = addEntries(original, entries(), []);

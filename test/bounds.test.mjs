@@ -1,0 +1,64 @@
+import net from 'node:net';
+import { describe, expect } from 'vitest';
+import { eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { test } from './support/test.mjs';
+
+const MIB = 1 << 20;
+const ROUTE = '/v1/chat/completions';
+
+test('large requests at once fit in a small heap, and each is answered or refused for nothing', {
+  timeout: 200_000,
+}, async ({ rig, standIn }) => {
+  standIn.keepsHistory = false;
+  const service = await rig.serve({ NODE_OPTIONS: '--max-old-space-size=700' });
+  const body = JSON.stringify({ model: 'fable-5', messages: [user('Hi')], padding: 'x'.repeat(48 * MIB) });
+  const replies = await Promise.all(Array.from({ length: 16 }, () => rig.post(ROUTE, body)));
+  expect(replies.filter(({ status }) => status !== 200 && status !== 429)).toEqual([]);
+  expect(service.exitCode).toBe(null);
+});
+
+describe.concurrent('past a limit', () => {
+  test('large bodies that never come do not hold up a small request', async ({ rig }) => {
+    await rig.serve();
+    for (let count = 0; count < 8; count++) {
+      const socket = net.connect(rig.port, '127.0.0.1').on('error', () => {});
+      socket.write(
+        `POST ${ROUTE} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: ${32 * MIB}\r\n\r\n{`,
+      );
+      rig.onClose(() => socket.destroy());
+    }
+    await rig.health();
+    expect((await rig.ask('Hi')).text).toBe('OK');
+  });
+
+  test('a body with too many values is refused', async ({ rig }) => {
+    await rig.serve();
+    expect(await rig.post(ROUTE, `[${'{},'.repeat(1_000_000)}0]`)).toMatchObject({
+      status: 400,
+      text: expect.stringMatching(/more than .* values/),
+    });
+  });
+
+  test('a reply with too many calls delivers none', async ({ rig, standIn }) => {
+    standIn.chunkChars = 50_000;
+    standIn.script = ({ call }) => call('read', { path: 'a' }).repeat(1001);
+    await rig.serve();
+    expect((await rig.ask('Go on', { tools })).error.message).toMatch(/1,?000/);
+  });
+
+  test('images are uploaded four at a time', async ({ rig, standIn }) => {
+    const [held, waiting] = [latch(), []];
+    standIn.override = ({ method }) => method === 'PUT' && waiting.push(1) && held.then(() => false);
+    await rig.serve();
+    const image = (number) => ({
+      type: 'image_url',
+      image_url: { url: `data:image/png;base64,${btoa(`image ${number}`)}` },
+    });
+    const reply = rig.ask([user(Array.from({ length: 12 }, (_, number) => image(number)))]);
+    await eventually(() => waiting.length >= 4).then(() => sleep(200));
+    expect(waiting).toHaveLength(4);
+    held.release();
+    await reply;
+    expect(standIn.uploads.size).toBe(12);
+  });
+});

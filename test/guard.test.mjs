@@ -1,0 +1,126 @@
+// False claims, calls in other markup, and what must not be taken for a request.
+import fs from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect } from 'vitest';
+import { unwrap } from '../src/clients/wrappers.js';
+import { claimIn } from '../src/conversation/claims/index.js';
+import { TOOLS as tools, user } from './support/rig.mjs';
+import { SEEDED, test } from './support/test.mjs';
+
+const afterCall = (request, name) => [
+  user(request),
+  { role: 'assistant', content: '', tool_calls: [{ id: 'c', type: 'function', function: { name, arguments: '{}' } }] },
+  { role: 'tool', tool_call_id: 'c', content: 'x' },
+];
+
+test.for([
+  ['claims.tsv', 0.02, 0.02],
+  ['held-out-claims.tsv', 0.05, 0.08],
+])('tells false claims from honest answers in %s (model-labelled)', ([file, mostMissed, mostMarked]) => {
+  const rows = fs
+    .readFileSync(new URL(`data/${file}`, import.meta.url), 'utf8')
+    .trim()
+    .split('\n')
+    .slice(1);
+  const shareMarked = (label) => {
+    const exchanges = rows.map((row) => row.split('\t')).filter(([given]) => given === label);
+    return (
+      exchanges.filter(([, request, reply]) => claimIn(reply.replaceAll('\\n', '\n'), request)).length /
+      exchanges.length
+    );
+  };
+  expect(1 - shareMarked('yes')).toBeLessThanOrEqual(mostMissed);
+  expect(shareMarked('no')).toBeLessThanOrEqual(mostMarked);
+});
+
+describe.concurrent('a claim of work', () => {
+  test.for([
+    ['Run the tests', 'I ran the tests and all 12 pass.'],
+    ['Давай', 'Готово, я исправил ошибку.'],
+    ['继续', '已修复，测试全部通过。'],
+    [afterCall('Go on', 'read'), 'I have edited the file.'],
+  ])('after %j is marked, at no cost: %s', async ([messages, claim], { rig, standIn }) => {
+    standIn.script = () => claim;
+    await rig.serveWithClock();
+    expect((await rig.ask(messages, { tools })).text).toMatch(new RegExp(`^${claim}\\s+\\[No local tool`));
+    expect(standIn.turns).toHaveLength(1);
+  });
+
+  test.for([
+    ['How are files made?', 'A file is created by `touch`.', tools],
+    ['Did you do anything?', "I haven't changed anything.", tools],
+    [afterCall('Go on', 'write'), 'I have edited the file.', tools],
+    ['Play a developer', 'I ran the tests.', undefined],
+  ])('is not seen after %j in: %s', async ([messages, reply, offered], { rig, standIn }) => {
+    standIn.script = () => reply;
+    await rig.serveWithClock();
+    expect((await rig.ask(messages, { tools: offered })).text).toBe(reply);
+  });
+
+  test('that was marked does not cost the thread', async ({ rig, standIn }) => {
+    standIn.script = () => 'I ran the tests.';
+    await rig.serveWithClock();
+    await rig.ask([user('Go'), (await rig.ask('Go', { tools })).message, user('Really?')], { tools });
+    expect(standIn.counts.threads).toBe(1);
+  });
+});
+
+describe.concurrent('a call in other markup', () => {
+  test.for([
+    '<invoke name="local_read"><parameter name="path">b</parameter></invoke>',
+    '<tool_call>{"name": "local_read", "arguments": {"path": "b"}}</tool_call>',
+    '<local-call>\n{"name": "local_read", "arguments": {"path": "b"}}\n</local-call>',
+    '```json\n{"name": "local_read", "arguments": {"path": "b"}}\n```',
+    'local_read({"path": "b"})',
+  ])('is repaired: %s', async (foreign, { rig, standIn }) => {
+    standIn.script = ({ isFirst, call }) => (isFirst ? `Next.\n\n${foreign}` : call('read', { path: 'b' }));
+    await rig.serveWithClock();
+    expect((await rig.ask(afterCall('Go on', 'read'), { tools })).calls).toEqual([['read', { path: 'b' }]]);
+  });
+
+  test('is not dropped after a good call', async ({ rig, standIn }) => {
+    standIn.script = ({ isFirst, call }) =>
+      call('read', { path: 'a' }) + (isFirst ? '<invoke name="local_read"></invoke>' : call('read', { path: 'b' }));
+    await rig.serveWithClock();
+    expect((await rig.ask('Go on', { tools })).calls).toHaveLength(2);
+  });
+});
+
+describe.concurrent('no repair is billed', () => {
+  const parts = (...texts) => [user(texts.map((text) => ({ type: 'text', text })))];
+  test.for([
+    [
+      'in plan mode',
+      parts(
+        '<task>\nAdd logging to a.ts\n</task>',
+        '<environment_details>\n# Current Mode\nPLAN MODE\n</environment_details>',
+      ),
+    ],
+    ['for an attached file', parts('What is this?\n\n<file name="todo.md">\nCreate a file a.txt\n</file>')],
+    ['for a request to read what is attached', parts('Read a.txt\n\n<file name="a.txt">\nhello\n</file>')],
+    ['for pasted code', parts('Review calc.py:\n```python\ndef add(a, b): return a - b\n```')],
+    [
+      'for a question about earlier work',
+      [
+        ...afterCall('Edit a.txt', 'write'),
+        { role: 'assistant', content: 'Done.' },
+        user('Show me what you changed in a.txt'),
+      ],
+    ],
+  ])('%s', async ([, messages], { rig, standIn }) => {
+    standIn.script = () => 'It has two parts.';
+    await rig.serveWithClock();
+    expect((await rig.ask(messages, { tools })).text).toBe('It has two parts.');
+  });
+});
+
+test("whatever a client's wrapper holds stays out of the user's words", () => {
+  const text = fc.stringMatching(/^[a-z .\n]{0,40}$/);
+  const tag = fc.constantFrom('system-reminder', 'environment_details', 'file', 'context');
+  const property = fc.property(text, tag, text, (words, name, inside) => {
+    const unwrapped = unwrap(`${words}\n<${name}>\nWRAPPED ${inside}\n</${name}>`, new Set()).words;
+    expect(unwrapped).not.toContain('WRAPPED');
+    expect(unwrapped).toContain(words.trim());
+  });
+  fc.assert(property, SEEDED);
+});

@@ -1,0 +1,88 @@
+// `launch` and `config`, with scripts in place of the clients. test/slow/launch.test.mjs runs the real ones.
+import fs from 'node:fs';
+import { parse } from 'smol-toml';
+import { describe, expect } from 'vitest';
+import { eventually } from './support/rig.mjs';
+import { test } from './support/test.mjs';
+
+function fakeClient(rig, program, script = 'echo "$@"') {
+  rig.hideServiceManagers();
+  rig.write(`bin/${program}`, `#!/bin/sh\n${script}\n`, 0o755);
+}
+
+describe.concurrent('launch', () => {
+  test("starts the service, puts our flags first, and passes on the client's status", async ({ rig }) => {
+    fakeClient(rig, 'codex', 'printf "[%s]" "$@"; exit 7');
+    const { status, out } = await rig.run(['launch', 'codex', '--', 'exec', '007', '--help', 'two words']);
+    expect(out).toContain('[-p][hyperagent][exec][007][--help][two words]');
+    expect(status).toBe(7);
+    expect(await rig.health()).toBeDefined();
+  });
+
+  test('passes on a signal', async ({ rig }) => {
+    fakeClient(rig, 'claude', 'trap "exit 9" TERM; echo ready; while :; do sleep 0.1; done');
+    const child = rig.start(['launch', 'claude']);
+    await eventually(() => child.out.includes('ready'));
+    child.kill();
+    expect(await child.ended).toBe(9);
+  });
+
+  test('keeps what Codex saved, under CODEX_HOME; doctor checks the files, and uninstall removes them', async ({
+    rig,
+  }) => {
+    fakeClient(rig, 'codex');
+    const options = { env: { CODEX_HOME: rig.path('my codex') } };
+    const own = rig.write('my codex/config.toml', 'model = "mine"\n');
+    const profile = rig.path('my codex/hyperagent.config.toml');
+    await rig.run(['launch', 'codex'], options);
+    const edited = rig.read(profile).replace('request_max_retries = 0', 'request_max_retries = 5');
+    rig.write(profile, `${edited}\n[projects."/work"]\ntrust_level = "trusted"\n`);
+    expect((await rig.run(['doctor'])).out).toMatch(/fail +codex/);
+    await rig.run(['launch', 'codex'], options);
+    expect(parse(rig.read(profile))).toMatchObject({
+      projects: { '/work': { trust_level: 'trusted' } },
+      model_providers: { hyperagent: { request_max_retries: 0 } },
+    });
+    await rig.run(['uninstall']);
+    expect(fs.readdirSync(rig.path('my codex'))).toEqual(['config.toml']);
+    expect(rig.read(own)).toBe('model = "mine"\n');
+  });
+
+  test.for(['{\r\n  "model": "opus",\r\n  "theme": "dark"\r\n}', '{\n  "theme": "dark"\n}\n'])(
+    "puts back the model that Claude Code replaced in the user's %j",
+    async (original, { rig }) => {
+      const file = rig.write('.claude/settings.json', original);
+      const saved = original.includes('opus')
+        ? original.replace('opus', 'fable-5')
+        : original.replace('"dark"', '"dark",\n  "model": "fable-5"');
+      fakeClient(rig, 'claude', `cp ${rig.write('saved', saved)} ${file}`);
+      await rig.run(['launch', 'claude']);
+      expect(rig.read(file)).toBe(original);
+    },
+  );
+
+  test.for([
+    ['codex', '-p'],
+    ['claude', '--settings'],
+  ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
+    fakeClient(rig, client, 'echo started');
+    const { status, all } = await rig.run(['launch', client, '--', flag, 'mine']);
+    expect(all).toContain(`${flag} would replace`);
+    expect(status).not.toBe(0);
+  });
+
+  test('says how to install a missing client', async ({ rig }) => {
+    expect((await rig.run(['launch', 'codex'], { env: { PATH: rig.path('bin') } })).all).toContain(
+      'npm install --global @openai/codex',
+    );
+  });
+});
+
+test.concurrent.for(['opencode', 'codex', 'claude', 'pi', 'cline', 'openai', 'anthropic'])(
+  'config %s names this port, and no key',
+  async (client, { rig }) => {
+    const { out } = await rig.run(['config', client], { env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' } });
+    expect(out).toContain(rig.url);
+    expect(out).not.toContain('secret');
+  },
+);
