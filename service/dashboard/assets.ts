@@ -33,7 +33,7 @@ th { color: var(--dim); font-size: 12px; font-weight: 500; text-align: left; }
 th, td { padding: 5px 12px 5px 0; }
 td { border-top: 1px solid var(--line); overflow-wrap: break-word; max-width: 16em; }
 .number { text-align: right; white-space: nowrap; }
-@media (max-width: 820px) { .wide { display: none; } th, td { padding-right: 8px; } td { max-width: 6.5em; font-size: 13px; } }
+@media (max-width: 820px) { .wide { display: none; } th, td { padding-right: 5px; } td { max-width: 6.5em; font-size: 12px; } }
 #lost { margin: 0; padding: 8px 16px; text-align: center; background: var(--card); border-bottom: 1px solid var(--line); }
 `;
 

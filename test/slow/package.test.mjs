@@ -42,7 +42,7 @@ test.for(Object.keys(SOURCES))(
       'package.json',
     ]);
     expect(
-      fs.readdirSync(`${rig.root}/node_modules`).filter((name) => /opencode|typescript|vitest/.test(name)),
+      fs.readdirSync(`${rig.root}/node_modules`).filter((name) => /koa|typescript|vitest/.test(name)),
     ).toEqual([]);
     expect(execFileSync(`${prefix}/bin/hyperagent-svc`, ['--version'], { encoding: 'utf8' })).toMatch(/^\d+\.\d+/);
     for (rig.node of NODES) {
