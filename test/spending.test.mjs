@@ -38,6 +38,17 @@ describe.concurrent('the books', () => {
     expect((await rig.run(['usage', '--turns'])).out).toMatch(/incl/);
   });
 
+  test('do not take a total that has not risen yet for a free turn', async ({ rig, standIn }) => {
+    const { clock } = await rig.serveWithClock();
+    const history = [user('one'), (await rig.ask('one')).message, user('two')];
+    await untilSpent(rig, 0.5);
+    standIn.override = (call) => isUsage(call) && call.send(200, { totals: { total_cost_usd: 0.5 } });
+    await rig.ask(history);
+    expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 2, turns_without_cost: 1 }]);
+    standIn.override = () => false;
+    await clock.windUntil(untilSpent(rig, 1));
+  });
+
   test('keep day totals when the rows go, after 90 days', async ({ rig }) => {
     const { clock } = await rig.serveWithClock();
     await rig.ask('Hi');

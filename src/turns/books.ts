@@ -143,16 +143,23 @@ export class Books {
     }
     if (rise <= 0) {
       if (!known) noteTotal();
-      if (totalUsd > 0)
-        store.run(`UPDATE turns SET cost_usd = 0 WHERE ${waiting} AND cost_usd IS NULL`, threadId, askedAt);
+      store.run(
+        `UPDATE turns SET cost_usd = 0 WHERE ${waiting} AND cost_included AND cost_usd IS NULL`,
+        threadId,
+        askedAt,
+      );
       return lastOf(waiting) !== undefined;
     }
     const last = lastOf(waiting) ?? (isOursAlone ? lastOf('thread_id = ? AND ended_at <= ?') : undefined);
     // A rise that belongs to a turn still under way is left for the look after that turn.
-    if (last === undefined && lastOf('thread_id = ? AND coalesce(ended_at > ?, 1)') !== undefined) return false;
+    const underWay = 'thread_id = ? AND coalesce(ended_at > ?, 1)';
+    if (last === undefined && lastOf(underWay) !== undefined) return false;
     noteTotal();
     if (last === undefined) return false;
-    store.run('UPDATE turns SET cost_usd = coalesce(cost_usd, 0) + ?, awaits_cost = 0 WHERE id = ?', rise, last);
+    const booked = 'cost_usd = coalesce(cost_usd, 0) + ?, cost_included = 0, awaits_cost = 0';
+    store.run(`UPDATE turns SET ${booked} WHERE id = ?`, rise, last);
+    // The rise may hold the cost of the next turn too, which then counts as included if no other rise follows.
+    store.run(`UPDATE turns SET cost_included = 1 WHERE ${underWay} AND cost_usd IS NULL`, threadId, askedAt);
     // A turn that was taken up again after a crash may have part of its cost already.
     const included = 'cost_included = (coalesce(cost_usd, 0) = 0), cost_usd = coalesce(cost_usd, 0), awaits_cost = 0';
     store.run(`UPDATE turns SET ${included} WHERE ${waiting}`, threadId, askedAt);
