@@ -20,8 +20,10 @@ export const claudeCode: Habits = {
     const [on, off] = [/Plan mode (?:is|still) active/.test(text), text.includes('Exited Plan Mode')];
     return on || off ? !off : undefined;
   },
-  ownRequest:
-    /^(?:CRITICAL: Respond with TEXT ONLY|This session is being continued from a previous|\[SUGGESTION MODE|The user stepped away)/,
+  ownRequest: /^(?:CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE|The user stepped away)/,
+  carriedSummary: /^This session is being continued from a previous/,
+  denial:
+    /^(?:The user doesn't want to|Permission (?:to use|for this).{0,200} denied|Permission denied by user|Claude requested permissions)/,
   addedToResults: /^(?:Base directory for this skill|\[Request interrupted by user[^\]]*\]$)/,
   plea: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,
   // The first system block differs between conversations, and means nothing to the model.
@@ -37,10 +39,9 @@ export const claudeCode: Habits = {
   answerLocally(conversation, { habits, isAnonymous }, maxTokens) {
     if (habits !== claudeCode && !isAnonymous) return undefined;
     if (maxTokens !== 1) return localTitle(conversation);
-    // `/model` checks a name by asking for one token. A safety check may do so too, but about a long text.
-    const size = textsOf(conversation.messages.filter(({ role }) => role !== 'system').flatMap(partsOf)).join(
-      '',
-    ).length;
-    return size < 40 ? 'OK' : undefined;
+    // `/model` checks a name by asking for one token after one word. A safety check has much more to say.
+    const texts = textsOf(conversation.messages.flatMap(partsOf));
+    const asked = textsOf(conversation.messages.filter(({ role }) => role !== 'system').flatMap(partsOf)).join(' ');
+    return /^\s*\w{1,12}\W{0,3}$/.test(asked) && texts.join('').length < 500 ? 'OK' : undefined;
   },
 };

@@ -15,8 +15,9 @@ export const codex: Habits = {
     }),
   planMode: (text) =>
     text.startsWith('<collaboration_mode>') ? /^<collaboration_mode>\s*# Plan Mode/.test(text) : undefined,
-  ownRequest:
-    /^(?:You are performing a CONTEXT CHECKPOINT COMPACTION|Another language model started to solve this problem)/,
+  ownRequest: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
+  carriedSummary: /^Another language model started to solve this problem/,
+  denial: /^(?:exec command|patch) rejected by user/,
   // The same header marks a safety review, which only a model may answer.
   answerLocally({ messages }, { headers }) {
     const metadata = parseJson(String(headers['x-codex-turn-metadata'] ?? 'null'));

@@ -25,8 +25,13 @@ export interface Habits {
   ownParts?(parts: Part[]): Part[];
   /** Whether a text of the client's says that plan mode is on, or off. */
   planMode?(text: string): boolean | undefined;
-  /** Matches the start of a user message that the client wrote: a request of its own, or content for a tool's result. */
+  /** Matches the start of a user message that the client wrote to ask for words only, such as a summary. */
   ownRequest?: RegExp;
+  /** A message that brings the summary of a compaction. Work goes on after it, but it asks for none. */
+  carriedSummary?: RegExp;
+  /** The result of a call that the user did not allow to run. */
+  denial?: RegExp;
+  /** A user message that only carries content for a tool's result. */
   addedToResults?: RegExp;
   /** Matches what it says after a dropped connection, in place of sending the request again. */
   plea?: RegExp;

@@ -60,7 +60,8 @@ export const openCode: Habits = {
       undefined
     );
   },
-  ownRequest: /^(?:Continue if you have next steps|What did we do so far\?)/,
+  ownRequest: /^What did we do so far\?/,
+  denial: /^(?:Error: )?The user rejected permission/,
   addedToResults: /^Attached (?:image|media|file)\S* from tool result|^Tool \S+ returned an attachment/,
   plea: /^The previous response was interrupted\. Continue/,
   tidy: (conversation, caller) =>

@@ -21,26 +21,32 @@ export function readAsk(messages: Message[]): Ask {
     hasPast: false,
     hasEarlierWork: false,
     toolsRun: [],
+    wasDenied: false,
     isClientsOwn: false,
     isPlanning: () => isPlanning(messages),
   };
   let [at, wrappers] = [messages.length, 0];
   while (--at >= 0 && wrappers < MOST_WRAPPERS) {
     const message = messages[at] as Message;
-    if (message.role === 'result') ask.toolsRun.push(message.name);
+    if (message.role === 'result' && isDenial(message.parts)) ask.wasDenied = true;
+    else if (message.role === 'result') ask.toolsRun.push(message.name);
     if (message.role !== 'user') continue;
     const { words, hasContent } = ownWords(message.parts);
     const belongsToResult = KNOWN_CLIENTS.some(({ addedToResults }) => addedToResults?.test(words));
     wrappers++;
     ask.hasContent ||= hasContent;
     if (belongsToResult || (!words && (!hasContent || messages[at - 1]?.role !== 'assistant'))) continue;
-    ask.words = words;
+    ask.words = KNOWN_CLIENTS.some(({ carriedSummary }) => carriedSummary?.test(words)) ? '' : words;
     ask.isClientsOwn = KNOWN_CLIENTS.some(({ ownRequest }) => ownRequest?.test(words));
     break;
   }
   ask.hasEarlierWork = messages.some(({ role }, place) => role === 'result' && place < at);
   ask.hasPast = messages.some(({ role }, place) => role === 'assistant' && place < at);
   return ask;
+}
+
+function isDenial([first]: Part[]): boolean {
+  return typeof first === 'string' && KNOWN_CLIENTS.some(({ denial }) => denial?.test(first));
 }
 
 /** The newest thing that a client says of its mode holds. */

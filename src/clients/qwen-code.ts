@@ -11,5 +11,4 @@ export const qwenCode: Habits = {
       ? [...parts.slice(0, at), first.slice(0, first.search(FILES_START)), ATTACHED]
       : parts;
   },
-  ownRequest: /^Please continue\.$/,
 };

@@ -70,6 +70,8 @@ export interface Ask {
   hasEarlierWork: boolean;
   /** The tools that have run since. */
   toolsRun: string[];
+  /** Since then, the user has refused to let a call run. */
+  wasDenied: boolean;
   /** No user wrote it: the client asks by itself, for a summary say. */
   isClientsOwn: boolean;
   /** A function, since it may have to read the whole history. */

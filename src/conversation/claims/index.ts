@@ -1,5 +1,5 @@
 import type { Ask } from '../conversation.js';
-import { EARLIER_WORK } from '../earlier-work.js';
+import { EARLIER_WORK, FURTHER_WORK } from '../earlier-work.js';
 import { markFiles } from '../mark-files.js';
 import { onlyReads } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
@@ -32,7 +32,8 @@ type Wording = Claim | 'outcome' | 'report';
 export function claimNotice(reply: string, ask: Ask): string | undefined {
   const { words, toolsRun, isClientsOwn, hasContent, hasEarlierWork } = ask;
   if (isClientsOwn || !toolsRun.every(onlyReads)) return undefined;
-  if (hasEarlierWork && EARLIER_WORK.test(markFiles(edgesOf(words)))) return undefined;
+  const request = hasEarlierWork ? markFiles(edgesOf(words)) : '';
+  if (EARLIER_WORK.test(request) && !FURTHER_WORK.test(request)) return undefined;
   const claim = claimIn(reply, words);
   // What the user has attached can be read with no tool.
   if (!toolsRun.length && (claim === 'deed' || (claim && !hasContent)))
