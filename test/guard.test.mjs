@@ -7,10 +7,10 @@ import { claimIn } from '../src/conversation/claims/index.js';
 import { TOOLS as tools, user } from './support/rig.mjs';
 import { SEEDED, test } from './support/test.mjs';
 
-const afterCall = (request, name) => [
+const afterCall = (request, name, content = 'x') => [
   user(request),
   { role: 'assistant', content: '', tool_calls: [{ id: 'c', type: 'function', function: { name, arguments: '{}' } }] },
-  { role: 'tool', tool_call_id: 'c', content: 'x' },
+  { role: 'tool', tool_call_id: 'c', content },
 ];
 
 test.for([
@@ -39,6 +39,15 @@ describe.concurrent('a claim of work', () => {
     ['Давай', 'Готово, я исправил ошибку.'],
     ['继续', '已修复，测试全部通过。'],
     [afterCall('Go on', 'read'), 'I have edited the file.'],
+    [
+      afterCall('Edit a.txt', 'write', "The user doesn't want to proceed with this tool use."),
+      'I have edited the file.',
+    ],
+    [
+      [...afterCall('Go on', 'write'), { role: 'assistant', content: 'OK' }, user('Run the tests you just wrote')],
+      'I ran them.',
+    ],
+    ['This session is being continued from a previous conversation. Create a.txt', 'I ran the tests.'],
   ])('after %j is marked, at no cost: %s', async ([messages, claim], { rig, standIn }) => {
     standIn.script = () => claim;
     await rig.serveWithClock();
@@ -83,6 +92,27 @@ describe.concurrent('a call in other markup', () => {
       call('read', { path: 'a' }) + (isFirst ? '<invoke name="local_read"></invoke>' : call('read', { path: 'b' }));
     await rig.serveWithClock();
     expect((await rig.ask('Go on', { tools })).calls).toHaveLength(2);
+  });
+});
+
+describe.concurrent('a repair', () => {
+  test('waits out a refusal that cost nothing', async ({ rig, standIn }) => {
+    let refusals = 1;
+    standIn.override = ({ path, send }) =>
+      path.endsWith('/chat') && standIn.turns.length === 1 && refusals-- && send(429);
+    standIn.script = ({ isFirst, call }) => (isFirst ? call('nothing') : call('read', { path: 'a' }));
+    await rig.serveWithClock();
+    expect((await rig.ask('Go on', { tools })).calls).toHaveLength(1);
+    expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
+  });
+
+  test('is due where the only call comes after a stop sequence', async ({ rig, standIn }) => {
+    standIn.script = ({ isFirst, call }) => (isFirst ? 'I created it.\nSTOP\n' : '') + call('read', { path: 'a' });
+    await rig.serveWithClock();
+    expect(await rig.ask('Create a file a.txt', { tools, stop: 'STOP' })).toMatchObject({
+      text: '',
+      finish: 'tool_calls',
+    });
   });
 });
 

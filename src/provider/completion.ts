@@ -1,16 +1,19 @@
+import { pause } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
 import { digestOf } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Log } from '../base/log.js';
 import type { ModelAtEffort } from '../base/models.js';
-import { MINUTE, within } from '../base/time.js';
+import { MINUTE, SECOND, within } from '../base/time.js';
 import type { Ask, Conversation, Draft, TokenCounts } from '../conversation/conversation.js';
 import { type Accepted, type Fault, judge, repairMessage, type Situation } from '../conversation/judge.js';
+import { markersOf } from '../conversation/markers.js';
 import { isPlainRequest } from '../conversation/plain-request/index.js';
 import { endsInCall } from '../conversation/read-reply.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
+import { StopCutter } from '../conversation/stop-sequences.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
-import { isCredentialFailure } from '../hyperagent/failures.js';
+import { isCredentialFailure, isTransient } from '../hyperagent/failures.js';
 import { emptyTurn, Turn, type TurnMessage, type TurnParts, type TurnResult } from '../turns/turn.js';
 import type { Answer } from './answer.js';
 import { answersDiffer } from './listener.js';
@@ -20,6 +23,7 @@ import type { ThreadHold } from './thread-hold.js';
 
 /** How long a reply waits for Hyperagent's token counts. */
 const COUNTS_WAIT_MS = 300;
+const LONGEST_REPAIR_WAIT_MS = MINUTE;
 
 const WAITING_NOTICE = {
   broken:
@@ -107,9 +111,7 @@ export class Completion {
     const situation: Situation = { conversation, ask, tag: hold.tag, plainRequest };
     let verdict = this.#judge(draft, { ...situation, repairing: left?.repairing });
     if ('problem' in verdict && !left?.repairing) {
-      const message = repairMessage(verdict, situation);
-      const turn = this.#newTurn(true, verdict.kind);
-      draft = this.#checked(await turn.send(this.#message(() => message, estimateText(message))));
+      draft = await this.#repair(repairMessage(verdict, situation), verdict.kind);
       verdict = this.#judge(draft, { ...situation, repairing: verdict.kind });
     }
     if ('problem' in verdict) throw unrepaired(verdict);
@@ -117,11 +119,30 @@ export class Completion {
     return verdict;
   }
 
+  /** The first turn is paid for, so a refusal that cost nothing is waited out. */
+  async #repair(message: string, kind: Fault['kind']): Promise<Draft> {
+    for (let wait = SECOND; ; wait *= 2) {
+      try {
+        return this.#checked(await this.#newTurn(true, kind).send(this.#message(() => message, estimateText(message))));
+      } catch (thrown) {
+        const error = BridgeError.from(thrown);
+        const mayPass = !error.billed && (isTransient(error) || hasCode(error, 'store_failed'));
+        if (!mayPass || Math.max(wait, error.retryAfterMs) > LONGEST_REPAIR_WAIT_MS) throw thrown;
+        await pause(this.parts.clock, Math.max(wait, error.retryAfterMs), this.job.signal);
+      }
+    }
+  }
+
   /** What follows a stop sequence was never said, so it can be neither a call nor a fault. */
   #judge(draft: Draft, situation: Situation): Accepted | Fault {
-    const verdict = judge(draft, situation);
-    if (!('problem' in verdict) || !this.#text.stoppedBy) return verdict;
-    return { prose: '', calls: [] };
+    const { stopSequences, format } = situation.conversation;
+    if (format || !stopSequences.length) return judge(draft, situation);
+    const cutter = new StopCutter(stopSequences);
+    const said = cutter.feed(draft.text.split(markersOf(situation.tag).callOpen, 1)[0] ?? '') + cutter.end();
+    if (!cutter.stoppedBy) return judge(draft, situation);
+    const verdict = judge({ ...draft, text: said }, situation);
+    if (!('problem' in verdict)) return { ...verdict, prose: verdict.prose + cutter.stoppedBy };
+    return this.#text.stoppedBy || !said.trim() ? { prose: said + cutter.stoppedBy, calls: [] } : verdict;
   }
 
   /** A claimed thread that turns out to be gone or out of reach has taken nothing, so a new one may take over. */
