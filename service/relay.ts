@@ -51,7 +51,7 @@ async function gather(
   } finally {
     clearInterval(timer);
   }
-  const body = JSON.stringify(exchange.whole(listener.answer.id, wholeAnswerOf(batches.flat())));
+  const body = exchange.whole(listener.answer.id, wholeAnswerOf(batches.flat()));
   response.writeHead(200, {
     'content-type': 'application/json; charset=utf-8',
     'content-length': Buffer.byteLength(body),

@@ -132,6 +132,15 @@ describe.concurrent('settings that cannot be used', () => {
   });
 });
 
+test.for([
+  ['Sorry, I cannot rank these; see note [1].', undefined],
+  ['I will not return {} or anything.', undefined],
+  ['Here you are: [1, 2].', '[1, 2]'],
+  ['Sure! {"a": 1} Anything else?', '{"a": 1}'],
+])('the JSON output in %j is %j', ([reply, json]) => {
+  expect(readJsonOutput(reply, {}).json).toBe(json);
+});
+
 describe('for any input', () => {
   test('JSON output is read back as it was written, fenced or not', () => {
     const property = fc.property(

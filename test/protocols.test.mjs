@@ -133,6 +133,15 @@ describe.concurrent('Messages', () => {
     expect(reply).toMatchObject({ stop_reason: 'stop_sequence', stop_sequence: 'END', content: [{ type: 'text' }] });
   });
 
+  test('keeps the digits of a long number in a call', async ({ rig, standIn }) => {
+    standIn.script = ({ call }) => call('t', { id: 0 }).replace(':0', ':1234567890123456789');
+    await serve(rig);
+    const tools = [{ name: 't', input_schema: { type: 'object' } }];
+    expect((await rig.post('/v1/messages', { model, messages: [user('Hi')], tools })).text).toContain(
+      '1234567890123456789',
+    );
+  });
+
   test('gives thinking to a client that asks for it', async ({ rig, standIn }) => {
     standIn.script = () => [{ type: 'thinking', content: 'Hm' }, 'OK'];
     await serve(rig);
@@ -307,7 +316,7 @@ describe.concurrent("a client's side requests", () => {
 
   test.for([
     ['Hi', 0],
-    ['Is this command safe to run without asking the user? rm -rf build', 1],
+    ['Is rm -rf build safe?', 1],
   ])("Claude Code's one-token request %j costs %i turns", async ([words, turns], { rig, standIn }) => {
     await serve(rig);
     const headers = { 'user-agent': 'claude-cli/2.1.0' };

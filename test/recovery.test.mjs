@@ -26,6 +26,13 @@ describe.concurrent('a completion', () => {
     expect((await rig.ask('Hi', { tools })).calls).toEqual([['read', { path: 'a' }]]);
   });
 
+  test('whose stream breaks after a question gives the question', async ({ rig, standIn }) => {
+    const toolInput = { questions: [{ question: 'Which?', options: [] }] };
+    standIn.script = () => [{ type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput }, RESET];
+    await rig.serveWithClock(WAITS);
+    expect((await rig.ask('Hi')).text).toBe('Which?');
+  });
+
   test('does not take an interim message for the answer', async ({ rig, standIn }) => {
     const held = latch();
     standIn.script = async function* ({ thread }) {

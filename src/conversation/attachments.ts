@@ -44,7 +44,7 @@ export function readBase64(type: string, base64: string, name?: string | null): 
       'Send an image, a PDF or a text file.',
     );
   }
-  if (!base64 || /[^\w+/=\s-]/.test(base64))
+  if ((!base64 && !isText) || /[^\w+/=\s-]/.test(base64))
     throw refusal("A file's data is not base64.", 'Encode it, and send it again.');
   if (Buffer.byteLength(base64, 'base64') > LIMITS.attachmentBytes) {
     throw refusal(`A file is over ${LIMITS.attachmentBytes / MIB} MiB.`, 'Send a smaller one.');

@@ -49,9 +49,16 @@ function bracketedIn(text: string): string[] {
     } else if (char === '{' || char === '[') {
       if (depth++ === 0) start = at;
     } else if (depth && (char === '}' || char === ']')) {
-      if (--depth === 0) found.push(text.slice(start, at + 1));
+      if (--depth === 0 && standsAsAnswer(text, start, at + 1)) found.push(text.slice(start, at + 1));
     } else isInString = depth > 0 && char === '"';
   }
   // Beside JSON that is cut off, an earlier value is more likely an example than the answer.
   return depth ? [] : found;
+}
+
+/** In a sentence, "[1]" or "{}" is only a remark. An answer has a member, or stands after a colon or on a line of its own. */
+function standsAsAnswer(text: string, start: number, end: number): boolean {
+  const opens = /(?:^|[\n:：])[ \t`]*$/.test(text.slice(Math.max(0, start - 200), start));
+  const closes = /^[ \t`.]*(?:[\r\n]|$)/.test(text.slice(end, end + 200));
+  return (opens && closes) || /"\s*:/.test(text.slice(start, end));
 }

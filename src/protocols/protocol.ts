@@ -28,7 +28,8 @@ export interface Exchange {
   conversation: Conversation;
   isStreamed: boolean;
   stream(answerId: string): StreamWriter;
-  whole(answerId: string, answer: WholeAnswer): object;
+  /** The JSON text of a reply that is not streamed. */
+  whole(answerId: string, answer: WholeAnswer): string;
 }
 
 /** Each method gives SSE text, and opens the reply first if that is still to do. */

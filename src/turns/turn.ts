@@ -126,7 +126,8 @@ export class Turn {
         await this.#converse(message);
       } catch (error) {
         if (!hasCode(error, 'stream_broke') || this.order.signal.aborted) throw error;
-        return this.#recover(error);
+        // A question ends the turn, and its thread stores none.
+        if (!this.#result.questions.length) return this.#recover(error);
       }
       if (!this.#result.text.trim() && !this.#result.questions.length) {
         const sighting = await this.#look();

@@ -41,9 +41,7 @@ test.for(Object.keys(SOURCES))(
       'node_modules',
       'package.json',
     ]);
-    expect(
-      fs.readdirSync(`${rig.root}/node_modules`).filter((name) => /koa|typescript|vitest/.test(name)),
-    ).toEqual([]);
+    expect(fs.readdirSync(`${rig.root}/node_modules`).filter((name) => /koa|typescript|vitest/.test(name))).toEqual([]);
     expect(execFileSync(`${prefix}/bin/hyperagent-svc`, ['--version'], { encoding: 'utf8' })).toMatch(/^\d+\.\d+/);
     for (rig.node of NODES) {
       const service = await rig.serve();

@@ -11,7 +11,7 @@ export const chatCompletions: Protocol = {
     return {
       ...request,
       stream: (id) => chunkWriter(request, id, caller),
-      whole: (id, answer) => wholeCompletion(request, id, answer),
+      whole: (id, answer) => JSON.stringify(wholeCompletion(request, id, answer)),
     };
   },
   refuse: (error, caller) => ({ status: statusOf(error), body: { error: openAiError(error, caller) } }),

@@ -36,18 +36,19 @@ function messageOf({ model }: MessagesRequest, id: string): object {
   };
 }
 
-export function wholeMessage(request: MessagesRequest, id: string, answer: WholeAnswer): object {
-  const content = [
+export function wholeMessage(request: MessagesRequest, id: string, answer: WholeAnswer): string {
+  const prose = [
     ...(answer.reasoning && request.showsThinking ? [blockOf('thinking', answer.reasoning)] : []),
     ...(answer.text || !answer.calls.length ? [blockOf('text', answer.text)] : []),
-    ...answer.calls.map((call) => ({
-      type: 'tool_use',
-      id: CALL_PREFIX + call.id,
-      name: call.name,
-      input: JSON.parse(call.arguments),
-    })),
   ];
-  return { ...messageOf(request, id), content, ...stopOf(answer), usage: usageOf(answer.tokens) };
+  // Arguments go in as they were written, since parsing would round a long number.
+  const withMember = (object: object, key: string, json: string): string =>
+    `${JSON.stringify(object).slice(0, -1)},"${key}":${json}}`;
+  const uses = answer.calls.map((call) =>
+    withMember({ type: 'tool_use', id: CALL_PREFIX + call.id, name: call.name }, 'input', call.arguments),
+  );
+  const message = { ...messageOf(request, id), content: undefined, ...stopOf(answer), usage: usageOf(answer.tokens) };
+  return withMember(message, 'content', `[${[...prose.map((block) => JSON.stringify(block)), ...uses].join()}]`);
 }
 
 export class MessageWriter implements StreamWriter {

@@ -22,7 +22,7 @@ export function responses(): Protocol {
           const writer = stream(id);
           for (const type of ['reasoning', 'text'] as const) if (answer[type]) writer.add({ type, text: answer[type] });
           writer.add(answer);
-          return writer.whole as object;
+          return JSON.stringify(writer.whole);
         },
       };
     },

@@ -1,3 +1,4 @@
+import { BridgeError } from '../../base/errors.js';
 import { isObject, type JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
 import { readFileData, readImage } from '../../conversation/attachments.js';
@@ -25,7 +26,7 @@ export function readRequest(body: unknown, memory: ResponseMemory): ResponsesReq
   const previous = request.previous_response_id || undefined;
   const given: JsonObject[] =
     typeof request.input === 'string' ? [{ role: 'user', content: request.input }] : (request.input ?? []);
-  const input = given.map((item) => (typeOf(item) === 'item_reference' ? memory.item(String(item.id)) : item));
+  const input = withReferencesResolved(given, memory);
   const past = previous ? memory.itemsThrough(previous) : [];
   const items = [...past, ...input];
   const added = items.flatMap((item, at) =>
@@ -58,6 +59,18 @@ export function readRequest(body: unknown, memory: ResponseMemory): ResponsesReq
     },
     toStore: request.store === false ? undefined : { previous, input },
   };
+}
+
+/** Each item counts once, or a small request could stand for one of any size. */
+function withReferencesResolved(items: JsonObject[], memory: ResponseMemory): JsonObject[] {
+  const seen = new Set<unknown>();
+  return items.map((item) => {
+    if (typeOf(item) !== 'item_reference') return item;
+    if (seen.has(item.id))
+      throw new BridgeError('bad_request', 'input: one item is referred to twice.', 'Name each item once.');
+    seen.add(item.id);
+    return memory.item(String(item.id));
+  });
 }
 
 /** A message and a reference may leave out their type. */
