@@ -62,7 +62,7 @@ const stateSchema = z.looseObject({
           host_kind: text,
           reply_route: routeSchema.optional(),
           receiver_config_path: text,
-          receiver_pid: z.number().nullish(),
+          receiver_pid: z.number().nullish().catch(null),
           receiver_last_started_at: text,
           receiver_last_error: text,
         })

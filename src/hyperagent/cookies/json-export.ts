@@ -52,5 +52,7 @@ function readMap(parsed: unknown): CookieRow[] {
 export function describeJson(json: string): string {
   const parsed = parseJson(json);
   const count = Object.keys(parsed ?? {}).length;
-  return Array.isArray(parsed) ? `a list of ${count} entries` : `an object with ${count} keys`;
+  return Array.isArray(parsed)
+    ? `a list of length ${count}`
+    : `an object with ${count} ${count === 1 ? 'key' : 'keys'}`;
 }
