@@ -41,13 +41,16 @@ describe.concurrent('delivery', () => {
     expect(second.at - posts[0].at).toBeGreaterThanOrEqual(3000);
   });
 
-  test('a webhook that answers 410 gets no more', async ({ rig }) => {
+  test('a webhook that answers 410 gets no more, until it passes a test', async ({ rig }) => {
     await rig.serve();
     const host = await admin(rig);
-    const gone = await host.receiver('gone', ({ send }) => send(410));
+    const gone = await host.receiver('gone', ({ send }, count) => send(count === 1 ? 410 : 200));
     const good = await host.receiver('good', ({ send }) => send(200));
     for (const count of [1, 2, 3]) await host.finishRun().then(() => eventually(() => good.length === count));
     expect(gone).toHaveLength(1);
+    await host.call('test_delivery', { name: 'gone' });
+    await host.finishRun();
+    await eventually(() => gone.length === 3);
   });
 
   test('a new secret under 24 bytes is refused', async ({ rig }) => {

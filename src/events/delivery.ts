@@ -139,12 +139,7 @@ export class Delivery {
       this.#postpone(pending, failure);
       return;
     }
-    store.run(
-      'UPDATE endpoints SET given_up = given_up + ?, is_gone = ? WHERE name = ?',
-      drop(isGone ? null : event_seq),
-      +isGone,
-      endpoint,
-    );
+    store.run('UPDATE endpoints SET given_up = given_up + ? WHERE name = ?', drop(isGone ? null : event_seq), endpoint);
     const why = isGone ? 'as the endpoint is gone' : isOverdue ? 'after a day' : 'as the agent may have run';
     log.warn(`A delivery was given up ${why}: ${failure.cause}`, { endpoint, event: event_id });
   }
@@ -168,11 +163,14 @@ export class Delivery {
   }
 
   #noteOutcome(name: string, failure: PostFailure | undefined): void {
-    const cause =
-      failure?.status === 410 ? `${failure.cause}, so it gets no more events until it is edited` : failure?.cause;
+    const isGone = failure?.status === 410;
+    const cause = isGone
+      ? `${failure.cause}, so it gets no more events until it is edited or passes a test`
+      : failure?.cause;
     this.parts.store.run(
-      'UPDATE endpoints SET last_error = ?, last_success_at = coalesce(?, last_success_at) WHERE name = ?',
-      ...[cause ?? null, failure ? null : this.parts.clock.now(), name],
+      `UPDATE endpoints SET last_error = ?1, last_success_at = coalesce(?2, last_success_at),
+       is_gone = ?3 OR (is_gone AND ?1 IS NOT NULL) WHERE name = ?4`,
+      ...[cause ?? null, failure ? null : this.parts.clock.now(), +isGone, name],
     );
   }
 }

@@ -116,7 +116,9 @@ function refusal(reason: string): BridgeError {
 
 function completed(edit: Edit, before: Endpoint | undefined): Endpoint {
   const given = Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined));
-  const merged = { topics: [...TOPICS], ...before, ...given } as Endpoint;
+  const ofFormerKind = { channel: undefined, to: undefined, agent_id: undefined, model: undefined };
+  const changesKind = before && edit.kind && edit.kind !== before.kind;
+  const merged = { topics: [...TOPICS], ...before, ...(changesKind && ofFormerKind), ...given } as Endpoint;
   const { kind, url, secret, channel, to, model, agent_id } = merged;
   if (!kind || !url || !secret) throw refusal('A new endpoint needs a kind, a url and a secret');
   // A bearer token goes only to the host that it was given for. A webhook's secret never leaves.
