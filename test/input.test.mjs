@@ -18,6 +18,8 @@ describe.concurrent('a schema', () => {
     [{ type: 'string', nullable: true }, null, { value: null }],
     [{ type: 'string' }, null, {}],
     [{ type: 'ARRAY', items: { type: 'int' } }, [1], { value: [1] }],
+    [{ type: 'ARRAY', items: { type: 'STRING' }, enum: ['x', 'y'] }, ['x'], { value: ['x'] }],
+    [{ type: 'boolean', enum: ['true', 'false'] }, true, { value: true }],
     [{ type: 'any' }, 'x', { value: 'x' }],
     [{ $ref: '#/nowhere' }, 'x', { value: 'x' }],
     [{ type: 'string', pattern: '(?P<name>a)' }, 'a', { value: 'a' }],

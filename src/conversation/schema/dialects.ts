@@ -86,7 +86,10 @@ class Rewriter {
     // Floats make a test of fractions unsound.
     if (Number.isInteger(schema.multipleOf) && schema.multipleOf) rules.multipleOf = schema.multipleOf;
     else if ('multipleOf' in schema) this.#losses++;
-    if (Array.isArray(schema.enum) && schema.enum.length) rules.enum = withNumbers(schema.enum, rules.type);
+    const allowed = Array.isArray(schema.enum) ? withNumbers(schema.enum, rules.type) : [];
+    // An enum that no value of the type could meet is written in a way that we don't know.
+    if (allowed.some((value) => mayHaveType(value, rules.type))) rules.enum = allowed;
+    else if ('enum' in schema) this.#losses++;
     if ('const' in schema) rules.const = schema.const;
     if (schema.uniqueItems === true) rules.uniqueItems = true;
     if (this.#isUsable(schema.pattern)) rules.pattern = schema.pattern;
@@ -167,4 +170,9 @@ function withNumbers(values: unknown[], types: unknown): unknown[] {
   return isNumeric
     ? values.map((value) => (typeof value === 'string' && !types.includes('string') ? Number(value) : value))
     : values;
+}
+
+function mayHaveType(value: unknown, types: unknown): boolean {
+  const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  return !Array.isArray(types) || types.includes(type) || (type === 'number' && types.includes('integer'));
 }
