@@ -212,3 +212,12 @@ test.each([
   expect(() => headerOf(content)).toThrow(words);
   expect(() => headerOf(content)).not.toThrow(/secret/);
 });
+
+test.each([
+  `${NAME}\tvalue\thyperagent.com\t/\ncurl http://127.0.0.1:18457/health`,
+  `\`curl 'https://hyperagent.com/' -b '${NAME}=value'\``,
+  `% curl 'https://hyperagent.com/' -b '${NAME}=value'`,
+  `const reply = await fetch("https://hyperagent.com/", { "headers": { "cookie": "${NAME}=value" } });`,
+])('%j is read', (content) => {
+  expect(headerOf(content)).toBe(`${NAME}=value`);
+});

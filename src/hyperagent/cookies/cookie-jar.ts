@@ -88,14 +88,14 @@ function readRows(text: string, source: CookieSource): CookieRow[] {
   if (text.startsWith('{\\rtf')) throw unreadable(source, ' is saved as rich text, not as plain text');
   const copied = readCopiedRequests(text);
   if (copied?.length) return copied;
-  if (copied)
+  const json = findJsonExport(text);
+  const exported = json === undefined ? [] : readJsonExport(json);
+  const rows = exported?.length ? exported : readLines(text);
+  if (copied && !rows.some(({ name }) => name === SESSION_COOKIE))
     throw unreadable(
       source,
       ' is a copied request with no cookies in it. Copy it as cURL or as Node.js fetch, which keep them',
     );
-  const json = findJsonExport(text);
-  const exported = json === undefined ? [] : readJsonExport(json);
-  const rows = exported?.length ? exported : readLines(text);
   if (!exported && !rows.length) throw unreadable(source, ' starts like a JSON export, but is cut off or not JSON');
   return rows;
 }

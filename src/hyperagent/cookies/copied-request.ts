@@ -3,7 +3,8 @@ import { type CookieRow, readPairs } from './rows.js';
 
 // DevTools can copy a request as a cURL command, for bash or cmd, or as a call of fetch.
 
-const REQUEST_START = /^[ \t]*(?:[$>] )?(?:curl(?:\.exe)?[ \t]+[-'"^$h]|(?:await )?fetch\(["'])/gm;
+const REQUEST_START =
+  /^[ \t]*(?:[$>%] |`)?(?:curl(?:\.exe)?[ \t]+[-'"^$h]|(?:(?:const|let|var) \w+ = )?(?:await )?fetch\(["'])/gm;
 const URL_WORD = /^https?:\/\//i;
 const BASH_PIECE = /\$'((?:[^'\\]|\\.)*)'|'([^']*)'|"((?:[^"\\]|\\.)*)"|\\\r?\n|\\(.)|(\s)\s*|([^\s'"\\$]+|.)/gs;
 const CMD_PIECE = /"((?:[^"\\]|\\.|"")*)"|(\s)\s*|([^\s"]+|.)/gs;
@@ -18,7 +19,7 @@ export function readCopiedRequests(text: string): CookieRow[] | undefined {
   return starts.flatMap((start, at) => {
     row += text.slice(counted, start).split('\n').length - 1;
     counted = start;
-    const request = text.slice(start, starts[at + 1]);
+    const request = text.slice(start, starts[at + 1]).replace(/^[ \t]*`([^`]*)`/, '$1');
     const { url, cookies } = /^[^(\n]*fetch\(/.test(request) ? readFetch(request) : readCurl(request);
     const host = URL.parse(url)?.hostname ?? 'no host';
     return cookies.flatMap((pairs) => readPairs(pairs, row, host));
