@@ -314,7 +314,14 @@ describe.concurrent('other commands', () => {
   });
 
   test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
-    for (const args of [[], ['instal'], ['install', '--port', 'x'], ['status', '--nope'], ['runs']])
+    for (const args of [
+      [],
+      ['instal'],
+      ['install', '--port', 'x'],
+      ['status', '--nope'],
+      ['budget', '--turns', ''],
+      ['runs'],
+    ])
       expect((await rig.run(args)).status, args.join()).toBe(2);
     expect((await rig.run(['--version'])).out.trim()).toBe(JSON.parse(rig.read(`${ROOT}/package.json`)).version);
     expect((await rig.run(['--get-yargs-completions', 'hyperagent-svc', 'un'])).out).toContain('uninstall');

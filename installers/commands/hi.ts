@@ -7,8 +7,8 @@ import { loadHiSettings, openClawStateDir } from '../../src/hi/settings.js';
 import { serveOverStdio } from '../../src/mcp/stdio.js';
 import { saySnippet } from '../terminal.js';
 
-export async function runHi(): Promise<void> {
-  const settings = loadHiSettings(process.env);
+export async function runHi(profile = process.env.HI_MCP_PROFILE): Promise<void> {
+  const settings = loadHiSettings({ ...process.env, HI_MCP_PROFILE: profile });
   const { transport, host, port, apiKey } = settings;
   const [parts, log] = [createParts(settings), createLog(transport === 'http' ? 'info' : 'warn')];
   const tools = hiTools(parts, log);
@@ -28,11 +28,11 @@ export async function runHi(): Promise<void> {
   await finishWork();
 }
 
-export function showHiConfig(): void {
+export function showHiConfig(chosen = process.env.HI_MCP_PROFILE): void {
   const url = process.env.HI_PLATFORM_BASE_URL || 'https://hi.hirey.ai';
   const { baseUrl, profile } = loadHiSettings({
     HI_PLATFORM_BASE_URL: url,
-    HI_MCP_PROFILE: process.env.HI_MCP_PROFILE,
+    HI_MCP_PROFILE: chosen,
   });
   const env = { HI_PLATFORM_BASE_URL: baseUrl, HI_MCP_TRANSPORT: 'stdio', HI_MCP_PROFILE: profile };
   const entry = (own: object): object => ({ command: 'hyperagent-svc', args: ['hi'], env: { ...env, ...own } });

@@ -25,18 +25,18 @@ export function addClientCommands(cli: Argv<ProfileFlag>): void {
     // The adapter for Hi needs no Hyperagent profile.
     ({ client, profile }) =>
       client === 'hi'
-        ? exitWith(async () => (await import('../commands/hi.js')).showHiConfig())
+        ? exitWith(async () => (await import('../commands/hi.js')).showHiConfig(profile))
         : showConfig({ client, profile }),
   );
   cli.command(
     'hi',
     'Run the MCP adapter for Hirey Hi. HI_ variables set it up; see `config hi`',
     (command) => command.option('receiver', { type: 'string', hidden: true }),
-    ({ receiver }) =>
+    ({ receiver, profile }) =>
       exitWith(async () =>
         receiver
           ? (await import('../../src/hi/receiver/main.js')).runReceiver(receiver)
-          : (await import('../commands/hi.js')).runHi(),
+          : (await import('../commands/hi.js')).runHi(profile),
       ),
   );
 }

@@ -24,16 +24,16 @@ export const EVEN_IF_BROKEN = { despiteBadSettings: true };
 
 export const JSON_FLAG = { json: { type: 'boolean', default: false, describe: 'Print JSON' } } as const;
 
-/** A flag that takes a whole number. The number type of yargs lets NaN and fractions through. */
+/** A flag that takes a whole number. The number type of yargs lets NaN and fractions through, and reads "" as 0. */
 export function wholeNumberFlag(
   flag: string,
   min: number,
   max: number,
   describe: string,
-): { type: 'number'; requiresArg: true; describe: string; coerce(value: number): number } {
-  const coerce = (value: number): number => {
-    if (Number.isInteger(value) && value >= min && value <= max) return value;
+): { type: 'string'; requiresArg: true; describe: string; coerce(given: string | number): number } {
+  const coerce = (given: string | number): number => {
+    if (/^\s*\d+\s*$/.test(String(given)) && Number(given) >= min && Number(given) <= max) return Number(given);
     throw new Error(`--${flag} must be a whole number, ${min} to ${max}`);
   };
-  return { type: 'number', requiresArg: true, describe, coerce };
+  return { type: 'string', requiresArg: true, describe, coerce };
 }

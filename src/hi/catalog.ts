@@ -13,6 +13,8 @@ import type { StateFile } from './state.js';
 export const CONTROL_NAME = /^hi_agent_/i;
 /** Under the two minutes for which another process waits for the token's lock. */
 const CALL_MS = 100 * SECOND;
+/** Parsing would round it. */
+const LONG_NUMBER = /[:[,]\s*-?\d{16}/;
 const SIGN_IN_TOOLS = ['google_link', 'phone_binding', 'email_binding'];
 
 const text = z.string().optional().catch(undefined);
@@ -97,6 +99,6 @@ function resultOf(reply: HiReply): CallToolResult {
     };
   return {
     content: [{ type: 'text', text: reply.text }],
-    ...(isObject(reply.json) && { structuredContent: reply.json }),
+    ...(isObject(reply.json) && !LONG_NUMBER.test(reply.text) && { structuredContent: reply.json }),
   };
 }

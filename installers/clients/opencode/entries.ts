@@ -32,6 +32,9 @@ export const undoSchema = z.array(
 );
 export type Undo = z.output<typeof undoSchema>;
 
+/** The user has OpenCode fill this value in. */
+const PLACEHOLDER = /^"?\{(?:env|file):/;
+
 /** The values that have to be ours. Any other is only a default, and a user's own choice stays. */
 const OURS = new Set([
   'npm',
@@ -98,10 +101,7 @@ export function addEntries(original: string, entries: JsonObject, earlier: Undo)
       } else if (isObject(value)) {
         if (node.type !== 'object') throw notAnObject(text, node.offset, place.join('.'));
         merge(place, value);
-      } else if (
-        mustChange(key, valueAt(text, place), value) &&
-        (OURS.has(key) || !sourceOf(text, node).startsWith('{'))
-      ) {
+      } else if (mustChange(key, valueAt(text, place), value) && !PLACEHOLDER.test(sourceOf(text, node))) {
         remember({ path: place, replaced: sourceOf(text, node) });
         text = replaceSource(text, node, spell(text, value, place.length));
       }
@@ -122,7 +122,10 @@ function mustChange(key: string, current: unknown, wanted: unknown): boolean {
 }
 
 function notAnObject(text: string, offset: number, what: string): BridgeError {
-  return new BridgeError('command_failed', `line ${lineOf(text, offset)}: ${what} is not an object`, '');
+  const cause = PLACEHOLDER.test(text.slice(offset, offset + 10))
+    ? 'is a placeholder, so our entries belong where it points'
+    : 'is not an object';
+  return new BridgeError('command_failed', `line ${lineOf(text, offset)}: ${what} ${cause}`, '');
 }
 
 export function removeEntries(installed: string, undo: Undo): string {

@@ -6,7 +6,9 @@ import type { ReplyRoute } from '../state.js';
 const word = z.string().max(500).optional();
 
 export const routeInput = {
-  default_reply_channel: word.describe("a channel of the host's, such as telegram; needs default_reply_to"),
+  default_reply_channel: word.describe(
+    "a channel of the host's, such as telegram; needs default_reply_to. Give last for no route",
+  ),
   default_reply_to: word,
   default_reply_account_id: word,
   default_reply_thread_id: word,

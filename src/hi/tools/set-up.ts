@@ -63,7 +63,14 @@ async function registerOnce(
 function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiParts): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
   const token = args.host_adapter_bearer_token ?? settings.adapterToken;
-  if (args.enable_local_receiver === false || !(known || token || args.host_adapter_url)) return undefined;
+  const hasAdapter = Boolean(known || token || args.host_adapter_url);
+  if (args.enable_local_receiver && !hasAdapter)
+    throw new BridgeError(
+      'bad_request',
+      'A receiver needs a host to hand events to.',
+      'Give host_adapter_bearer_token.',
+    );
+  if (args.enable_local_receiver === false || !hasAdapter) return undefined;
   const kind = args.host_adapter_kind ?? known?.kind ?? 'openclaw_hooks';
   const url = args.host_adapter_url ?? (kind === known?.kind ? known.url : DEFAULT_URL[kind]);
   if (!token && known?.bearer_token && (kind !== known.kind || new URL(url).origin !== new URL(known.url).origin)) {
