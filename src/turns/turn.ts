@@ -1,3 +1,4 @@
+import { setImmediate as nextLoop } from 'node:timers/promises';
 import type { Clock } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
 import type { ModelAtEffort } from '../base/models.js';
@@ -319,6 +320,8 @@ export class Turn {
     const { signal } = this.order;
     try {
       await work();
+      // The last words go out before the books are written.
+      await nextLoop();
       const { text, questions, usedRemoteTool, stored } = this.#result;
       if (!text.trim() && !questions.length && !usedRemoteTool) throw emptyTurn();
       this.#close(stored ? 'recovered' : 'completed');
