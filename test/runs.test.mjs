@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { findTurn, markOf, messageDigest } from '../src/hyperagent/thread-messages.js';
 import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
-import { LOSE_LINK } from './support/stand-in.mjs';
 import { ROUTES, SEEDED, test } from './support/test.mjs';
 
 const start = (host, fields) => host.call('run_start', { model: 'fable-5', prompt: 'Work', ...fields });

@@ -189,9 +189,11 @@ export async function runsUnderFire(rig, bills, { count, killsInThousand, longes
   await eventually(async () => !(await running()), 700);
 
   const eventIds = new Map();
-  for (let events; (events = (await call('events_claim', { limit: 1000 })).events).length; ) {
+  for (;;) {
+    const { events, lease_id } = await call('events_claim', { limit: 1000 });
+    if (!lease_id) break;
     for (const { run_id, event_id } of events) eventIds.set(run_id, event_id);
-    await call('events_ack', { event_ids: events.map(({ event_id }) => event_id) });
+    await call('events_ack', { lease_id });
   }
   await eventually(() => delivered.size >= eventIds.size, 300).catch(() => {});
   for (const [run_id, number] of numbers) {
