@@ -300,7 +300,7 @@ describe.concurrent('other commands', () => {
     standIn,
   }) => {
     await rig.login();
-    standIn.override = ({ path, send }) => path.endsWith('/usage') && send(404);
+    standIn.override = ({ path, send }) => /threads.*usage$/.test(path) && send(404);
     standIn.script = ({ isFirst, call, thread, content }) => {
       if (isFirst) return call('get_number');
       return `${thread.agentId === 'sol' ? '' : /word\w+/.exec(thread.messages[0].content)} ${/^\d+$/m.exec(content)}`;
