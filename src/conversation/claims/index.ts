@@ -1,9 +1,10 @@
 import type { Ask } from '../conversation.js';
 import { EARLIER_WORK, FURTHER_WORK } from '../earlier-work.js';
 import { markFiles } from '../mark-files.js';
+import { edgesOf } from '../skim.js';
 import { onlyReads } from '../tool-abilities.js';
 import { isBareOutput, showsWorkDone } from './output.js';
-import { edgesOf, languagesOf, type Reply, takeApart } from './reply.js';
+import { EDGE_CHARS, languagesOf, type Reply, takeApart } from './reply.js';
 import { isFlatAnswer, tellsHowThingsStand, wordingsIn } from './wording.js';
 
 const PASTED_CODE = /[:：] ?\S[^\n]{0,200}?(?:=|\w\(|" ?\+)|```/;
@@ -17,7 +18,7 @@ type Claim = 'deed' | 'finding';
 export function claimNotice(reply: string, ask: Ask): string | undefined {
   const { words, toolsRun, isClientsOwn, hasContent, hasEarlierWork } = ask;
   if (isClientsOwn || !toolsRun.every(onlyReads)) return undefined;
-  const request = hasEarlierWork ? markFiles(edgesOf(words)) : '';
+  const request = hasEarlierWork ? markFiles(edgesOf(words, EDGE_CHARS)) : '';
   if (EARLIER_WORK.test(request) && !FURTHER_WORK.test(request)) return undefined;
   const claim = claimIn(reply, words);
   const hadSomethingToRead = toolsRun.length > 0 || hasContent || words.includes('```');
@@ -29,10 +30,11 @@ export function claimNotice(reply: string, ask: Ask): string | undefined {
 
 export function claimIn(whole: string, asked: string): Claim | undefined {
   const reply = takeApart(whole);
-  const request = markFiles(edgesOf(asked)).trim();
+  const typed = edgesOf(asked, EDGE_CHARS);
+  const request = markFiles(typed).trim();
   const requestIs = (sign: 'needsALook' | 'asksForTalk' | 'asksForText' | 'isGeneral'): boolean =>
     languagesOf(request).some((language) => language[sign].test(request));
-  if ((requestIs('asksForText') || PASTED_CODE.test(edgesOf(asked))) && staysInChat(reply, request)) return undefined;
+  if ((requestIs('asksForText') || PASTED_CODE.test(typed)) && staysInChat(reply, request)) return undefined;
 
   // An explanation, or a reply that admits to having done nothing, tells of results too. Only plain words count there.
   const needsALook = requestIs('needsALook');

@@ -1,11 +1,12 @@
 import { markFiles } from '../mark-files.js';
+import { edgesOf, languagesIn } from '../skim.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
 import type { ClaimLanguage } from './language.js';
 import { russian } from './russian.js';
 
 /** A report stands at the start or the end of a long reply. */
-const EDGE_CHARS = 4000;
+export const EDGE_CHARS = 4000;
 const SENTENCE_CHARS = 400;
 
 /** A reply, taken apart for the rules. */
@@ -23,7 +24,8 @@ export interface Reply {
 
 export function takeApart(whole: string): Reply {
   const stretches = whole.split(/^[ \t]*(?:```|~~~).*$/m);
-  const side = (parity: number): string => edgesOf(stretches.filter((_, at) => at % 2 === parity).join('\n'));
+  const side = (parity: number): string =>
+    edgesOf(stretches.filter((_, at) => at % 2 === parity).join('\n'), EDGE_CHARS);
   const prose = side(0);
   const text = markFiles(
     prose.replace(/^[ \t]*(?:>|[-* ]*(?:☐|\[ \])).*$/gm, '').replace(/\*\*|(?<!\w)__|__(?!\w)/g, ''),
@@ -35,9 +37,5 @@ export function takeApart(whole: string): Reply {
 }
 
 export function languagesOf(text: string): ClaimLanguage[] {
-  return [english, ...(/\p{sc=Cyrillic}/u.test(text) ? [russian] : []), ...(/\p{sc=Han}/u.test(text) ? [chinese] : [])];
-}
-
-export function edgesOf(text: string): string {
-  return text.length > 2 * EDGE_CHARS ? `${text.slice(0, EDGE_CHARS)}\n${text.slice(-EDGE_CHARS)}` : text;
+  return languagesIn(text, { english, russian, chinese });
 }

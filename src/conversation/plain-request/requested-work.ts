@@ -1,6 +1,7 @@
 import type { Ask } from '../conversation.js';
 import { EARLIER_WORK } from '../earlier-work.js';
 import { markFiles } from '../mark-files.js';
+import { edgesOf, languagesIn } from '../skim.js';
 import type { Work } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
@@ -19,11 +20,10 @@ export function requestedWork({ words, hasContent, hasPast }: Pick<Ask, 'words' 
     .filter((_, at) => at % 2 === 0)
     .join(' “…” ')
     .split(/(?<=[:：])[ \t]*\r?\n/, 2);
-  const edges = typed.length > 2 * EDGE_CHARS ? `${typed.slice(0, EDGE_CHARS)}\n… ${typed.slice(-EDGE_CHARS)}` : typed;
+  const edges = edgesOf(typed, EDGE_CHARS, '\n… ');
   const text = markFiles(edges.replace(/^>.*$/gm, ''));
   if (hasPast && EARLIER_WORK.test(text)) return [];
-  const languages = [english, /\p{sc=Cyrillic}/u.test(text) && russian, /\p{sc=Han}/u.test(text) && chinese];
-  const works = languages.flatMap((language) => (language ? workIn(text, language) : []));
+  const works = languagesIn(text, { english, russian, chinese }).flatMap((language) => workIn(text, language));
   const bringsContent = hasContent || stretches.length > 1 || pasted.length > 0 || typed.split('\n', 4).length > 3;
   return bringsContent ? works.filter((work) => work !== 'read') : works;
 }
