@@ -8,7 +8,7 @@ import type { Store } from '../store/store.js';
 import type { Endpoints } from './endpoints.js';
 import type { Events, WholeEvent } from './events.js';
 import { payloadFor } from './payloads.js';
-import { type PostFailure, post } from './post.js';
+import { faultsThePayload, type PostFailure, post } from './post.js';
 
 const LONGEST_BACKOFF_MS = 15 * MINUTE;
 /** For what rings no bell: another service's death, or the time that passed in a sleep. */
@@ -147,8 +147,8 @@ export class Delivery {
   #postpone({ endpoint, event_seq, event_id, tries }: Pending, { cause, status = 0, askedWaitMs }: PostFailure): void {
     const { store, clock, log } = this.parts;
     const now = clock.now();
-    // The receiver may object to this one event only, so later events need not wait for it.
-    const isAboutEvent = !askedWaitMs && [400, 413, 422].includes(status);
+    // Later events need not wait for one that is itself at fault.
+    const isAboutEvent = !askedWaitMs && faultsThePayload(status);
     if (!tries) log.warn(`A delivery failed and will be tried again: ${cause}`, { endpoint, event: event_id });
     const nextTry = now + Math.min(DAY, Math.max(askedWaitMs, Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS)));
     const sql =

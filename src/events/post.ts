@@ -62,3 +62,8 @@ function remarkOn(status: number): string {
   if (status < 300) return ' that does not confirm the event';
   return status < 400 ? ', a redirect, which is not followed' : '';
 }
+
+/** With such a status, the receiver may object to this one event only. */
+export function faultsThePayload(status: number): boolean {
+  return [400, 413, 422].includes(status);
+}

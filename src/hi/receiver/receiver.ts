@@ -1,7 +1,7 @@
 import { BridgeError, hasCode } from '../../base/errors.js';
 import type { Network } from '../../base/network.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
-import { type PostFailure, post } from '../../events/post.js';
+import { faultsThePayload, type PostFailure, post } from '../../events/post.js';
 import type { Agent } from '../agent.js';
 import { type EventQueue, QUIET_MS } from '../event-queue.js';
 import type { Lease, StateFile } from '../state.js';
@@ -117,5 +117,5 @@ export class Receiver {
 
 /** As opposed to a host that is down or wrongly set up, which would turn away every event. */
 function objectsToEvent({ status = 0, wantsAgentId }: PostFailure, hasHeldLong: boolean): boolean {
-  return ([400, 413, 422].includes(status) && !wantsAgentId) || (status >= 500 && hasHeldLong);
+  return (faultsThePayload(status) && !wantsAgentId) || (status >= 500 && hasHeldLong);
 }
