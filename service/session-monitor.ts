@@ -1,5 +1,6 @@
 import type { Log } from '../src/base/log.js';
 import { logFailure } from '../src/base/log.js';
+import { backoffMs } from '../src/base/retry.js';
 import { MINUTE, SECOND } from '../src/base/time.js';
 import type { StatusParts } from '../src/status/parts.js';
 import { CookieWatcher } from './cookie-watcher.js';
@@ -14,7 +15,7 @@ export function monitorSession(
   let current = new AbortController();
   let timer: NodeJS.Timeout | undefined;
 
-  const check = async (wait = 5 * SECOND): Promise<void> => {
+  const check = async (attempt = 0): Promise<void> => {
     clearTimeout(timer);
     current.abort();
     current = new AbortController();
@@ -26,7 +27,8 @@ export function monitorSession(
       if (signal.aborted) return;
       if (session.state === 'missing' && upstream.route === 'official') log.info('There is no cookie file');
       else logFailure(log, `The session is ${session.state}`, error);
-      if (session.state === 'unknown') timer = setTimeout(() => check(Math.min(2 * wait, 30 * MINUTE)), wait);
+      if (session.state === 'unknown')
+        timer = setTimeout(() => check(attempt + 1), backoffMs(attempt, 5 * SECOND, 30 * MINUTE));
     }
   };
 

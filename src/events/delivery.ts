@@ -3,6 +3,7 @@ import { Alarm, type Clock } from '../base/clock.js';
 import { tryLock, type Unlock } from '../base/file-lock.js';
 import { type Log, logFailure } from '../base/log.js';
 import type { Network } from '../base/network.js';
+import { backoffMs } from '../base/retry.js';
 import { DAY, MINUTE, SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
 import type { Endpoints } from './endpoints.js';
@@ -150,7 +151,7 @@ export class Delivery {
     // Later events need not wait for one that is itself at fault.
     const isAboutEvent = !askedWaitMs && faultsThePayload(status);
     if (!tries) log.warn(`A delivery failed and will be tried again: ${cause}`, { endpoint, event: event_id });
-    const nextTry = now + Math.min(DAY, Math.max(askedWaitMs, Math.min(2 ** tries * SECOND, LONGEST_BACKOFF_MS)));
+    const nextTry = now + Math.min(DAY, Math.max(askedWaitMs, backoffMs(tries, SECOND, LONGEST_BACKOFF_MS)));
     const sql =
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ?, is_posting = 0 WHERE endpoint = ? AND event_seq = ?';
     store.run(sql, nextTry, endpoint, event_seq);

@@ -3,8 +3,9 @@ import { BridgeError, hasCode, systemCode } from '../base/errors.js';
 import { isObject, parseJson } from '../base/json.js';
 import { LIMITS, MIB } from '../base/limits.js';
 import { neverConnected } from '../base/network.js';
+import { backoffMs, retry } from '../base/retry.js';
 import { safeQuote } from '../base/secrets.js';
-import { SECOND, sleep } from '../base/time.js';
+import { SECOND } from '../base/time.js';
 
 export interface FailedReply {
   status: number;
@@ -30,7 +31,7 @@ function leadsToLogin({ status, location = '' }: FailedReply): boolean {
 }
 
 /** A fault that may pass by itself. */
-export function isTransient(thrown: unknown): thrown is BridgeError {
+export function isTransient(thrown: unknown): boolean {
   return hasCode(thrown, 'unreachable', 'rate_limited');
 }
 
@@ -135,7 +136,7 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
 /** Marks a failure that came after a message had left. */
 export function afterSending(thrown: unknown): BridgeError {
   const error = BridgeError.from(thrown);
-  if (!isTransient(error)) return BridgeError.from(thrown).withBilled(true);
+  if (!isTransient(error)) return error.withBilled(true);
   return new BridgeError('stream_broke', error.reason, LOOK_FIRST, { ...error, billed: true });
 }
 
@@ -148,22 +149,19 @@ function threadUnconfirmed({ reason, quote }: BridgeError): BridgeError {
   );
 }
 
-const BACKOFF_MS = [250, 750, 2000];
+const RETRIES = 3;
 const LONGEST_WAIT_MS = 10 * SECOND;
 
-/**
- * For free calls, whose errors are never `billed`. One that makes a thread is repeated only
- * if it surely had no effect.
- */
+/** Retries a free call, whose errors are never `billed`. One that makes a thread is retried only if it had no effect. */
 export async function withRetries<T>(call: () => Promise<T>, signal?: AbortSignal, makesThread = false): Promise<T> {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await call();
-    } catch (thrown) {
-      const [error, wait] = [BridgeError.from(thrown), BACKOFF_MS[tries]];
-      if (makesThread && isTransient(thrown) && error.billed) throw threadUnconfirmed(error);
-      if (!isTransient(thrown) || !wait || error.retryAfterMs > LONGEST_WAIT_MS) throw error.withBilled(false);
-      await sleep(Math.max(error.retryAfterMs, wait * (0.75 + Math.random() / 2)), signal);
-    }
-  }
+  const mayHaveMadeThread = (error: BridgeError): boolean => makesThread && isTransient(error) && error.billed;
+  const delayMs = (error: BridgeError, attempt: number): number | undefined => {
+    const wait = Math.max(error.retryAfterMs, backoffMs(attempt, 400, LONGEST_WAIT_MS) * (0.75 + Math.random() / 2));
+    const mayRetry = isTransient(error) && !mayHaveMadeThread(error) && attempt < RETRIES;
+    return mayRetry && wait <= LONGEST_WAIT_MS ? wait : undefined;
+  };
+  return retry(call, { delayMs, signal }).catch((thrown) => {
+    const error = BridgeError.from(thrown);
+    throw mayHaveMadeThread(error) ? threadUnconfirmed(error) : error.withBilled(false);
+  });
 }

@@ -1,5 +1,6 @@
 import { BridgeError, hasCode } from '../../base/errors.js';
 import type { Network } from '../../base/network.js';
+import { backoffMs } from '../../base/retry.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
 import { faultsThePayload, type PostFailure, post } from '../../events/post.js';
 import type { Agent } from '../agent.js';
@@ -46,12 +47,10 @@ export class Receiver {
         const error = BridgeError.from(thrown);
         await this.#noteError(`${error.reason} ${error.nextStep}`).catch(() => {});
         if (hasCode(error, 'session_expired', 'other_account')) return;
-        const isPending = hasCode(thrown, 'not_signed_in');
         await this.#rest(
-          Math.min(
-            (isPending ? QUIET_MS : 2 * SECOND) * 2 ** faults++,
-            LONGEST_WAIT_MS[isPending ? 'whilePending' : 'afterFault'],
-          ),
+          hasCode(thrown, 'not_signed_in')
+            ? backoffMs(faults++, QUIET_MS, LONGEST_WAIT_MS.whilePending)
+            : backoffMs(faults++, 2 * SECOND, LONGEST_WAIT_MS.afterFault),
         );
       }
     }
@@ -79,11 +78,8 @@ export class Receiver {
   async #handOver(event: Lease['event']): Promise<boolean | undefined> {
     const { host_adapter: adapter, route } = this.config;
     const payload = handOverPayload(adapter, route, event);
-    for (
-      let [wait, heldUntil] = [SECOND, Date.now() + HOLD_MS];
-      !this.stopping.aborted;
-      wait = Math.min(2 * wait, LONGEST_WAIT_MS.afterFault)
-    ) {
+    const heldUntil = Date.now() + HOLD_MS;
+    for (let attempt = 0; !this.stopping.aborted; attempt++) {
       // Noted first, so that a crash in mid-post cannot run the agent twice.
       if (payload.actsEachTime) await this.#note(event.event_id, false);
       const failure = await post(this.parts.network, adapter.url, payload);
@@ -92,6 +88,7 @@ export class Receiver {
       if (!failure) return true;
       if (!failure.mayRepeat || objectsToEvent(failure, Date.now() > heldUntil)) return false;
       this.#wasRung = false;
+      const wait = backoffMs(attempt, SECOND, LONGEST_WAIT_MS.afterFault);
       await this.#rest(Math.max(wait, Math.min(failure.askedWaitMs, HOLD_MS)));
     }
     return undefined;
