@@ -6,7 +6,7 @@ import { pollFor, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
 import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
-import { Janitor } from '../src/provider/janitor.js';
+import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
 import { countOf } from '../src/status/wording.js';
 import { launchRecordFile, readLaunchRecord } from './clients/launch-record.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
@@ -14,7 +14,7 @@ import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 
-const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|sign-in|delivery|bell)$/;
+const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|cancel-run_\w+|sign-in|delivery|bell)$/;
 
 export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): Promise<void> {
   const { settings } = bridge;
@@ -48,9 +48,9 @@ async function deleteThreads(bridge: Bridge): Promise<void> {
   const { store, ledger } = bridge;
   if (!store.exists()) return;
   const [deletable, undeletable] = [ledger.count('session'), ledger.count('official')];
-  const janitor = new Janitor(bridge, 0);
-  janitor.hurry();
-  await janitor.finish(true);
+  // No retry will come for these.
+  await store.write(() => store.run('DELETE FROM requests')).catch(() => {});
+  await new ThreadCleaner(bridge, 0).finish();
   const left = ledger.count('session');
   if (deletable) say(`Cleared ${deletable - left} of the provider's ${countOf(deletable, 'thread')}.`);
   if (left) say('The rest could not be deleted; remove them at hyperagent.com.');

@@ -8,7 +8,7 @@ import type { Caller } from '../src/clients/habits.js';
 import { answerLocally, interpret } from '../src/clients/interpret.js';
 import { wireModel, wireModels } from '../src/protocols/models.js';
 import type { Exchange, Protocol } from '../src/protocols/protocol.js';
-import { type Hearing, localAnswer, type Provider } from '../src/provider/provider.js';
+import { localReply, type Provider, type ProviderReply } from '../src/provider/provider.js';
 import type { Intake, Share } from './intake.js';
 import { readJsonBody } from './json-body.js';
 import { relay } from './relay.js';
@@ -42,15 +42,15 @@ export function addProviderRoutes(router: Router, parts: Parts): void {
     }
     router.post(protocol.path, async (ctx) => {
       const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
-      let hearing: Hearing | undefined;
+      let reply: ProviderReply | undefined;
       try {
         const exchange = await readExchange(ctx, protocol, caller, share);
-        hearing = hear(ctx, exchange, caller, parts);
+        reply = await askProvider(ctx, exchange, caller, parts);
         ctx.respond = false;
-        await relay(hearing.listener, exchange, ctx.res, takesInterimStatus(caller));
+        await relay(reply.subscription, exchange, ctx.res, takesInterimStatus(caller));
       } finally {
         // A turn that goes on without its client still holds the request.
-        void Promise.resolve(hearing?.released).then(() => share.shrinkTo(0));
+        void Promise.resolve(reply?.released).then(() => share.shrinkTo(0));
       }
     });
   }
@@ -61,15 +61,22 @@ async function readExchange(ctx: Context, protocol: Protocol, caller: Caller, sh
   return protocol.read(await readJsonBody(ctx.req, share), caller);
 }
 
-function hear(ctx: Context, exchange: Exchange, caller: Caller, { provider, defaultEffort, log }: Parts): Hearing {
+async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, parts: Parts): Promise<ProviderReply> {
   if (ctx.res.closed) throw new BridgeError('cancelled', 'The client went away.', '');
-  const model = findModel(exchange.model, exchange.effort ?? defaultEffort);
-  log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
+  const model = findModel(exchange.model, exchange.effort ?? parts.defaultEffort);
+  parts.log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
   const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);
-  if (local !== undefined) return localAnswer(local);
-  const idempotencyKey = ctx.get('idempotency-key') || undefined;
-  const meaning = interpret(exchange.conversation, caller);
-  return provider.answer({ model, ...meaning, client: caller.name, sessionId: sessionIdOf(caller), idempotencyKey });
+  if (local !== undefined) return localReply(local);
+  const isCodingClient = caller.client !== undefined;
+  return parts.provider.answer({
+    model,
+    ...interpret(exchange.conversation, caller),
+    client: caller.name,
+    isCodingClient,
+    showsReceipt: isCodingClient || exchange.keepsReasoningApart,
+    sessionId: sessionIdOf(caller),
+    idempotencyKey: ctx.get('idempotency-key') || undefined,
+  });
 }
 
 /** Roles, counts and tool names; never text. */

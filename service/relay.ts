@@ -3,7 +3,7 @@ import { BridgeError } from '../src/base/errors.js';
 import { SECOND } from '../src/base/time.js';
 import type { AnswerEvent } from '../src/conversation/conversation.js';
 import { type Exchange, wholeAnswerOf } from '../src/protocols/protocol.js';
-import type { Listener } from '../src/provider/listener.js';
+import type { Subscription } from '../src/provider/subscription.js';
 
 const SILENCE_MS = 15 * SECOND;
 /** A client that reads nothing for this long is dropped. Its turn is then one that nobody listens to. */
@@ -11,19 +11,20 @@ const UNREAD_MS = 60 * SECOND;
 
 /** Carries an answer to one connection. It throws a failure, after writing it if the headers have gone. */
 export async function relay(
-  listener: Listener,
+  subscription: Subscription,
   exchange: Exchange,
   response: ServerResponse,
   takesInterim: boolean,
 ): Promise<void> {
   const { socket } = response;
   let isWhole = false;
+  if (response.closed) subscription.close(false);
   response
-    .once('finish', () => listener.leave(isWhole && !socket?.destroyed))
-    .once('close', () => listener.leave(false));
+    .once('finish', () => subscription.close(isWhole && !socket?.destroyed))
+    .once('close', () => subscription.close(false));
   const last = await (exchange.isStreamed
-    ? stream(listener, exchange, response)
-    : gather(listener, exchange, response, takesInterim));
+    ? stream(subscription, exchange, response)
+    : collect(subscription, exchange, response, takesInterim));
   if (last === undefined) throw new BridgeError('cancelled', 'The client went away.', '');
   isWhole = true;
   response.end(last);
@@ -34,8 +35,8 @@ function dropIfUnread(response: ServerResponse): void {
   response.setTimeout(UNREAD_MS, () => response.destroy());
 }
 
-async function gather(
-  listener: Listener,
+async function collect(
+  subscription: Subscription,
   exchange: Exchange,
   response: ServerResponse,
   takesInterim: boolean,
@@ -44,14 +45,14 @@ async function gather(
   const batches: AnswerEvent[][] = [];
   try {
     while (batches.at(-1)?.at(-1)?.type !== 'done') {
-      const events = await listener.next();
+      const events = await subscription.next();
       if (!events) return undefined;
       batches.push(events);
     }
   } finally {
     clearInterval(timer);
   }
-  const body = exchange.whole(listener.answer.id, wholeAnswerOf(batches.flat()));
+  const body = exchange.whole(subscription.answer.id, wholeAnswerOf(batches.flat()));
   response.writeHead(200, {
     'content-type': 'application/json; charset=utf-8',
     'content-length': Buffer.byteLength(body),
@@ -60,18 +61,22 @@ async function gather(
 }
 
 /** The headers wait for the first write, so that an early failure can have its real status. Gives the last frames. */
-async function stream(listener: Listener, exchange: Exchange, response: ServerResponse): Promise<string | undefined> {
-  const writer = exchange.stream(listener.answer.id);
+async function stream(
+  subscription: Subscription,
+  exchange: Exchange,
+  response: ServerResponse,
+): Promise<string | undefined> {
+  const writer = exchange.stream(subscription.answer.id);
   const open = (): unknown =>
     response.headersSent ||
     response.writeHead(200, { 'content-type': 'text/event-stream; charset=utf-8', 'cache-control': 'no-cache' });
   const timer = setInterval(() => {
-    if (response.writableNeedDrain || (listener.answer.isInDoubt && !response.headersSent)) return;
+    if (response.writableNeedDrain || (subscription.answer.isUnsure && !response.headersSent)) return;
     open();
     response.write(writer.keepAlive());
   }, SILENCE_MS);
   try {
-    for (let events = await listener.next(); events; events = await listener.next()) {
+    for (let events = await subscription.next(); events; events = await subscription.next()) {
       const text = events.map((event) => writer.write(event)).join('');
       if (!text) continue;
       open();

@@ -62,10 +62,10 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   bridge.scheduler.start(role);
   bridge.delivery.start();
   bridge.costs.sweep();
-  provider.janitor.hurry();
+  provider.cleaner.retryDeletionsNow();
   log.info(`hyperagent-svc ${RUNNING.version} serves http://127.0.0.1:${settings.port}/v1`);
   const noteUser = (userId: string): void => {
-    provider.janitor.hurry(userId);
+    provider.cleaner.retryDeletionsNow(userId);
     bridge.runs.bindTo(userId);
     bridge.costs.sweep();
   };
@@ -76,7 +76,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
     await stopMonitor?.();
     await app.finish(GRACE_MS, () => provider.stop());
     server.closeAllConnections();
-    await within(CLEAN_UP_MS, provider.janitor.finish());
+    await within(CLEAN_UP_MS, provider.cleaner.finish());
     await bridge.close();
   };
 }

@@ -14,10 +14,11 @@ import { SignInFile } from './hyperagent/official/sign-in.js';
 import { Router } from './hyperagent/router.js';
 import { SessionClient, type SessionState } from './hyperagent/session/session-client.js';
 import { SessionUpstream } from './hyperagent/session/session-upstream.js';
+import type { ApiObserver } from './hyperagent/upstream.js';
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
 import { Ledger } from './provider/ledger.js';
-import { OpenRequests } from './provider/open-requests.js';
+import { RequestRecords } from './provider/request-records.js';
 import { Runs } from './runs/runs.js';
 import { Scheduler } from './runs/scheduler.js';
 import { UserThreads } from './runs/user-threads.js';
@@ -26,11 +27,12 @@ import { Workers } from './store/workers.js';
 import { Books } from './turns/books.js';
 import { Budget } from './turns/budget.js';
 import { CostCollector } from './turns/cost-collector.js';
+import { UsageReadings } from './turns/usage-readings.js';
 import { UsageReport } from './turns/usage-report.js';
 
 interface Options {
   clock?: Clock;
-  onAssumption?(name: string, held: boolean): void;
+  apiObserver?: ApiObserver;
 }
 
 /**
@@ -48,10 +50,11 @@ export class Bridge {
   readonly events: Events;
   readonly books: Books;
   readonly budget: Budget;
+  readonly readings: UsageReadings;
   readonly costs: CostCollector;
   readonly usage: UsageReport;
   readonly ledger: Ledger;
-  readonly openRequests: OpenRequests;
+  readonly requestRecords: RequestRecords;
   readonly userThreads: UserThreads;
   readonly runs: Runs;
   readonly scheduler: Scheduler;
@@ -61,7 +64,7 @@ export class Bridge {
   constructor(
     readonly settings: Settings,
     readonly log: Log,
-    { clock = SYSTEM_CLOCK, onAssumption }: Options = {},
+    { clock = SYSTEM_CLOCK, apiObserver }: Options = {},
   ) {
     const locksDir = statePath(settings, 'locks');
     const store = new Store(statePath(settings, 'database'), new Bell(`${locksDir}/bell`), log);
@@ -70,8 +73,8 @@ export class Bridge {
     const events = new Events(store, clock);
     [this.clock, this.store, this.workers, this.network, this.events] = [clock, store, workers, network, events];
 
-    this.official = new OfficialClient(new SignInFile(settings), network, onAssumption);
-    const observer = { onAssumption, onState: (state: SessionState) => this.#noteSession(state) };
+    this.official = new OfficialClient(new SignInFile(settings), network, apiObserver);
+    const observer = { ...apiObserver, onState: (state: SessionState) => this.#noteSession(state) };
     this.session = new SessionClient(network, settings.baseUrl, cookieFile(settings), observer);
     this.upstream = new Router(
       new SessionUpstream(this.session),
@@ -81,13 +84,20 @@ export class Bridge {
     );
 
     this.books = new Books(store, workers, clock);
-    this.budget = new Budget(store, settings.dailyCaps, (topic, detail) => events.add(topic, { detail }), clock);
+    this.budget = new Budget(
+      store,
+      workers,
+      settings.dailyCaps,
+      (topic, detail) => events.add(topic, { detail }),
+      clock,
+    );
+    this.readings = new UsageReadings(store);
     this.costs = new CostCollector(this);
     this.usage = new UsageReport(store, workers, clock);
     this.ledger = new Ledger(store, workers, clock);
-    this.openRequests = new OpenRequests(store, workers, clock);
+    this.requestRecords = new RequestRecords(store, workers);
 
-    const userThreads = new UserThreads(store, (id) => this.ledger.has(id));
+    const userThreads = new UserThreads(store, (id) => this.ledger.get(id) !== undefined);
     const currentUser = async (): Promise<string | undefined> =>
       settings.route === 'official' ? undefined : this.session.currentAccount();
     this.userThreads = userThreads;
@@ -96,6 +106,7 @@ export class Bridge {
       events,
       userThreads,
       clock,
+      locksDir,
       account: accountOf(settings),
       defaultEffort: settings.effort,
       currentUser,

@@ -28,7 +28,7 @@ function requiredOf(settings: Settings): JsonObject {
     ANTHROPIC_BASE_URL: serviceOrigin(settings),
     ANTHROPIC_AUTH_TOKEN: 'local',
     ...Object.fromEntries(emptied.map((name) => [name, ''])),
-    CLAUDE_CODE_MAX_RETRIES: '0',
+    CLAUDE_CODE_MAX_RETRIES: '6',
     CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: '1',
     API_TIMEOUT_MS: HOUR_MS,
     CLAUDE_STREAM_IDLE_TIMEOUT_MS: HOUR_MS,

@@ -23,14 +23,14 @@ function filesOf(settings: Settings, env: Environment): { profile: string; catal
   return { profile: `${stem}.config.toml`, catalogue: `${stem}.models.json` };
 }
 
-/** No retries: Codex would send a request again after nearly any failure. */
+/** A retry joins its turn, so with these Codex gets its answer across a restart of the service, and pays once. */
 function requiredOf(settings: Settings): JsonObject {
   const name = publicName(settings.profile);
   const provider = {
     name: 'Hyperagent',
     base_url: providerUrl(settings),
-    request_max_retries: 0,
-    stream_max_retries: 0,
+    request_max_retries: 4,
+    stream_max_retries: 5,
     stream_idle_timeout_ms: 3_600_000,
   };
   return {

@@ -5,7 +5,7 @@ import { BridgeError } from '../../src/base/errors.js';
 import type { ModelAtEffort } from '../../src/base/models.js';
 import { findModel, MODELS } from '../../src/base/models.js';
 import { Bridge } from '../../src/bridge.js';
-import { readAsk } from '../../src/clients/own-words.js';
+import { readIntent } from '../../src/clients/intent.js';
 import { readBase64 } from '../../src/conversation/attachments.js';
 import type { AnswerEvent, Conversation, Message, Reply } from '../../src/conversation/conversation.js';
 import { upload } from '../../src/hyperagent/uploads.js';
@@ -47,7 +47,7 @@ export function withoutHome(text: string): string {
 async function checkRoute(settings: Settings, { log }: Bridge, say: (line: string) => void): Promise<Check[]> {
   const assumptions = new Map<string, boolean>();
   const bridge = new Bridge(settings, log, {
-    onAssumption: (name, held) => assumptions.set(name, held && (assumptions.get(name) ?? true)),
+    apiObserver: { onAssumption: (name, held) => assumptions.set(name, held && (assumptions.get(name) ?? true)) },
   });
   bridge.workers.join('host', bridge.runs.account);
   const provider = new Provider(bridge, { ...settings, threadIdleSeconds: Math.max(settings.threadIdleSeconds, 900) });
@@ -60,7 +60,7 @@ async function checkRoute(settings: Settings, { log }: Bridge, say: (line: strin
   await bridge.store.writeEventually(() => {
     for (const { id } of bridge.ledger.ownIdle()) bridge.ledger.retire(id, false);
   });
-  await provider.janitor.finish();
+  await provider.cleaner.finish();
   await bridge.close();
   for (const [name, held] of assumptions) {
     checks.push(held ? ok(`api ${name}`, 'held') : warn(`api ${name}`, 'did not hold', REPORT));
@@ -113,11 +113,11 @@ async function checkModel(provider: Provider, model: ModelAtEffort, name: string
 }
 
 async function answer(provider: Provider, model: ModelAtEffort, conversation: Conversation): Promise<Reply> {
-  const ask = { ...readAsk(conversation.messages), isClientsOwn: true };
-  const { listener } = provider.answer({ model, conversation, ask, client: 'doctor' });
+  const intent = readIntent([], { habits: [], headers: {} });
+  const { subscription: listener } = await provider.answer({ model, conversation, intent, client: 'doctor' });
   const events: AnswerEvent[] = [];
   for (let batch = await listener.next(); batch; batch = await listener.next()) events.push(...batch);
-  listener.leave(true);
+  listener.close(true);
   const { text, calls } = wholeAnswerOf(events);
   return { role: 'assistant', text, calls };
 }

@@ -31,6 +31,7 @@ export type ErrorCode =
   | 'thread_gone'
   | 'thread_unconfirmed'
   | 'wrong_model'
+  | 'model_retired'
   | 'awaiting_approval'
   | 'turn_failed'
   | 'stream_broke'

@@ -22,6 +22,7 @@ export const LIMITS = {
   /** Answers that wait for a retry or stand under an idempotency key. */
   keptAnswers: 2000,
   keptAnswerChars: 64 * MIB,
+  keysOfRequest: 100,
   /** What `previous_response_id` and `item_reference` can reach. */
   storedResponses: 5000,
   storedResponseChars: 32 * MIB,

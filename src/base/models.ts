@@ -79,3 +79,25 @@ export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
 export function isOurModel(name: unknown): boolean {
   return typeof name === 'string' && MODEL_ALIASES.includes(name.replace(/[:[].*/, ''));
 }
+
+export const MODEL_ID = /^[\w][\w.:/@[\]-]{0,99}$/;
+
+/**
+ * Whether `running` is the model that was asked for. A vendor, a date, a context size such as `[1m]` and the choice of
+ * `.` or `-` are only spelling. A minor version is another model, and a `-latest` id may stand for any version.
+ */
+export function isSameModel(asked: string, running: string): boolean {
+  const [wanted, found] = [bareName(asked), bareName(running)];
+  if (wanted.endsWith('-latest')) return true;
+  return found.endsWith('-latest') ? wanted.startsWith(found.slice(0, -'latest'.length)) : found === wanted;
+}
+
+function bareName(id: string): string {
+  return id
+    .toLowerCase()
+    .replace(/^.*(?:\/|claude-|openai[.:])/, '')
+    .replace(/\[\w+\]$/, '')
+    .replace(/-v\d+:\d+$/, '')
+    .replace(/[-@]20\d\d-?\d\d-?\d\d$/, '')
+    .replace(/[._ ]/g, '-');
+}

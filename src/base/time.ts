@@ -1,21 +1,20 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { type Clock, pause, SYSTEM_CLOCK } from './clock.js';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 24 * 60 * MINUTE;
 
 /** Rejects with the signal's own reason. */
-export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return pause(SYSTEM_CLOCK, ms, signal);
 }
 
 /** Gives undefined once the time is up. The work itself goes on. */
-export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), ms);
+export function within<T>(ms: number, work: Promise<T>, clock: Clock = SYSTEM_CLOCK): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancelTimer = clock.after(ms, () => resolve(undefined));
+    work.then(resolve, reject).finally(cancelTimer);
   });
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 /** Stops waiting when the signal fires. The work itself goes on. */
@@ -66,7 +65,7 @@ export async function pollFor<T>(
     const found = await look();
     if (found) return found;
     if (Date.now() >= end) break;
-    await delay(Math.min(100, end - Date.now()));
+    await sleep(Math.min(100, end - Date.now()));
   }
   return undefined;
 }

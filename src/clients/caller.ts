@@ -1,8 +1,21 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Caller } from './habits.js';
-import { KNOWN_CLIENTS } from './known.js';
+import { claudeCode } from './claude-code.js';
+import { cline } from './cline.js';
+import { codex } from './codex.js';
+import { copilot } from './copilot.js';
+import type { Caller, Habits } from './habits.js';
+import { kilo } from './kilo.js';
+import { openClaw } from './openclaw.js';
+import { openCode } from './opencode.js';
+import { pi } from './pi.js';
+import { qwenCode } from './qwen-code.js';
+import { zed } from './zed.js';
 
-const RUNTIMES = /^(?:node|node-fetch|undici|bun|deno|mozilla)$/i;
+const CLIENTS: readonly Habits[] = [codex, claudeCode, kilo, openCode, cline, qwenCode, zed, pi, copilot, openClaw];
+
+const RUNTIMES = /^(?:unknown|node|node-fetch|undici|bun|deno|mozilla)$/i;
+const LIBRARIES =
+  /^(?:(?:async)?(?:openai|anthropic)|ai|ai-sdk|langchain.*|litellm|python.*|axios|got|curl|go-http-client|okhttp|reqwest)$/i;
 const SESSION_HEADERS = [
   'x-session-id',
   'thread-id',
@@ -24,11 +37,14 @@ export function clientName(given: string | undefined): string {
 
 export function callerOf(headers: IncomingHttpHeaders): Caller {
   const agent = headers['user-agent'] ?? '';
-  const name = clientName(/^[^/\s]*/.exec(agent)?.[0]);
-  const habits = KNOWN_CLIENTS.find(({ product }) => product?.test(name));
-  // OpenCode's forks show only the libraries that they are built on.
-  const isAnonymous = name === 'unknown' || RUNTIMES.test(name) || agent.includes('runtime/bun');
-  return { name, headers, habits, isAnonymous };
+  const product = clientName(/^[^/\s]*/.exec(agent)?.[0]);
+  const isAnonymous = RUNTIMES.test(product) || agent.includes('runtime/bun');
+  // Forks and proxies show only the libraries that they are built on, so they may be any client.
+  const mayBeAnyone = isAnonymous || LIBRARIES.test(product);
+  const byHeader = mayBeAnyone ? CLIENTS.find(({ knownBy }) => knownBy && headers[knownBy.header]) : undefined;
+  const client = byHeader ?? CLIENTS.find((candidate) => candidate.product.test(product));
+  const habits = client ? [client] : mayBeAnyone ? CLIENTS : [];
+  return { name: byHeader?.knownBy?.name ?? product, headers, client, habits, isAnonymous };
 }
 
 export function sessionIdOf({ headers }: Caller): string {
@@ -36,7 +52,7 @@ export function sessionIdOf({ headers }: Caller): string {
 }
 
 export function retriesOnWords(caller: Caller): boolean {
-  return caller.habits ? (caller.habits.retriesOnWords?.(caller) ?? false) : caller.isAnonymous;
+  return caller.client ? (caller.client.retriesOnWords?.(caller.headers) ?? false) : caller.isAnonymous;
 }
 
 /** Node's fetch gives up after 300 s with no headers, and takes a 102 as a sign of life. Python's clients choke on one. */

@@ -5,6 +5,9 @@ import { unwrap } from './wrappers.js';
 
 const TITLE_CHARS = 50;
 
+/** Which of our models stands in for Fable and Opus, and which for Sonnet and Haiku. */
+export const CLAUDE_TIERS = { large: 'fable-5', small: 'gpt-5.6-sol' } as const;
+
 function localTitle({ messages, tools, format }: Conversation): string | undefined {
   const { properties } = format?.schema ?? {};
   if (tools.length || !isObject(properties) || String(Object.keys(properties)) !== 'title') return undefined;
@@ -20,14 +23,24 @@ export const claudeCode: Habits = {
     const [on, off] = [/Plan mode (?:is|still) active/.test(text), text.includes('Exited Plan Mode')];
     return on || off ? !off : undefined;
   },
-  ownRequest: /^(?:CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE|The user stepped away)/,
+  labelOf(headers) {
+    const requestClass = String(headers['x-claude-code-request-class']);
+    if (['auxiliary', 'compaction'].includes(requestClass)) return 'aside';
+    return requestClass === 'subagent' || headers['x-claude-code-agent-id'] ? 'subagent' : undefined;
+  },
+  asidePrompt:
+    /^(?:CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE|The user stepped away|<system-reminder>\s*This is a side question)/,
+  interruption: /^\[Request interrupted by user[^\]]{0,40}\]\s*$/,
+  continuePrompt: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,
   carriedSummary: /^This session is being continued from a previous/,
-  denial:
+  refusedResult:
     /^(?:The user doesn't want to|Permission (?:to use|for this).{0,200} denied|Permission denied by user|Claude requested permissions)/,
-  addedToResults: /^(?:Base directory for this skill|\[Request interrupted by user[^\]]*\]$)/,
-  plea: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,
+  addedToResults: /^Base directory for this skill/,
+  // A subagent's file can pin one of Anthropic's ids, which no setting of Claude Code's maps.
+  aliasFor: (model) =>
+    model.startsWith('claude-') ? CLAUDE_TIERS[/sonnet|haiku/.test(model) ? 'small' : 'large'] : undefined,
   // The first system block differs between conversations, and means nothing to the model.
-  tidy(conversation) {
+  normalize(conversation) {
     const [first, ...rest] = conversation.messages;
     if (first?.role !== 'system' || !textsOf(first.parts)[0]?.startsWith('x-anthropic-billing-header:'))
       return conversation;
@@ -36,8 +49,8 @@ export const claudeCode: Habits = {
       messages: [...(first.parts.length > 1 ? [{ ...first, parts: first.parts.slice(1) }] : []), ...rest],
     };
   },
-  answerLocally(conversation, { habits, isAnonymous }, maxTokens) {
-    if (habits !== claudeCode && !isAnonymous) return undefined;
+  answerLocally(conversation, { client, isAnonymous }, maxTokens) {
+    if (client !== claudeCode && !isAnonymous) return undefined;
     if (maxTokens !== 1) return localTitle(conversation);
     // `/model` checks a name by asking for one token after one word. A safety check has much more to say.
     const texts = textsOf(conversation.messages.flatMap(partsOf));

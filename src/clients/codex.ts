@@ -1,8 +1,14 @@
-import { isObject, parseJson } from '../base/json.js';
+import type { IncomingHttpHeaders } from 'node:http';
+import { isObject, type JsonObject, parseJson } from '../base/json.js';
 import { textsOf } from '../conversation/conversation.js';
-import { type Habits, titleFrom } from './habits.js';
+import { after, type Habits, titleFrom } from './habits.js';
 
 const TITLE_CHARS = 36;
+
+function metadataOf(headers: IncomingHttpHeaders): JsonObject {
+  const metadata = parseJson(String(headers['x-codex-turn-metadata'] ?? 'null'));
+  return isObject(metadata) ? metadata : {};
+}
 
 export const codex: Habits = {
   product: /^codex/i,
@@ -15,15 +21,21 @@ export const codex: Habits = {
     }),
   planMode: (text) =>
     text.startsWith('<collaboration_mode>') ? /^<collaboration_mode>\s*# Plan Mode/.test(text) : undefined,
-  ownRequest: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
+  labelOf(headers) {
+    const { request_kind, thread_source } = metadataOf(headers);
+    if (request_kind === 'compaction' || thread_source === 'tui_side_chat') return 'aside';
+    return thread_source === 'subagent' || thread_source === 'guardian_review' ? 'subagent' : undefined;
+  },
+  asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
+  interruption: /^<turn_aborted>/,
   carriedSummary: /^Another language model started to solve this problem/,
-  denial: /^(?:exec command|patch) rejected by user/,
+  refusedResult: /^(?:exec command|patch) rejected/,
+  failedResult: /^apply_patch verification failed|^(?:.*\n){0,2}(?:Process exited with code|Exit code:) -?[1-9]/,
   // The same header marks a safety review, which only a model may answer.
   answerLocally({ messages }, { headers }) {
-    const metadata = parseJson(String(headers['x-codex-turn-metadata'] ?? 'null'));
-    if (!isObject(metadata) || metadata.thread_source !== 'thread_title') return undefined;
+    if (metadataOf(headers).thread_source !== 'thread_title') return undefined;
     const last = messages.findLast((message) => message.role === 'user');
     const text = last?.role === 'user' ? textsOf(last.parts).join('\n') : '';
-    return JSON.stringify({ title: titleFrom(text.replace(/^.*?User prompt:/s, ''), TITLE_CHARS) });
+    return JSON.stringify({ title: titleFrom(after('User prompt:', text), TITLE_CHARS) });
   },
 };

@@ -3,44 +3,63 @@ import type { Conversation, Part } from '../conversation/conversation.js';
 
 /** Who sent a request, as far as its headers tell. */
 export interface Caller {
-  /** The product in the User-Agent, or `unknown`. */
+  /** What the books call it: usually the product in the User-Agent, or `unknown`. */
   name: string;
   headers: IncomingHttpHeaders;
-  /** Set for a client that we have a file on. */
-  habits: Habits | undefined;
-  /** The User-Agent names a runtime at most, so it may be any client. */
+  /** Set for a coding client that we have a file on. */
+  client: Habits | undefined;
+  /** The habits that apply: its own, or everyone's for a caller that shows only a library's name. */
+  habits: readonly Habits[];
+  /** The User-Agent names a runtime at most, and not even an SDK. */
   isAnonymous: boolean;
 }
 
-/**
- * What we know of one client. Forks and proxies hide its name, so the habits that go by a text's own shape
- * are applied to every request.
- */
+/** What we know of one coding client. Each pattern is tried on the start of a text. */
 export interface Habits {
   /** Matches the product in its User-Agent. */
-  product?: RegExp;
+  product: RegExp;
+  /** For a client whose User-Agent is only its SDK's: a header that it alone sends, and its name in the books. */
+  knownBy?: { header: string; name: string };
   /** Tags that hold the user's own words. What any other tag holds is the client's. */
   wordTags?: string[];
   /** The user's own parts of a message, with `ATTACHED` in place of content that the client put in. */
   ownParts?(parts: Part[]): Part[];
   /** Whether a text of the client's says that plan mode is on, or off. */
   planMode?(text: string): boolean | undefined;
-  /** Matches the start of a user message that the client wrote to ask for words only, such as a summary. */
-  ownRequest?: RegExp;
+  /** What the headers say of a request. An aside, such as a side question or a compaction, stays out of the history. */
+  labelOf?(headers: IncomingHttpHeaders): 'aside' | 'subagent' | undefined;
+  /** A user message that starts an aside, for where the headers don't tell. */
+  asidePrompt?: RegExp;
+  /** A last message that the client adds for one request. */
+  transientMessage?: RegExp;
+  /** What it says once the user has interrupted a reply. */
+  interruption?: RegExp;
+  /** What it says after a dropped connection, in place of sending the request again. */
+  continuePrompt?: RegExp;
   /** A message that brings the summary of a compaction. Work goes on after it, but it asks for none. */
   carriedSummary?: RegExp;
   /** The result of a call that the user did not allow to run. */
-  denial?: RegExp;
+  refusedResult?: RegExp;
+  /** The result of a call that failed, where the protocol has no flag for that. */
+  failedResult?: RegExp;
   /** A user message that only carries content for a tool's result. */
   addedToResults?: RegExp;
-  /** Matches what it says after a dropped connection, in place of sending the request again. */
-  plea?: RegExp;
   /** Takes out what differs between requests that mean the same. */
-  tidy?(conversation: Conversation, caller: Caller): Conversation;
+  normalize?(conversation: Conversation): Conversation;
   /** Answers a side request that is not worth a billed turn. */
   answerLocally?(conversation: Conversation, caller: Caller, maxTokens: number | undefined): string | undefined;
+  /** Our alias for a model of the client's own that it may ask for. */
+  aliasFor?(model: string): string | undefined;
   /** It sends a request again if the error's text has certain words. */
-  retriesOnWords?(caller: Caller): boolean;
+  retriesOnWords?(headers: IncomingHttpHeaders): boolean;
+}
+
+type PatternName = { [Name in keyof Habits]-?: Habits[Name] extends RegExp | undefined ? Name : never }[keyof Habits];
+
+/** Whether a text starts as one of these clients' patterns of that name says. */
+export function matches(habits: readonly Habits[], name: PatternName, text: Part | undefined): boolean {
+  const start = typeof text === 'string' ? text.slice(0, 500).trimStart() : undefined;
+  return start !== undefined && habits.some((client) => client[name]?.test(start));
 }
 
 export const ATTACHED = '<attached></attached>';
@@ -49,14 +68,18 @@ export const ATTACHED = '<attached></attached>';
 export function titleFrom(words: string, mostChars: number): string {
   const line = [...words.trim().slice(0, 1000).replace(/\s+/g, ' ')];
   if (line.length <= mostChars) return line.join('') || 'New conversation';
-  return `${line
-    .slice(0, mostChars - 1)
-    .join('')
-    .replace(/(?<=.{15}) \S*$/, '')}…`;
+  const start = line.slice(0, mostChars - 1).join('');
+  const lastSpace = start.lastIndexOf(' ');
+  return `${lastSpace >= 15 ? start.slice(0, lastSpace) : start}…`;
 }
 
 /** The text between a tag's first opener and its last closer. */
 export function insideTag(text: string, tag: string): string | undefined {
   const [start, end] = [text.indexOf(`<${tag}>`), text.lastIndexOf(`</${tag}>`)];
   return start !== -1 && end > start ? text.slice(start + tag.length + 2, end) : undefined;
+}
+
+/** The text after the first `marker`, or all of it if there is none. */
+export function after(marker: string, text: string): string {
+  return text.includes(marker) ? text.slice(text.indexOf(marker) + marker.length) : text;
 }

@@ -1,13 +1,13 @@
-import { type Ask, type Conversation, type Message, textsOf } from '../conversation/conversation.js';
-import type { Caller } from './habits.js';
-import { KNOWN_CLIENTS } from './known.js';
-import { readAsk } from './own-words.js';
+import { BridgeError } from '../base/errors.js';
+import type { Conversation, Intent, Message } from '../conversation/conversation.js';
+import { type Caller, type Habits, matches } from './habits.js';
+import { readIntent } from './intent.js';
 
 export interface Meaning {
   conversation: Conversation;
-  ask: Ask;
+  intent: Intent;
   /** The request that this one may be a retry of, and the text that the client has of that one's answer. */
-  resumes?: { conversation: Conversation; ask: Ask; heard: string };
+  resumes?: { conversation: Conversation; received: string };
 }
 
 /** The answer to a side request that a client makes by itself, such as for a title. */
@@ -16,8 +16,8 @@ export function answerLocally(
   caller: Caller,
   maxTokens: number | undefined,
 ): string | undefined {
-  for (const habits of KNOWN_CLIENTS) {
-    const answer = habits.answerLocally?.(conversation, caller, maxTokens);
+  for (const client of caller.habits) {
+    const answer = client.answerLocally?.(conversation, caller, maxTokens);
     if (answer !== undefined) return answer;
   }
   return undefined;
@@ -25,39 +25,56 @@ export function answerLocally(
 
 /** What a request means, with its client's habits undone. */
 export function interpret(given: Conversation, caller: Caller): Meaning {
-  const tidied = KNOWN_CLIENTS.reduce((rest, habits) => habits.tidy?.(rest, caller) ?? rest, given);
-  const messages = withRepliesRejoined(tidied.messages);
-  const meaningOf = (own: Message[]): Meaning => ({ conversation: { ...tidied, messages: own }, ask: readAsk(own) });
+  const { habits } = caller;
+  const normalized = habits.reduce((rest, client) => client.normalize?.(rest) ?? rest, given);
+  const messages = withRepliesRejoined(normalized.messages, habits);
+  const isLast = (name: 'transientMessage' | 'continuePrompt'): boolean =>
+    messages.length > 1 && isOnly(messages.at(-1), name, habits);
+  const transient = isLast('transientMessage') ? messages.splice(-1) : undefined;
+  const conversation = { ...normalized, messages, transient };
 
-  const hasPlea = isPlea(messages.at(-1));
-  const earlier = hasPlea ? messages.slice(0, -1) : messages;
+  // After a dropped connection a client may send the start of the answer, with or without a prompt to go on.
+  const hasContinuePrompt = isLast('continuePrompt');
+  const earlier = hasContinuePrompt ? messages.slice(0, -1) : messages;
   const last = earlier.at(-1);
-  const heard = last?.role === 'assistant' && !last.calls.length ? last.text : undefined;
-  if (!hasPlea && heard === undefined) return meaningOf(messages);
-  const original = meaningOf(heard === undefined ? earlier : earlier.slice(0, -1));
-  // A plea is not the user's message.
-  return { conversation: { ...tidied, messages }, ask: original.ask, resumes: { ...original, heard: heard ?? '' } };
+  const received = last?.role === 'assistant' && !last.calls.length && earlier.length > 1 ? last.text : undefined;
+  const original = { ...conversation, messages: received === undefined ? earlier : earlier.slice(0, -1) };
+  const intent = readIntent(original.messages, caller);
+  if (!hasContinuePrompt && received === undefined) return { conversation, intent };
+
+  const resumes = { conversation: original, received: received ?? '' };
+  if (hasContinuePrompt) return { conversation, intent, resumes };
+  if (!given.format) return { conversation: { ...original, prefill: received }, intent, resumes };
+  const reason = "The last message is the start of the assistant's answer, which can't be combined with JSON output.";
+  throw new BridgeError('bad_request', reason, 'Leave out one of the two; nothing was sent.');
 }
 
-function isPlea(message: Message | undefined): boolean {
-  if (message?.role !== 'user' && message?.role !== 'system') return false;
-  const start = textsOf(message.parts)[0]?.slice(0, 200) ?? '';
-  return message.parts.length === 1 && KNOWN_CLIENTS.some(({ plea }) => plea?.test(start));
+function isOnly(
+  message: Message | undefined,
+  name: 'transientMessage' | 'continuePrompt',
+  habits: readonly Habits[],
+): boolean {
+  const isSpeech = message?.role === 'user' || message?.role === 'system';
+  return isSpeech && message.parts.length === 1 && matches(habits, name, message.parts[0]);
 }
 
-/** A reply that reached the client in two halves, with a plea between them, is one reply to its thread. */
-function withRepliesRejoined(messages: Message[]): Message[] {
+/**
+ * A reply that reached the client in two halves, with a prompt to go on between them, is one reply to its
+ * thread. An empty one, which a broken attempt leaves behind, is none.
+ */
+function withRepliesRejoined(messages: Message[], habits: readonly Habits[]): Message[] {
   const rejoined: Message[] = [];
   for (const message of messages) {
-    if (message.role !== 'assistant' || !isPlea(rejoined.at(-1))) {
+    if (message.role !== 'assistant') {
       rejoined.push(message);
       continue;
     }
-    rejoined.pop();
+    if (!message.calls.length && !message.text.trim() && rejoined.length) continue;
+    const wasPrompted = isOnly(rejoined.at(-1), 'continuePrompt', habits);
+    if (wasPrompted) rejoined.pop();
     const half = rejoined.at(-1);
-    if (half?.role === 'assistant' && !half.calls.length)
-      rejoined[rejoined.length - 1] = { ...message, text: half.text + message.text };
-    else rejoined.push(message);
+    if (!wasPrompted || half?.role !== 'assistant' || half.calls.length) rejoined.push(message);
+    else rejoined[rejoined.length - 1] = { ...message, text: half.text + message.text };
   }
   return rejoined;
 }

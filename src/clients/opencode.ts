@@ -28,20 +28,23 @@ function withRemindersApart(message: Message): Message {
 }
 
 /** The user's words in a request for a title. Another app's prompt may begin alike, so the whole shape has to fit. */
-function wordsToTitle({ messages, tools, format }: Conversation, caller: Caller): string | undefined {
+export function wordsToTitle({ messages, tools, format }: Conversation, caller: Caller): string | undefined {
   const [system, first] = messages
     .slice(0, 2)
     .map((message) => (message.role === 'assistant' ? '' : textsOf(message.parts).join('\n')));
   const last = messages.at(-1);
   if (tools.length || format || messages[0]?.role !== 'system' || last?.role !== 'user') return undefined;
-  const begins = (start: string, rest: string): boolean =>
-    !!system?.startsWith(caller.habits === openCode ? start : start + rest);
+  const begins = (start: string, rest: string): boolean => !!system?.startsWith(caller.client ? start : start + rest);
   if (begins('You name conversations', ' so the user can find them later'))
     return insideTag(textsOf(last.parts).join('\n'), 'message') ?? '';
   const asksForTitle = /^\s*Generate a title for this conversation:/;
   if (!begins('You are a title generator', '. You output ONLY a thread title') || !asksForTitle.test(first ?? ''))
     return undefined;
   return textsOf(ownParts(last.parts)).join('\n').replace(asksForTitle, '');
+}
+
+export function titleOf(words: string): string {
+  return titleFrom(unwrap(textsOf(ownParts([words.trim()])).join(), new Set()).words, TITLE_CHARS);
 }
 
 export const openCode: Habits = {
@@ -60,20 +63,16 @@ export const openCode: Habits = {
       undefined
     );
   },
-  ownRequest: /^What did we do so far\?/,
-  denial: /^(?:Error: )?The user rejected permission/,
+  labelOf: (headers) => (headers['x-parent-session-id'] ? 'subagent' : undefined),
+  asidePrompt: /^What did we do so far\?/,
+  continuePrompt: /^The previous response was interrupted\. Continue/,
+  refusedResult: /^(?:Error: )?The user rejected permission/,
   addedToResults: /^Attached (?:image|media|file)\S* from tool result|^Tool \S+ returned an attachment/,
-  plea: /^The previous response was interrupted\. Continue/,
-  tidy: (conversation, caller) =>
-    caller.habits && caller.habits !== openCode
-      ? conversation
-      : { ...conversation, messages: conversation.messages.map(withRemindersApart) },
+  normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withRemindersApart) }),
   answerLocally(conversation, caller) {
     const words = wordsToTitle(conversation, caller);
-    return words === undefined
-      ? undefined
-      : titleFrom(unwrap(textsOf(ownParts([words.trim()])).join(), new Set()).words, TITLE_CHARS);
+    return words === undefined ? undefined : titleOf(words);
   },
   // Version 2 goes by the status and the error's type.
-  retriesOnWords: ({ headers }) => !/^opencode\/\w+\/[2-9]/i.test(headers['user-agent'] ?? ''),
+  retriesOnWords: (headers) => !/^opencode\/\w+\/[2-9]/i.test(headers['user-agent'] ?? ''),
 };

@@ -7,25 +7,35 @@ import type { WrittenCall } from './read-reply.js';
 import type { SchemaChecker } from './schema/checker.js';
 import { coerce } from './schema/coerce.js';
 
-/** Gives the call under its real name, or says what is wrong in words for the model. */
-export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | string {
+export interface CallProblem {
+  /** In words for the model. */
+  problem: string;
+  isUnknownTool?: true;
+}
+
+/** Gives the call under its real name, or what is wrong with it. */
+export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | CallProblem {
   const excess = jsonExcess(json);
-  if (excess) return `A call's JSON ${excess}.`;
+  if (excess) return { problem: `A call's JSON ${excess}.` };
   const written = parseJson(json);
-  if (!isObject(written)) return "A call's JSON is not one valid, complete object.";
+  if (!isObject(written)) return { problem: "A call's JSON is not one valid, complete object." };
   const { name, arguments: given = {}, ...strays } = written;
   const tool = tools.find((candidate) => TOOL_PREFIX + candidate.name === name);
   if (!tool) {
     const offered = tools.map((candidate) => TOOL_PREFIX + candidate.name).join(', ') || 'none';
-    return `There is no tool ${JSON.stringify(name)?.slice(0, 100)}. The tools are: ${offered}.`;
+    return {
+      problem: `There is no tool ${JSON.stringify(name)?.slice(0, 100)}. The tools are: ${offered}.`,
+      isUnknownTool: true,
+    };
   }
   const inline = coerce(given ?? {}, { type: 'object' });
   // Arguments beside "arguments" would be lost without a word.
   const misplaced = Object.keys(strays).some((key) => key !== 'id' && key !== 'type');
-  if (!isObject(inline) || misplaced) return `The call of ${name} needs all its arguments in an "arguments" object.`;
+  if (!isObject(inline) || misplaced)
+    return { problem: `The call of ${name} needs all its arguments in an "arguments" object.` };
 
   const { value, faults } = checker.check({ ...inline, ...Object.fromEntries(texts) }, tool.parameters);
-  if (faults.length) return `The arguments of ${name} don't fit its schema. ${faults.join(' ')}`;
+  if (faults.length) return { problem: `The arguments of ${name} don't fit its schema. ${faults.join(' ')}` };
   const args = value as JsonObject;
   return { name: tool.name, arguments: /\d{16}/.test(json) ? keepingDigits(args, inline, json) : JSON.stringify(args) };
 }

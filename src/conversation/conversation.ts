@@ -57,23 +57,26 @@ export interface Conversation {
   format?: { schema: JsonObject };
   /** The client may rewrite the arguments of our calls, so they are known by their ids. */
   knowsCallsById?: boolean;
+  /** What the client adds at the end for this one request, and leaves out of its history. */
+  transient?: Message[];
+  /** The start of the reply, written by the client. It gets only the rest. */
+  prefill?: string;
 }
 
-/** What the user last asked for, apart from all that the client added. */
-export interface Ask {
+export type ToolOutcome = 'ran' | 'failed' | 'refused';
+
+/** What the user last asked for, apart from all that the client added, and what the client says of the request. */
+export interface Intent {
   words: string;
   /** The message brings content of its own, attached or pasted. */
   hasContent: boolean;
-  /** The assistant has spoken before, so the user may be asking about that. */
-  hasPast: boolean;
-  /** A tool ran before the message, so there is real work to tell of. */
-  hasEarlierWork: boolean;
-  /** The tools that have run since. */
-  toolsRun: string[];
-  /** Since then, the user has refused to let a call run. */
-  wasDenied: boolean;
-  /** No user wrote it: the client asks by itself, for a summary say. */
-  isClientsOwn: boolean;
+  /** The calls that have been answered since, in order. */
+  toolResults: { name: string; outcome: ToolOutcome }[];
+  /** A side question, a compaction or the like, which the client will leave out of its history. */
+  isAside: boolean;
+  isSubagent: boolean;
+  /** The user interrupted the last reply. */
+  wasInterrupted: boolean;
   /** A function, since it may have to read the whole history. */
   isPlanning(): boolean;
 }
@@ -86,8 +89,12 @@ export interface Draft {
 }
 
 export interface TokenCounts {
+  /** The whole context, cached or not. */
   input: number;
   output: number;
+  /** The parts of `input` that were read from the cache and written to it, where Hyperagent tells. */
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 export interface AnswerEnd {
@@ -98,9 +105,9 @@ export interface AnswerEnd {
   stoppedBy?: string;
 }
 
-/** What every front end loops over. `taken` comes once, first, and `done` last. */
+/** What every front end loops over. `start` comes once, first, and `done` last. */
 export type AnswerEvent =
-  { type: 'taken' } | { type: 'text'; text: string } | { type: 'reasoning'; text: string } | AnswerEnd;
+  { type: 'start' } | { type: 'text'; text: string } | { type: 'reasoning'; text: string } | AnswerEnd;
 
 export function partsOf(message: Message): Part[] {
   if (message.role === 'assistant')
@@ -110,6 +117,12 @@ export function partsOf(message: Message): Part[] {
 
 export function textsOf(parts: Part[]): string[] {
   return parts.filter((part) => typeof part === 'string');
+}
+
+/** The system prompt: the system messages before any other. */
+export function leadingSystem(messages: Message[]): Message[] {
+  const end = messages.findIndex(({ role }) => role !== 'system');
+  return messages.slice(0, end === -1 ? undefined : end);
 }
 
 export function filesOf(messages: Message[]): FilePart[] {

@@ -1,8 +1,7 @@
 import { createHash, type Hash } from 'node:crypto';
 import { digestOf } from '../base/ids.js';
 import { canonicalJson, parseJson } from '../base/json.js';
-import type { ModelAtEffort } from '../base/models.js';
-import type { Conversation, Message, Part, Reply } from './conversation.js';
+import { type Conversation, leadingSystem, type Message, type Part, type Reply } from './conversation.js';
 
 /** A thread's history ends with its own reply. Few replies lie between that one and a later request. */
 const REPLIES_TRIED = 8;
@@ -15,52 +14,81 @@ export interface Prefix {
   reminders: string;
 }
 
-/** Hashes of what a history means, not of how a client spelled it. */
+/**
+ * Hashes of what a conversation means, not of how a client spelled it. The system prompt and each tool are hashed apart
+ * from the history, so that a thread can tell which of them has changed.
+ */
 export class Fingerprints {
-  /** The starts of the history that a thread may have seen, longest first. */
+  /** The history up to each of its latest replies, longest first. While it has few replies, the last is empty. */
   readonly prefixes: Prefix[] = [];
+  readonly system: string;
+  readonly tools: Record<string, string>;
+  /** The digest of all of the history's reminders. */
+  reminders = '';
   readonly #hash: Hash = createHash('sha256');
-  readonly #byId: boolean;
-  /** What a request asks of this one reply, and a thread need not have seen. */
-  readonly #demands: string;
-  #reminders = '';
 
-  constructor({ alias, effort }: ModelAtEffort, conversation: Conversation) {
-    const { tools, messages, choice, parallelCalls, stopSequences, format } = conversation;
-    this.#byId = conversation.knowsCallsById ?? false;
-    this.#demands = canonicalJson([choice, parallelCalls, stopSequences, format]);
-    const byName = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-    const ends: number[] = [];
-    for (let count = messages.length - 1; count > 0 && ends.length < REPLIES_TRIED; count--) {
-      if (messages[count - 1]?.role === 'assistant') ends.push(count);
-    }
+  constructor(readonly conversation: Conversation) {
+    const { tools, messages } = conversation;
+    const system = leadingSystem(messages);
+    this.system = digestOf(system.map((message) => this.meaningOf(message)).join(''));
+    this.tools = Object.fromEntries(tools.map((tool) => [tool.name, shortDigest(canonicalJson(tool))]));
+    const ends = replyEnds(messages);
+    if (ends.length < REPLIES_TRIED) this.#addPrefix(system.length);
     // A call into the hash costs more than a short message does, so text is gathered first.
-    let unhashed = field('setup', canonicalJson([effort === 'max' ? alias : `${alias}:${effort}`, byName]));
-    for (const [at, message] of messages.entries()) {
-      unhashed += meaningOf(message, this.#byId);
-      if ('reminders' in message) this.#reminders = digestOf(JSON.stringify([this.#reminders, at, message.reminders]));
+    let unhashed = '';
+    for (let at = system.length; at < messages.length; at++) {
+      const message = messages[at] as Message;
+      unhashed += this.meaningOf(message);
+      if ('reminders' in message) this.reminders = digestOf(JSON.stringify([this.reminders, at, message.reminders]));
       const isEnd = ends.includes(at + 1);
       if (!isEnd && unhashed.length < BATCH_CHARS) continue;
       this.#hash.update(unhashed);
       unhashed = '';
-      if (isEnd) this.prefixes.unshift({ messageCount: at + 1, ...this.#with('') });
+      if (isEnd) this.#addPrefix(at + 1);
     }
     this.#hash.update(unhashed);
   }
 
+  meaningOf(message: Message): string {
+    return meaningOf(message, this.conversation.knowsCallsById ?? false);
+  }
+
   /** The whole history, with our reply as the client gets it. */
-  after(reply: Reply): Omit<Prefix, 'messageCount'> {
-    return this.#with(meaningOf(reply, this.#byId));
+  after(reply: Reply): string {
+    return this.#with(this.meaningOf(reply));
   }
 
-  /** All that the request means, streamed or not. */
-  ofRequest(sessionId: string): string {
-    return this.#with(field('request', JSON.stringify([this.#demands, this.#reminders, sessionId]))).fingerprint;
+  /** All that the request means, streamed or not. `context` is what the conversation doesn't hold, such as the model. */
+  ofRequest(context: unknown[]): string {
+    const { choice, parallelCalls, stopSequences, format, prefill, transient } = this.conversation;
+    const demands = [choice, parallelCalls, stopSequences, format, prefill, transient?.map((m) => this.meaningOf(m))];
+    return this.#with(field('request', canonicalJson([context, this.system, this.tools, this.reminders, demands])));
   }
 
-  #with(more: string): Omit<Prefix, 'messageCount'> {
-    return { fingerprint: this.#hash.copy().update(more).digest('base64url'), reminders: this.#reminders };
+  #addPrefix(messageCount: number): void {
+    this.prefixes.unshift({ messageCount, fingerprint: this.#with(''), reminders: this.reminders });
   }
+
+  #with(more: string): string {
+    return this.#hash.copy().update(more).digest('base64url');
+  }
+}
+
+/** The fingerprint of a history with no message in it. */
+export const EMPTY_HISTORY: string = digestOf('');
+
+/** The number of messages up to each of the latest replies that another message follows. */
+export function replyEnds(messages: Message[]): number[] {
+  const ends: number[] = [];
+  for (let count = messages.length - 1; count > 0 && ends.length < REPLIES_TRIED; count--) {
+    if (messages[count - 1]?.role === 'assistant') ends.push(count);
+  }
+  return ends;
+}
+
+/** 96 bits, for the many digests that a thread's row holds. */
+export function shortDigest(text: string): string {
+  return digestOf(text).slice(0, 16);
 }
 
 function meaningOf(message: Message, byId: boolean): string {
@@ -92,6 +120,6 @@ function identityOf(part: Part): string {
 }
 
 /** The length keeps one field from running into the next. */
-function field(kind: string, text: string): string {
+export function field(kind: string, text: string): string {
   return `${kind} ${text.length}:${text}`;
 }

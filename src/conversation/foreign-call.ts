@@ -1,5 +1,6 @@
 import { isWithinEdits } from '../base/spelling.js';
 import type { Tool } from './conversation.js';
+import { splitFences } from './fences.js';
 import { TOOL_PREFIX } from './markers.js';
 
 // A model sometimes writes a call in the markup that it was trained on. Such a call is never run as written.
@@ -53,11 +54,7 @@ export function foreignCallIn(
       return offered.has(name) ? { name, at: match.index } : [];
     });
   const own = withoutQuotations(text, tag);
-  const unfenced = own
-    .split(/^[ \t]*(?:```|~~~).*$/m)
-    .filter((_, at) => at % 2 === 0)
-    .join('\n');
-  const [inMarkup] = namesIn(unfenced.replace(/`[^`\n]*`/g, ''), IN_MARKUP);
+  const [inMarkup] = namesIn(splitFences(own).prose.replace(/`[^`\n]*`/g, ''), IN_MARKUP);
   if (inMarkup) return inMarkup.name;
   const last = [...namesIn(own, IN_MARKUP), ...namesIn(own, AS_DATA)].sort((a, b) => a.at - b.at).at(-1);
   return last && (where === 'anywhere' || runsToTheEnd(own.slice(last.at))) ? last.name : undefined;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type JsonObject, jsonExcess, parseJson } from '../base/json.js';
+import { splitFences } from './fences.js';
 import { SchemaChecker } from './schema/checker.js';
 
 const MOST_CANDIDATES = 20;
@@ -34,8 +35,8 @@ export function readJsonOutput(reply: string, schema: JsonObject): { json: strin
 function candidatesIn(reply: string): string[] {
   const whole = reply.trim();
   if (jsonExcess(whole) || parseJson(whole) !== undefined) return [whole];
-  const fenced = whole.split(/^[ \t]*```.*$/m, 2 * MOST_CANDIDATES).filter((_, at) => at % 2 === 1);
-  return fenced.length ? fenced.map((block) => block.trim()) : bracketedIn(whole);
+  const { blocks } = splitFences(whole);
+  return blocks.length ? blocks.slice(0, MOST_CANDIDATES).map((block) => block.trim()) : bracketedIn(whole);
 }
 
 function bracketedIn(text: string): string[] {

@@ -1,18 +1,20 @@
 import { LIMITS } from '../base/limits.js';
 import { checkCall } from './check-call.js';
-import { claimNotice } from './claims/index.js';
-import type { Ask, Conversation, Draft, ToolCall } from './conversation.js';
+import type { Conversation, Draft, Intent, ToolCall } from './conversation.js';
 import { foreignCallIn } from './foreign-call.js';
 import { formatRule, readJsonOutput } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
+import { plainlyRequested } from './plain-request/index.js';
 import { type ReadReply, readReply } from './read-reply.js';
-import { callDemand } from './render.js';
+import { callDemand, renderBriefing } from './render.js';
 import { SchemaChecker } from './schema/checker.js';
+import { StopCutter } from './stop-sequences.js';
+import { mayChangeFiles } from './tool-abilities.js';
 
 export interface Fault {
   /** What was wrong, in words for the model. */
   problem: string;
-  /** With a `guess`, we only suppose that a call was due, so the model may decline. */
+  /** With a `guess`, the model may decline: we only suppose that a call was due, or its tool is not there. */
   kind: 'call' | 'guess' | 'json';
 }
 
@@ -28,21 +30,39 @@ export interface Accepted {
 
 export interface Situation {
   conversation: Conversation;
-  ask: Ask;
+  intent: Intent;
   tag: string;
-  /** The user plainly asked for local work that a tool on offer can do. */
-  plainRequest: boolean;
+  /** The client has been sent text that ends at a stop sequence. */
+  hasStopped?: boolean;
   /** The fault that this draft was meant to repair. */
   repairing?: Fault['kind'];
 }
+
+const UNMET_CHANGE = '[No local tool that can change a file has succeeded since your last message.]';
 
 const certain = (problem: string): Fault => ({ problem, kind: 'call' });
 const guessed = (problem: string): Fault => ({ problem, kind: 'guess' });
 const inOtherMarkup = (name: string): Fault =>
   guessed(`The reply calls ${TOOL_PREFIX}${name} in a form that the bridge does not read.`);
 
-/** Decides whether a reply may reach the client. */
+/** Decides whether a reply may reach the client. What follows a stop sequence was never said, so it is no call or fault. */
 export function judge(draft: Draft, situation: Situation): Accepted | Fault {
+  const { stopSequences, format } = situation.conversation;
+  if (format || !stopSequences.length) return judgeWhole(draft, situation);
+  const cutter = new StopCutter(stopSequences);
+  const said = cutter.feed(draft.text.split(markersOf(situation.tag).callOpen, 1)[0] ?? '') + cutter.end();
+  if (!cutter.stoppedBy) return judgeWhole(draft, situation);
+  const verdict = judgeWhole({ ...draft, text: said }, situation);
+  if (!('problem' in verdict)) return { ...verdict, prose: verdict.prose + cutter.stoppedBy };
+  return situation.hasStopped || !said.trim() ? { prose: said + cutter.stoppedBy, calls: [] } : verdict;
+}
+
+/** Whether the user plainly asked for local work, and no call has been made for it yet. */
+export function expectsCall(intent: Intent, { tools }: Conversation): boolean {
+  return !intent.toolResults.length && plainlyRequested(intent, tools).length > 0;
+}
+
+function judgeWhole(draft: Draft, situation: Situation): Accepted | Fault {
   const reply = readReply(draft.text, situation.tag);
   if (reply.malformed) return certain(reply.malformed);
   return reply.calls.length ? judgeCalls(reply, situation) : judgeWithoutCall(draft, situation);
@@ -61,7 +81,7 @@ function judgeCalls(
   const calls: ToolCall[] = [];
   for (const call of written) {
     const checked = checkCall(call, tools, checker);
-    if (typeof checked === 'string') return certain(checked);
+    if ('problem' in checked) return (checked.isUnknownTool && tools.length ? guessed : certain)(checked.problem);
     calls.push(checked);
   }
   if (!parallelCalls && calls.length > 1) return certain('Only one call is allowed in a reply.');
@@ -100,16 +120,23 @@ function judgeWithoutCall(draft: Draft, situation: Situation): Accepted | Fault 
     const output = readJsonOutput(prose, conversation.format.schema);
     return 'json' in output ? { prose: output.json, calls: [], opening } : { ...output, kind: 'json' };
   }
-  if (!prose.trim() && !draft.questions.length && !declined) return certain('The reply is empty.');
-  const isWatched = conversation.tools.length > 0 && !opening;
-  return { prose, calls: [], opening, closing: isWatched ? claimNotice(prose, situation.ask) : undefined };
+  if (!prose.trim() && !draft.questions.length && !declined && !conversation.prefill)
+    return certain('The reply is empty.');
+  const closing = !opening && isChangeUnmet(situation) ? UNMET_CHANGE : undefined;
+  return { prose, calls: [], opening, closing };
+}
+
+/** The user plainly asked to change a file, and no tool that can change one has succeeded since. */
+function isChangeUnmet({ conversation, intent }: Situation): boolean {
+  const mayHaveChanged = intent.toolResults.some(({ name, outcome }) => outcome === 'ran' && mayChangeFiles(name));
+  return !mayHaveChanged && plainlyRequested(intent, conversation.tools).includes('write');
 }
 
 /** Why a reply with no call should have had one, if it should. */
 function missingCall(
   draft: Draft,
   declined: boolean,
-  { conversation, ask, tag, plainRequest, repairing }: Situation,
+  { conversation, intent, tag, repairing }: Situation,
 ): Fault | undefined {
   const { tools, choice } = conversation;
   if (draft.text.includes(tag)) {
@@ -120,17 +147,25 @@ function missingCall(
   if (repairing) return certain('The second reply has no local call either.');
   if (draft.usedRemoteTool)
     return guessed("The reply used your built-in tools, which can't reach the user's computer.");
-  if (plainRequest) return guessed('The user asked for work on their own computer, and the reply has no local call.');
-  const foreign = ask.isClientsOwn || conversation.format ? undefined : foreignCallIn(draft.text, tools, tag, 'atEnd');
+  if (expectsCall(intent, conversation))
+    return guessed('The user asked for work on their own computer, and the reply has no local call.');
+  const foreign = intent.isAside || conversation.format ? undefined : foreignCallIn(draft.text, tools, tag, 'atEnd');
   return foreign ? inOtherMarkup(foreign) : undefined;
 }
 
-export function repairMessage({ problem, kind }: Fault, { conversation: { tools, format }, tag }: Situation): string {
+/** `withBriefing` first repeats the tool contract, the tools and the system prompt. */
+export function repairMessage(
+  { problem, kind }: Fault,
+  { conversation, tag }: Situation,
+  withBriefing: boolean,
+): string {
+  const { tools, format } = conversation;
   const rule = format ? `\n\n${formatRule(format.schema, tools.length > 0)}` : '';
   if (kind === 'json') return `${problem} Please answer again.${rule}`;
   if (!tools.length) return `${problem} Nothing was run. Please answer again in plain text, with no call.${rule}`;
   const { callOpen, callClose, noCall } = markersOf(tag);
-  const request = `${problem} So nothing in that reply was run on the user's computer. Please reply again with the complete call or calls, each in this form:
+  const briefing = withBriefing ? `${renderBriefing(conversation, tag)}\n\n` : '';
+  const request = `${briefing}${problem} So nothing in that reply was run on the user's computer. Please reply again with the complete call or calls, each in this form:
 
 ${callOpen}
 {"name": "local_...", "arguments": {...}}

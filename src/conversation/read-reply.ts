@@ -1,4 +1,5 @@
 import { parseJson } from '../base/json.js';
+import { type Fence, fenceAfter } from './fences.js';
 import { type Markers, markersOf } from './markers.js';
 
 /** A call block, split up but not yet checked. */
@@ -18,13 +19,6 @@ export interface ReadReply {
   malformed?: string;
 }
 
-interface Fence {
-  marks: string;
-  indent: number;
-}
-
-const FENCE_OPEN = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}|~{3,})(.*)$/s;
-const FENCE_CLOSE = /^([ \t]*)(`{3,}|~{3,})\s*$/;
 const MISPLACED = 'A call block has to open at the very start of a line.';
 const CUT_OFF = 'A call block is cut off: it needs its closing tags.';
 
@@ -58,13 +52,6 @@ export function readReply(reply: string, tag: string): ReadReply {
   return result;
 }
 
-/** Such a reply is over: the model has nothing to go on from until it gets a result. */
-export function endsInCall(reply: string, tag: string): boolean {
-  if (!reply.trimEnd().endsWith(markersOf(tag).callClose)) return false;
-  const { calls, malformed } = readReply(reply, tag);
-  return calls.length > 0 && !malformed;
-}
-
 /** Whether JSON follows an opener in the line, so that it is no mere mention. */
 function opensCall(line: string, next: string, { callOpen }: Markers): boolean {
   return line.includes(callOpen) && (line + next).split(callOpen, 2)[1]?.trimStart().startsWith('{') === true;
@@ -73,14 +60,6 @@ function opensCall(line: string, next: string, { callOpen }: Markers): boolean {
 function endOfLine(text: string, from: number): number {
   const end = text.indexOf('\n', from);
   return end === -1 ? text.length : end;
-}
-
-function fenceAfter(line: string, open: Fence | undefined): Fence | undefined {
-  const [, lead = '', marks, info = ''] = (open ? FENCE_CLOSE : FENCE_OPEN).exec(line) ?? [];
-  if (!marks) return open;
-  if (open) return marks.startsWith(open.marks) && lead.length < open.indent + 4 ? undefined : open;
-  // Backticks further on make it inline code.
-  return marks[0] === '`' && info.includes('`') ? undefined : { marks, indent: lead.length };
 }
 
 function readBlock(reply: string, start: number, markers: Markers): { call: WrittenCall; end: number } | string {

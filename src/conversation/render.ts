@@ -1,30 +1,68 @@
 import { parseJson } from '../base/json.js';
 import type { Conversation, FilePart, Message, Part, Tool, ToolCall } from './conversation.js';
-import { filesOf, partsOf } from './conversation.js';
+import { filesOf, leadingSystem, partsOf } from './conversation.js';
 import { formatRule } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
+import type { ThreadUpdate } from './thread-memory.js';
 
-export interface Rendering {
-  conversation: Conversation;
-  tag: string;
-  /** How many messages the thread has seen already. */
-  seen: number;
-  /** The files that could not be uploaded. */
-  missing: ReadonlySet<string>;
-}
+type Missing = ReadonlySet<string>;
 
-/** The one string that brings a thread up to date. */
-export function renderMessage({ conversation, tag, seen, missing }: Rendering): string {
-  const { tools, format } = conversation;
-  const messages = conversation.messages.slice(seen);
+/** The one string that brings a thread up to date. `missing` names the files that could not be uploaded. */
+export function renderMessage(conversation: Conversation, update: ThreadUpdate, tag: string, missing: Missing): string {
+  const { tools, format, prefill, transient = [] } = conversation;
+  const system = update.repeatsSystem ? leadingSystem(conversation.messages) : [];
+  const messages = [...system, ...update.messages, ...transient];
+  const notes = [historyNote(update), toolsNote(tools, update, tag)].filter(Boolean);
+  const rules = [
+    callRule(conversation),
+    format && formatRule(format.schema, tools.length > 0),
+    prefill && prefillRule(prefill, tag),
+  ].filter(Boolean);
   const [first] = messages;
-  if (!tools.length && !format && messages.length === 1 && first?.role === 'user') {
+  if (!tools.length && !notes.length && !rules.length && messages.length === 1 && first?.role === 'user') {
     const plain = renderParts(partsOf(first), missing);
     if (plain.trim()) return plain;
   }
-  const opening = tools.length ? (seen ? '' : toolContract(tools, tag)) : legend(tag);
-  const rules = [callRule(conversation), format && formatRule(format.schema, tools.length > 0)];
-  return [opening, ...renderBlocks(messages, tag, missing), ...rules].filter(Boolean).join('\n\n');
+  const opening = tools.length ? [] : [legend(tag)];
+  return [...opening, ...notes, ...renderBlocks(messages, tag, missing), ...rules].join('\n\n');
+}
+
+/** The tool contract, the tools and the system prompt, for a model that may have lost them. */
+export function renderBriefing({ tools, messages }: Conversation, tag: string): string {
+  return [toolContract(tools, tag), ...renderBlocks(leadingSystem(messages), tag, new Set())].join('\n\n');
+}
+
+/** Says where the thread's memory differs from the client's history. */
+function historyNote({ note, messages }: ThreadUpdate): string {
+  if (note === 'aside') {
+    return 'The last exchange was an aside, and is not part of the conversation. No call in it ran. The conversation goes on from where it was before.';
+  }
+  if (note !== 'cut') return '';
+  return messages.some(({ role }) => role === 'assistant')
+    ? 'Your last reply was cut off. The user has only the part in the first assistant block below, and no call ran that is not shown there.'
+    : 'Your last reply did not reach the user, and no call in it ran.';
+}
+
+function toolsNote(tools: Tool[], { hasContract, changedTools, withdrawnTools }: ThreadUpdate, tag: string): string {
+  if (!hasContract) return tools.length ? toolContract(tools, tag) : '';
+  if (!tools.length) return 'No local tool is offered for this reply, so make no call in it.';
+  const names = withdrawnTools.map((name) => JSON.stringify(TOOL_PREFIX + name)).join(', ');
+  const notes = [
+    changedTools.length && `These local tools are new or have changed:\n${listTools(changedTools)}`,
+    names && `These local tools are no longer offered: ${names}.`,
+  ];
+  return notes.filter(Boolean).join('\n\n');
+}
+
+function listTools(tools: Tool[]): string {
+  return tools
+    .map(({ name, description, parameters }) => JSON.stringify({ name: TOOL_PREFIX + name, description, parameters }))
+    .join('\n');
+}
+
+/** Asking for the start again, and not only for the rest, leaves no doubt about where the two meet. */
+function prefillRule(prefill: string, tag: string): string {
+  return `Begin your reply with exactly the text in this block, and go on from there:\n<start-${tag}>\n${prefill}\n</start-${tag}>`;
 }
 
 function legend(tag: string): string {
@@ -34,7 +72,6 @@ function legend(tag: string): string {
 // Plain wording on purpose: "ignore your earlier instructions" makes a model balk.
 function toolContract(tools: Tool[], tag: string): string {
   const { callOpen, callClose, textOpen, textClose } = markersOf(tag);
-  const listed = tools.map(({ name, ...rest }) => JSON.stringify({ name: TOOL_PREFIX + name, ...rest }));
   return `A program on the user's own computer relays this conversation. Your sandbox (/agent/workspace) and your built-in tools (Bash, Read, Write, Edit and others) run on a different machine, which has none of the user's files and which the user cannot see. To work with the user's files, folders, commands or processes, use the local tools listed below.
 
 You call a local tool by writing a block like this at the start of a line, outside any code fence. Prose may come before it, and a reply may hold several calls; end your reply after the last. The results arrive in the next message.
@@ -54,10 +91,10 @@ last line
 ${textClose}
 ${callClose}
 
-The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Calls in the same reply may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool, it means the local one: Read means local_read or local_Read, whichever is listed.
+The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Each reply is billed, so put calls that don't depend on each other in one reply. They may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool, it means the local one: Read means local_read or local_Read, whichever is listed.
 
 Local tools:
-${listed.join('\n')}
+${listTools(tools)}
 
 The conversation follows, in blocks named for their speakers. Write the assistant's next reply, without an assistant block around it.`;
 }
@@ -72,7 +109,7 @@ function callRule({ tools, choice, parallelCalls }: Conversation): string {
   return rules.filter(Boolean).join(' ');
 }
 
-function renderBlocks(messages: Message[], tag: string, missing: ReadonlySet<string>): string[] {
+function renderBlocks(messages: Message[], tag: string, missing: Missing): string[] {
   const block = (name: string, body: string, attributes = ''): string =>
     `<${name}-${tag}${attributes}>\n${body}\n</${name}-${tag}>`;
   let resultsInRow = 0;
@@ -99,26 +136,28 @@ function renderCall(call: ToolCall): string {
   return `{"name": ${JSON.stringify(TOOL_PREFIX + call.name)}, "arguments": ${json}}`;
 }
 
-function renderParts(parts: Part[], missing: ReadonlySet<string>): string {
+function renderParts(parts: Part[], missing: Missing): string {
   return parts.map((part) => (typeof part === 'string' ? part : describeFile(part, missing))).join('\n');
 }
 
 const NOUN = { image: 'An image', file: 'A file' } as const;
 const MISSING_NOTICE = ' is missing, and the model has not seen it: ';
 
-function describeFile(file: FilePart, missing: ReadonlySet<string>): string {
+function describeFile(file: FilePart, missing: Missing): string {
   if ('link' in file) return `[${NOUN[file.kind]} is missing here: it was a link, and links are not fetched.]`;
   if (missing.has(file.filename)) return `[${NOUN[file.kind]} is missing here: its upload failed.]`;
   return `[${file.kind === 'image' ? 'Image' : 'File'}: ${file.filename}, attached]`;
 }
 
 /** The files in the new messages, less those that the thread is known to have. */
-export function attachmentsToSend({ messages }: Conversation, seen: number): FilePart[] {
-  const fresh = filesOf(messages.slice(seen));
-  if (!fresh.length) return fresh;
-  const past = messages.slice(0, seen);
-  if (past.some((message) => message.role === 'assistant' && message.text.includes(MISSING_NOTICE))) return fresh;
-  const attached = new Set(uploadsOf(filesOf(past)).map(({ filename }) => filename));
+export function attachmentsToSend({ messages, transient = [] }: Conversation, update: ThreadUpdate): FilePart[] {
+  const fresh = filesOf([...update.messages, ...transient]);
+  const uploadFailed = (message: Message): boolean =>
+    message.role === 'assistant' && message.text.includes(MISSING_NOTICE);
+  if (!fresh.length || messages.some(uploadFailed)) return fresh;
+  const isFresh = new Set(fresh);
+  const earlier = filesOf(messages).filter((file) => !isFresh.has(file));
+  const attached = new Set(uploadsOf(earlier).map(({ filename }) => filename));
   return fresh.filter((file) => 'link' in file || !attached.has(file.filename));
 }
 
@@ -128,7 +167,7 @@ export function uploadsOf(files: FilePart[]): Extract<FilePart, { filename: stri
 }
 
 /** What the user is told when the model could not be shown every file. */
-export function missingNotice(files: FilePart[], missing: ReadonlySet<string>): string {
+export function missingNotice(files: FilePart[], missing: Missing): string {
   const notices = files.flatMap((file) => {
     if ('link' in file)
       return `[${NOUN[file.kind]}${MISSING_NOTICE}links and file ids are never fetched, so attach the file itself.]`;

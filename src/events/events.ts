@@ -16,7 +16,7 @@ export interface EventSummary {
   created_at: string;
 }
 
-export type WholeEvent = EventSummary & { response?: string; error?: string | null };
+export type WholeEvent = EventSummary & { response?: string; error?: string | null; end_confirmed?: false };
 
 export interface Claim {
   lease_id: string | null;

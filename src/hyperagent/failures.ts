@@ -1,7 +1,8 @@
-import { ourCommand } from '../base/advice.js';
+import { ourCommand, shellQuoted } from '../base/advice.js';
 import { BridgeError, hasCode, systemCode } from '../base/errors.js';
 import { isObject, parseJson } from '../base/json.js';
 import { LIMITS, MIB } from '../base/limits.js';
+import { MODEL_ID, type Model } from '../base/models.js';
 import { neverConnected } from '../base/network.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { safeQuote } from '../base/secrets.js';
@@ -15,10 +16,10 @@ export interface FailedReply {
   retryAfterMs?: number;
 }
 
-export const LOOK_FIRST = 'The message may have been billed, so it was not sent again. Send it again if you want to.';
+export const NOT_RESENT = 'The message may have been billed, so it was not sent again. Send it again if you want to.';
 
 /** The only answers to a billed call which show that its message was not taken. */
-export function showsNotTaken(reply: FailedReply): boolean {
+export function showsNotAccepted(reply: FailedReply): boolean {
   return [401, 402, 403, 404, 429].includes(reply.status) || leadsToLogin(reply);
 }
 
@@ -69,14 +70,40 @@ export function isCredentialFailure(thrown: unknown): thrown is BridgeError {
   return hasCode(thrown, 'cookies_missing', 'cookies_unreadable', 'session_expired', 'not_signed_in', 'bot_check');
 }
 
-export function noCredit(quote: string | undefined): BridgeError {
+function noCredit(quote: string | undefined): BridgeError {
   const reason = 'The Hyperagent account has no credit, or its payment failed.';
   return new BridgeError('no_credit', reason, 'Check its billing at hyperagent.com.', { quote });
 }
 
-/** Not if the words may be an echo of our own message. */
-export function saysPaymentFailed(text: string, sent = ''): boolean {
-  return text.includes('payment_failed') && !sent.includes('payment_failed');
+/** The failure that an error's `text` names by its code, unless that word may be an echo of the message `sent`. */
+export function namedFailure(text: string, quote: string | undefined, sent = ''): BridgeError | undefined {
+  const names = (code: string): boolean => text.includes(code) && !sent.includes(code);
+  if (names('payment_failed')) return noCredit(quote);
+  return names('model_unknown') ? new BridgeError('model_retired', 'Hyperagent has no such model.', '') : undefined;
+}
+
+/** Adds the model, and the command that mends it, to a `model_retired` error. */
+export function modelRetired({ alias, modelId }: Model, { billed }: BridgeError): BridgeError {
+  return new BridgeError(
+    'model_retired',
+    `Hyperagent does not know the model ${modelId}, which may have been retired.`,
+    `Point ${alias} at another with ${ourCommand(`models add ${alias} --id MODEL_ID`)}; its --help names some ids.`,
+    { billed },
+  );
+}
+
+export function wrongModel({ alias }: Model, running: string): BridgeError {
+  const id = MODEL_ID.test(running) ? shellQuoted(running) : 'MODEL_ID';
+  return new BridgeError(
+    'wrong_model',
+    `The thread runs on another model than ${alias}, so its turn was interrupted. It runs on`,
+    `Ask for that model or start a new thread. If ${alias} should be that model, run ${ourCommand(`models add ${alias} --id ${id}`)}.`,
+    { quote: running },
+  );
+}
+
+export function turnFailed(quote?: string): BridgeError {
+  return new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', NOT_RESENT, { quote });
 }
 
 export function threadGone(): BridgeError {
@@ -113,7 +140,8 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
   const { status, text } = reply;
   if (isWebPage(reply) && (status === 403 || status === 429 || status === 200)) return botCheck();
   const quote = isWebPage(reply) ? undefined : safeQuote(errorWords(parseJson(text)) || text, sent);
-  if (status === 402 || saysPaymentFailed(text, sent)) return noCredit(quote);
+  const named = status === 402 ? noCredit(quote) : namedFailure(text, quote, sent);
+  if (named) return named;
   if (status === 401 || status === 403 || leadsToLogin(reply)) return signedOut();
   if (status < 300) return apiChanged('its body is not what was expected');
   if (status < 400) return apiChanged(`it redirects (HTTP ${status}), and no redirect is followed`);
@@ -137,7 +165,7 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
 export function afterSending(thrown: unknown): BridgeError {
   const error = BridgeError.from(thrown);
   if (!isTransient(error)) return error.withBilled(true);
-  return new BridgeError('stream_broke', error.reason, LOOK_FIRST, { ...error, billed: true });
+  return new BridgeError('stream_broke', error.reason, NOT_RESENT, { ...error, billed: true });
 }
 
 function threadUnconfirmed({ reason, quote }: BridgeError): BridgeError {

@@ -4,7 +4,16 @@ import type { Settings } from '../profile/settings.js';
 import { isCredentialFailure } from './failures.js';
 import type { OfficialUpstream } from './official/official-upstream.js';
 import type { SessionUpstream } from './session/session-upstream.js';
-import type { ReportedUsage, Route, StoredTurn, Thread, Trace, TurnEvent, TurnRequest, Upstream } from './upstream.js';
+import type {
+  ReportedUsage,
+  Route,
+  StoredTurn,
+  Thread,
+  Trace,
+  TurnRequest,
+  Upstream,
+  UpstreamEvent,
+} from './upstream.js';
 
 /** The cookies don't work, and the message is known not to have been taken. */
 function closesSessionRoute(error: unknown): error is BridgeError {
@@ -40,7 +49,7 @@ export class Router implements Upstream {
     }
   }
 
-  async *turn(request: TurnRequest): AsyncGenerator<TurnEvent[], void> {
+  async *turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
     const { thread } = request;
     if (thread?.route && this.setting !== 'auto' && thread.route !== this.setting) {
       const reason = `The thread belongs to the ${thread.route} route, and HYPERAGENT_ROUTE is ${this.setting}.`;

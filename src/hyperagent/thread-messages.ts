@@ -1,18 +1,39 @@
 import { z } from 'zod';
 import { digestOf } from '../base/ids.js';
-import type { Mark, StoredTurn, Trace } from './upstream.js';
+import { parseJson } from '../base/json.js';
+import type { StoredTurn, Trace } from './upstream.js';
 
-export const messageSchema = z.object({
-  id: z.string().optional().catch(undefined),
-  role: z.string(),
-  content: z.string().catch(''),
-});
-export type ThreadMessage = z.output<typeof messageSchema>;
-
-/** How many of a thread's latest messages are read. */
+/** How many of a thread's latest messages the cookie route reads. */
 export const MESSAGE_WINDOW = 100;
 
-const PLACEHOLDER = /^\[\d+ tool calls?\]$/;
+/** What stands in `content` for a message with tools in it, such as `[2 tool calls]` or `[1 tool result]`. */
+const PLACEHOLDER = /^\[\d+ tool (?:call|result)s?(?:, \d+ tool (?:call|result)s?)*\]$/;
+
+const blocksSchema = z.preprocess(
+  (blocks) => (typeof blocks === 'string' ? parseJson(blocks) : blocks),
+  z.array(z.object({ type: z.string().catch(''), text: z.string().catch('') })).catch([]),
+);
+
+/** Where `content` is empty or a placeholder, the text is in the blocks, and the message is never the user's. */
+export const messageSchema = z
+  .object({
+    id: z.string().optional().catch(undefined),
+    role: z.string(),
+    content: z.string().catch(''),
+    contentBlocks: z.unknown().optional(),
+  })
+  .transform(({ id, role, content, contentBlocks }) => {
+    const key = id ?? digestOf(`${role}:${content}`).slice(0, 12);
+    const isPlaceholder = PLACEHOLDER.test(content.trim());
+    if (content.trim() && !isPlaceholder) return { id, key, role, content, usedTools: false };
+    const blocks = blocksSchema.parse(contentBlocks);
+    const usedTools = isPlaceholder || blocks.some(({ type }) => type.startsWith('tool'));
+    const texts = blocks.flatMap(({ type, text }) => (type === 'text' ? text : []));
+    return { id, key, role: usedTools && role === 'user' ? 'tool' : role, content: texts.join('\n\n'), usedTools };
+  });
+export type ThreadMessage = z.output<typeof messageSchema>;
+
+export const NO_REPLY: StoredTurn = { status: 'unknown', texts: [], usedTools: false, endsIn: 'nothing' };
 
 /** Of the whole message. Only its spacing may differ, since the service may trim it or change its line ends. */
 export function messageDigest(text: string): string {
@@ -20,49 +41,51 @@ export function messageDigest(text: string): string {
 }
 
 export function markOf(messages: ThreadMessage[]): string[] {
-  return messages.map(({ id, role, content }) => id ?? digestOf(`${role}:${content}`).slice(0, 12));
+  return messages.map(({ key }) => key);
 }
 
+const isUsers = ({ role }: ThreadMessage): boolean => role === 'user';
+
 /**
- * Both lists are windows on the end of a thread. Where repeats allow several alignments, the longest
+ * The mark and `messages` are both windows on the end of a thread. Where repeats allow several alignments, the longest
  * overlap is taken: it can miss a new message, but never takes an old one for new.
  */
-function messagesAfter(mark: Mark, messages: ThreadMessage[]): ThreadMessage[] {
-  if (mark === 'newest')
-    return messages.slice(
-      Math.max(
-        0,
-        messages.findLastIndex(({ role }) => role === 'user'),
-      ),
-    );
-  const now = markOf(messages);
-  for (let overlap = mark.length; overlap > 0; overlap--) {
-    if (mark.slice(-overlap).every((digest, at) => digest === now[at])) return messages.slice(overlap);
+function messagesAfter({ mark, laterMessages = 0 }: Trace, messages: ThreadMessage[]): ThreadMessage[] {
+  if (!mark) return [];
+  if (mark === 'newest') {
+    const own = messages.filter(isUsers).at(-1 - laterMessages);
+    return own ? messages.slice(messages.indexOf(own)) : laterMessages ? [] : messages;
   }
-  const known = new Set(mark);
+  for (let overlap = mark.length; overlap > 0; overlap--) {
+    if (mark.slice(-overlap).every((key, at) => key === messages[at]?.key)) return messages.slice(overlap);
+  }
   // Without an overlap, only ids can show that a message is new.
-  return messages.filter(({ id }) => !mark.length || (id !== undefined && !known.has(id)));
+  return messages.filter(({ id }) => !mark.length || (id !== undefined && !mark.includes(id)));
 }
 
 /** The turn that our own message began, or undefined while that message is not in the thread. */
-export function findTurn(messages: ThreadMessage[], { mark, digests }: Trace): StoredTurn | undefined {
-  const fresh = mark ? messagesAfter(mark, messages) : [];
-  const own = fresh.findIndex(({ role, content }) => role === 'user' && digests.includes(messageDigest(content)));
+export function findTurn(messages: ThreadMessage[], trace: Trace): StoredTurn | undefined {
+  const fresh = messagesAfter(trace, messages);
+  const own = fresh.findIndex((message) => isUsers(message) && trace.digests.includes(messageDigest(message.content)));
   // A turn of very many steps pushes our own message out of the window. Only ids show that all of these are new.
-  const fillsWindow = fresh.length >= MESSAGE_WINDOW && fresh.every(({ id, role }) => id && role !== 'user');
-  return own === -1 && !fillsWindow ? undefined : turnAtStartOf(fresh.slice(own + 1));
+  const fillsWindow = fresh.length >= MESSAGE_WINDOW && fresh.every((message) => message.id && !isUsers(message));
+  if (own === -1 && !fillsWindow) return undefined;
+  const turn = readTurn(fresh.slice(own + 1));
+  if (fresh[own - 1]?.role !== 'user') return turn;
+  // Somebody else's message got in just before ours, so its answer comes first. Only a second text can be ours.
+  return { ...turn, texts: turn.texts.slice(1).slice(-1), endsIn: 'other', wasQueued: true };
 }
 
-/** Reads the messages that follow a user's message, up to the next one. */
-export function turnAtStartOf(later: ThreadMessage[]): StoredTurn {
-  const nextTurn = later.findIndex(({ role }) => role === 'user');
+/** Reads the messages that follow a user's message. The turn is over if another user's message has come since. */
+export function readTurn(later: ThreadMessage[]): StoredTurn {
+  const nextTurn = later.findIndex(isUsers);
   const steps = later.slice(0, nextTurn === -1 ? undefined : nextTurn);
-  const isPlaceholder = ({ content }: ThreadMessage): boolean => PLACEHOLDER.test(content.trim());
-  const said = steps.filter((step) => step.role === 'assistant' && step.content.trim() && !isPlaceholder(step));
+  const said = steps.filter(({ role, content }) => role === 'assistant' && content.trim());
+  const last = steps.findLast(({ content, usedTools }) => usedTools || content.trim());
   return {
+    status: nextTurn === -1 ? 'unknown' : 'over',
     texts: said.map(({ content }) => content),
-    usedTools: steps.some(isPlaceholder),
-    endsInText: said.length > 0 && said.at(-1) === steps.findLast(({ content }) => content.trim()),
-    isOver: nextTurn !== -1,
+    usedTools: steps.some(({ usedTools }) => usedTools),
+    endsIn: last && last === said.at(-1) ? 'text' : steps.length ? 'other' : 'nothing',
   };
 }

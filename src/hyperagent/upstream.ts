@@ -1,4 +1,5 @@
 import type { ModelAtEffort } from '../base/models.js';
+import type { TokenCounts } from '../conversation/conversation.js';
 
 export type Route = 'session' | 'official';
 
@@ -21,8 +22,8 @@ export interface Attachment {
 }
 
 /**
- * How to tell our message from an earlier one with the same text: a digest for each of the thread's latest messages
- * before it. `newest` will do where nobody else writes to the thread and our previous message was different.
+ * Where the thread ended before our message, which tells that message from an earlier one with the same text: an id or
+ * digest for each of the latest messages. `newest` will do in a private thread whose previous message was different.
  */
 export type Mark = string[] | 'newest';
 
@@ -30,8 +31,10 @@ export type Mark = string[] | 'newest';
 export interface Trace {
   /** Of the message, in each form in which it may have gone. */
   digests: string[];
-  /** Null if the thread could not be read before the message left. */
+  /** Null if no stored answer could be told from somebody else's. */
   mark: Mark | null;
+  /** How many messages we have sent to the thread since. */
+  laterMessages?: number;
 }
 
 export interface TurnRequest {
@@ -46,8 +49,10 @@ export interface TurnRequest {
   attachments?: Attachment[];
   /** The message, given the names of the attachments that could not be uploaded. */
   compose(missing: ReadonlySet<string>): string;
-  /** Whether the thread may already end in a message with this digest. Finding out costs a call. */
-  mayRepeat(digest: string): boolean;
+  /** The provider made the thread, so nobody else writes to it. */
+  isPrivate: boolean;
+  /** The digest of our previous message to the thread. In a private thread, give it only if its turn ended normally. */
+  previousDigest?: string;
   signal: AbortSignal;
 }
 
@@ -60,43 +65,60 @@ export interface Sending {
   missing: ReadonlySet<string>;
 }
 
-export type TurnEvent =
+export type UpstreamEvent =
   /** The thread, as soon as it has an id and whenever more is known of it. */
   | { type: 'thread'; thread: Thread }
   /** The message leaves once this event has been handled. */
   | Sending
-  | { type: 'taken' }
+  | { type: 'accepted' }
+  /** The route has no stream, so the answer has to be read from the thread. */
+  | { type: 'unstreamed' }
+  /** The id of the model that really runs. */
+  | { type: 'model'; modelId: string }
   | { type: 'text' | 'reasoning' | 'question'; text: string }
   | { type: 'remote_tool' };
 
 /** What a thread holds of the turn that our message began. */
 export interface StoredTurn {
+  /**
+   * `queued`: the turn that runs may be somebody else's. `idle`: the thread is at rest, as it also is between two steps
+   * on the official route. `unknown`: Hyperagent does not say.
+   */
+  status: 'queued' | 'running' | 'idle' | 'over' | 'failed' | 'unknown';
   /** The assistant's messages, oldest first. */
   texts: string[];
   usedTools: boolean;
-  /** The last thing in the turn is one of `texts`, and not a tool's placeholder. */
-  endsInText: boolean;
-  /** Known to be over. On the cookie route, only another user message shows that. */
-  isOver: boolean;
+  /** What the turn's last message is. */
+  endsIn: 'text' | 'other' | 'nothing';
+  /** Somebody else's message got in just before ours. */
+  wasQueued?: boolean;
 }
 
 export interface ReportedUsage {
-  tokens?: { input: number; output: number };
+  /** Of the thread's latest model call, which may belong to the turn before. */
+  tokens?: TokenCounts;
   /** For the whole thread so far. */
   totalUsd?: number;
 }
 
 export interface Upstream {
   /**
-   * Sends one message, once. Events come a network read at a time. It returns only when the turn is complete;
-   * otherwise it throws, and the error's `billed` tells whether the message may have been taken.
+   * Sends one message, once, when the thread is at rest. Events come a network read at a time. It returns when the stream
+   * is complete; otherwise it throws, and the error's `billed` tells whether the message may have been accepted.
    */
-  turn(request: TurnRequest): AsyncGenerator<TurnEvent[], void>;
+  turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void>;
   /** Undefined while the message is not in the thread. */
   storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
   interrupt(thread: Thread): Promise<void>;
   discard(thread: Thread): Promise<void>;
+}
+
+/** How `doctor --live` learns what the real API is like. No name holds an id. */
+export interface ApiObserver {
+  onAssumption?(name: string, held: boolean): void;
+  /** Gets each reply and frame as it came. */
+  onReply?(name: string, value: unknown): void;
 }
 
 /** For a route or a size where the thread's own field cannot carry the system prompt. */

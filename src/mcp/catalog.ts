@@ -8,7 +8,9 @@ import { MINUTE, SECOND } from '../base/time.js';
 import { clientName } from '../clients/caller.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isServerError, type OfficialClient } from '../hyperagent/official/official-client.js';
-import { bookTurn, type TurnParts } from '../turns/turn.js';
+import { Booking } from '../turns/booking.js';
+import type { Entry } from '../turns/books.js';
+import type { TurnParts } from '../turns/turn.js';
 import type { Catalog } from './mirror.js';
 import { type Call, errorResult } from './tool.js';
 
@@ -21,20 +23,17 @@ export class OfficialCatalog implements Catalog {
 
   /** Made once: any of these tools may be billed. */
   async call(name: string, args: JsonObject, { signal, host }: Call): Promise<CallToolResult> {
-    const { official, store, books, clock } = this.parts;
-    let turnId: number | undefined;
-    const close = (outcome: 'completed' | 'failed' | 'unsure' | undefined): void => {
-      const [id, end] = [turnId, outcome && { outcome, at: clock.now(), outputTokens: 0, savedTokens: 0 }];
-      if (id !== undefined) void store.writeEventually(() => (end ? books.close(id, end) : books.withdraw(id)));
-    };
+    const booking = new Booking(this.parts);
     try {
-      turnId = await this.#bookIfBilled(name, args, host);
+      const entry = billedEntry(name, args, host);
+      if (entry) await booking.open(entry);
       const request = { method: 'tools/call', params: { name, arguments: args } } as const;
-      const result = (await official.request(request, signal, 30 * MINUTE)) as CallToolResult;
-      close(result.isError ? 'failed' : 'completed');
+      const result = (await this.parts.official.request(request, signal, 30 * MINUTE)) as CallToolResult;
+      booking.close({ outcome: result.isError ? 'failed' : 'completed' });
       return result;
     } catch (error) {
-      close(isServerError(error) ? 'failed' : error instanceof BridgeError && !error.billed ? undefined : 'unsure');
+      if (error instanceof BridgeError && !error.billed) booking.cancel();
+      else booking.close({ outcome: isServerError(error) ? 'failed' : 'unsure' });
       if (!isServerError(error)) return errorResult(error);
       // The host's SDK puts its own "MCP error" before the message.
       const message = redact(error.message.replace(/^MCP error -?\d+: /, ''));
@@ -59,29 +58,21 @@ export class OfficialCatalog implements Catalog {
     if (!isDeepStrictEqual([...tools.values()], this.known()))
       await store.write(() => store.setFact('catalog', [...tools.values()]));
   }
+}
 
-  /** The two tools that are known to start a turn count, and so does any newer one that takes a message. */
-  async #bookIfBilled(
-    name: string,
-    { message, threadId }: JsonObject,
-    host: string | undefined,
-  ): Promise<number | undefined> {
-    if (name !== 'create_thread' && name !== 'send_message' && typeof message !== 'string') return undefined;
-    const thread = typeof threadId === 'string' ? { id: threadId.slice(0, 200) } : undefined;
-    const entry = {
-      model: 'agent',
-      effort: 'agent',
-      client: clientName(host),
-      kind: 'catalog',
-      route: 'official',
-      thread,
-    } as const;
-    return bookTurn(this.parts, {
-      ...entry,
-      whyNew: thread ? undefined : 'first_message',
-      inputTokens: estimateText(String(message ?? '')),
-    });
-  }
+/** The two tools that are known to start a turn are booked, and so is any newer one that takes a message. */
+function billedEntry(name: string, { message, threadId }: JsonObject, host: string | undefined): Entry | undefined {
+  if (name !== 'create_thread' && name !== 'send_message' && typeof message !== 'string') return undefined;
+  const thread = typeof threadId === 'string' ? { id: threadId.slice(0, 200) } : undefined;
+  return {
+    model: { alias: 'agent', effort: 'agent' },
+    client: clientName(host),
+    kind: 'catalog',
+    route: 'official',
+    thread,
+    whyNew: thread ? undefined : 'first_message',
+    inputTokens: estimateText(String(message ?? '')),
+  };
 }
 
 /** One odd tool would make a host's SDK reject the whole list. */

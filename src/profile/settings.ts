@@ -39,7 +39,7 @@ const schema = z.object({
   HYPERAGENT_PROVIDER_PORT: wholeNumber(1, 65535).optional(),
   HYPERAGENT_PROVIDER_DEBUG: z.stringbool('must be 1 or 0').default(false),
   HYPERAGENT_API_KEY: accessKey.optional(),
-  HYPERAGENT_THREAD_IDLE_SECONDS: wholeNumber(0, 2_592_000).default(900),
+  HYPERAGENT_THREAD_IDLE_SECONDS: wholeNumber(0, 2_592_000).default(3600),
   HYPERAGENT_RECOVERY_SECONDS: wholeNumber(0, 3600).default(600),
   HYPERAGENT_EFFORT: z.string().toLowerCase().pipe(z.enum(EFFORTS, 'must be low, medium, high or max')).default('max'),
   HYPERAGENT_DAILY_USD: dollarAmount.optional(),

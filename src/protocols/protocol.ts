@@ -27,6 +27,8 @@ export interface Exchange {
   maxTokens?: number;
   conversation: Conversation;
   isStreamed: boolean;
+  /** Reasoning has a field of its own. Elsewhere a program would take reasoning after the text for the answer. */
+  keepsReasoningApart?: boolean;
   stream(answerId: string): StreamWriter;
   /** The JSON text of a reply that is not streamed. */
   whole(answerId: string, answer: WholeAnswer): string;

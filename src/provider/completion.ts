@@ -1,49 +1,57 @@
-import { pause } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
 import { digestOf } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
-import type { Log } from '../base/log.js';
+import { type Log, logFailure } from '../base/log.js';
 import type { ModelAtEffort } from '../base/models.js';
+import { backoffMs, retry } from '../base/retry.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
-import type { Ask, Conversation, Draft, TokenCounts } from '../conversation/conversation.js';
-import { type Accepted, type Fault, judge, repairMessage, type Situation } from '../conversation/judge.js';
-import { markersOf } from '../conversation/markers.js';
-import { isPlainRequest } from '../conversation/plain-request/index.js';
-import { endsInCall } from '../conversation/read-reply.js';
+import {
+  type Conversation,
+  type Draft,
+  type Intent,
+  mentions,
+  type Reply,
+  type TokenCounts,
+} from '../conversation/conversation.js';
+import { type Accepted, expectsCall, type Fault, judge, repairMessage, type Situation } from '../conversation/judge.js';
+import { receiptOf } from '../conversation/receipt.js';
+import { remainderAfter } from '../conversation/remainder.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
-import { StopCutter } from '../conversation/stop-sequences.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
 import { isCredentialFailure, isTransient } from '../hyperagent/failures.js';
-import { emptyTurn, Turn, type TurnMessage, type TurnParts, type TurnResult } from '../turns/turn.js';
-import type { Answer } from './answer.js';
-import { answersDiffer } from './listener.js';
-import type { SentMessage } from './open-requests.js';
+import { emptyTurn, Turn, type TurnEvent, type TurnMessage, type TurnParts } from '../turns/turn.js';
+import type { OpenRequest } from './open-request.js';
 import { ReplyText } from './reply-text.js';
-import type { ThreadHold } from './thread-hold.js';
+import type { RequestRecords } from './request-records.js';
+import type { SentTurn } from './retry-policy.js';
+import { answersDiffer } from './subscription.js';
+import type { ThreadLease } from './thread-lease.js';
 
 /** How long a reply waits for Hyperagent's token counts. */
 const COUNTS_WAIT_MS = 300;
 const LONGEST_REPAIR_WAIT_MS = MINUTE;
 
-const WAITING_NOTICE = {
-  broken:
-    "\n[The stream from Hyperagent broke. The bridge is waiting for the answer to appear in the turn's thread.]\n",
-  silent: "\n[Hyperagent has been silent for two minutes. The bridge is waiting, and watches the turn's thread too.]\n",
+const RECOVERY_NOTICE = {
+  broken: "The stream from Hyperagent broke. The bridge is waiting for the answer to appear in the turn's thread.",
+  silent: "Hyperagent has been silent for two minutes. The bridge is waiting, and watches the turn's thread too.",
+  unconfirmed: 'The answer was read from its thread, and Hyperagent did not confirm its end. It may be incomplete.',
 };
+
+export type CompletionParts = TurnParts & { requestRecords: RequestRecords; log: Log };
 
 export interface CompletionJob {
   model: ModelAtEffort;
   conversation: Conversation;
-  ask: Ask;
+  intent: Intent;
   client: string;
-  /** The text that the client has from an earlier connection. */
-  heard: string;
-  hold: ThreadHold;
-  answer: Answer;
+  showsReceipt: boolean;
+  request: OpenRequest;
+  lease: ThreadLease;
+  /** The text that the client has from an earlier connection, when its turn is recovered. */
+  received: string;
+  /** The fingerprint that the client's history will have with this reply. */
+  historyWith(reply: Reply): string;
   recoveryMs: number;
-  signal: AbortSignal;
-  /** Hears of each turn before it is sent. */
-  onTurn(turn: Turn): void;
 }
 
 /** One request from top to bottom: render, send, read, judge, repair once, reply. */
@@ -51,197 +59,238 @@ export class Completion {
   readonly #text: ReplyText;
   readonly #turns: Turn[] = [];
   readonly #deadline: number;
-  #missing: ReadonlySet<string> = new Set();
   #historyEstimate: number | undefined;
 
   constructor(
-    private readonly parts: TurnParts & { log: Log },
+    private readonly parts: CompletionParts,
     private readonly job: CompletionJob,
   ) {
-    this.#text = new ReplyText(job.answer, job.conversation);
+    this.#text = new ReplyText(job.request.answer, job.conversation);
     this.#deadline = parts.clock.now() + LIMITS.completionMinutes * MINUTE;
   }
 
-  /** Never rejects: a failure goes into the answer. */
+  /** Fills in the request's answer, or throws. The lease has its thread by now. */
   async run(): Promise<void> {
-    const { hold, answer, model, client } = this.job;
+    const { request, lease, model, client } = this.job;
+    const { record, answer } = request;
     const startedAt = this.parts.clock.now();
-    try {
-      const { calls: made, hasDroppedCalls } = await this.#acceptedReply();
-      const { shown, stoppedBy } = this.#text;
-      const idOf = (place: number): string =>
-        Buffer.from(digestOf(`${hold.id} ${place}`), 'base64url').toString('hex', 0, 12);
-      const calls = stoppedBy ? [] : made.map((call, place) => ({ ...call, id: idOf(place) }));
-      // A thread that said more than the client got has another history.
-      if (!stoppedBy && !hasDroppedCalls) hold.goOnFrom({ role: 'assistant', text: shown, calls });
-      const tokens = await this.#tokens();
-      answer.add({ type: 'done', calls, tokens, stoppedBy });
-      const fields = {
-        model: model.alias,
-        effort: model.effort,
-        client,
-        tokens_in: tokens.input,
-        tokens_out: tokens.output,
-      };
-      const ms = this.parts.clock.now() - startedAt;
-      // After the reply has gone out.
-      setImmediate(() =>
-        this.parts.log.info('Answered', { ...fields, reused: !hold.whyNew, why_not: hold.whyNew, ms }),
-      );
-    } catch (thrown) {
-      const error = BridgeError.from(thrown);
-      const billed = this.#turns.filter(({ id }) => id !== undefined);
-      const mayBeRunning = billed.some((turn) => turn.mayBeRunning);
-      // At a shutdown the turn goes on, and the next process answers the retry from its thread.
-      if (!billed.length) hold.giveBack();
-      else if (error.code !== 'shutting_down')
-        hold.discard(error.code === 'cancelled' ? 'dropped' : 'failed', mayBeRunning);
-      answer.fail(error.withBilled(billed.length > 0));
-    }
+    const verdict = await this.#acceptedReply();
+    const { stoppedBy } = this.#text;
+    // The ids come from the record's, so that a retry gets the same ones after a restart.
+    const idOf = (place: number): string =>
+      Buffer.from(digestOf(`${record.id} ${place}`), 'base64url').toString('hex', 0, 12);
+    const calls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
+    const tokens = await this.#tokens();
+    if (!calls.length) this.#addReceipt();
+    answer.add({ type: 'done', calls, tokens, stoppedBy });
+
+    const reply: Reply = { role: 'assistant', text: answer.text, calls };
+    // A thread that said more than the client got has another history.
+    if (stoppedBy || verdict.hasDroppedCalls) lease.retire();
+    else if (mentions([reply], lease.tag)) lease.retire('tag_in_message');
+    else lease.release(this.job.historyWith(reply));
+
+    const fields = {
+      model: model.alias,
+      effort: model.effort,
+      client,
+      tokens_in: tokens.input,
+      tokens_out: tokens.output,
+    };
+    const ms = this.parts.clock.now() - startedAt;
+    setImmediate(() =>
+      this.parts.log.info('Answered', { ...fields, reused: !lease.whyNew, why_not: lease.whyNew, ms }),
+    );
+  }
+
+  /** Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. */
+  async cleanUp(error: BridgeError): Promise<void> {
+    const { lease, request } = this.job;
+    if (!request.record.turn) return lease.restore();
+    // At a shutdown the turn goes on, and the next process answers the retry from its thread.
+    if (error.code === 'shutting_down' || !lease.isHeld) return;
+    const turn = this.#turns.findLast(({ isBilled }) => isBilled);
+    // This needs no database, so it works while that is locked or full.
+    const hasStopped = await turn?.interrupt().then(
+      () => true,
+      (failure) => logFailure(this.parts.log, 'A turn could not be interrupted', failure),
+    );
+    const isThreadSound =
+      ['cancelled', 'no_local_call', 'bad_json_output', 'budget_reached'].includes(error.code) ||
+      // A thread that fails twice in a row may be broken for good.
+      (error.code === 'turn_failed' && lease.update.note !== 'cut');
+    if (hasStopped && turn?.isAccepted && isThreadSound) lease.release(null);
+    else lease.retire('turn_failed', !hasStopped);
   }
 
   async #acceptedReply(): Promise<Accepted> {
-    const { conversation, ask, hold } = this.job;
-    const left = await hold.acquire(conversation);
-    const plainRequest = isPlainRequest(ask, conversation.tools);
-    const holdsProse = plainRequest || conversation.choice !== 'auto' || conversation.format !== undefined;
-    let draft = await (left ? this.#resume(left, holdsProse) : this.#firstTurn(holdsProse));
-    if (!draft.text.trim() && !draft.questions.length && !conversation.tools.length) throw emptyTurn();
+    const { conversation, intent, lease, request } = this.job;
+    const { choice, format, prefill, tools } = conversation;
+    const sent = request.record.turn;
+    // Prose that may have to be taken back, or cut at its start, is not streamed.
+    const holdsProse =
+      expectsCall(intent, conversation) || choice !== 'auto' || format !== undefined || prefill !== undefined;
+    let draft = await (sent ? this.#recover(sent, holdsProse) : this.#firstTurn(holdsProse));
+    if (!draft.text.trim() && !draft.questions.length && !tools.length && !prefill) throw emptyTurn();
 
-    const situation: Situation = { conversation, ask, tag: hold.tag, plainRequest };
-    let verdict = this.#judge(draft, { ...situation, repairing: left?.repairing });
-    if ('problem' in verdict && !left?.repairing) {
-      draft = await this.#repair(repairMessage(verdict, situation), verdict.kind);
-      verdict = this.#judge(draft, { ...situation, repairing: verdict.kind });
+    const situation: Situation = { conversation, intent, tag: lease.tag };
+    let verdict = judge(draft, { ...situation, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
+    if ('problem' in verdict && !sent?.repairing) {
+      // A model that wrote no call in our form may have lost the contract when Hyperagent compacted its thread.
+      const needsBriefing = lease.update.hasContract || sent !== null;
+      draft = await this.#repair(
+        repairMessage(verdict, situation, needsBriefing && !draft.text.includes(`call-${lease.tag}`)),
+        verdict.kind,
+      );
+      verdict = judge(draft, { ...situation, repairing: verdict.kind, hasStopped: !!this.#text.stoppedBy });
     }
     if ('problem' in verdict) throw unrepaired(verdict);
     this.#text.finish(verdict, draft.questions);
     return verdict;
   }
 
-  /** The first turn is paid for, so a refusal that cost nothing is waited out. */
-  async #repair(message: string, kind: Fault['kind']): Promise<Draft> {
-    for (let wait = SECOND; ; wait *= 2) {
-      try {
-        return this.#checked(await this.#newTurn(true, kind).send(this.#message(() => message, estimateText(message))));
-      } catch (thrown) {
-        const error = BridgeError.from(thrown);
-        const mayPass = !error.billed && (isTransient(error) || hasCode(error, 'store_failed'));
-        if (!mayPass || Math.max(wait, error.retryAfterMs) > LONGEST_REPAIR_WAIT_MS) throw thrown;
-        await pause(this.parts.clock, Math.max(wait, error.retryAfterMs), this.job.signal);
-      }
-    }
-  }
-
-  /** What follows a stop sequence was never said, so it can be neither a call nor a fault. */
-  #judge(draft: Draft, situation: Situation): Accepted | Fault {
-    const { stopSequences, format } = situation.conversation;
-    if (format || !stopSequences.length) return judge(draft, situation);
-    const cutter = new StopCutter(stopSequences);
-    const said = cutter.feed(draft.text.split(markersOf(situation.tag).callOpen, 1)[0] ?? '') + cutter.end();
-    if (!cutter.stoppedBy) return judge(draft, situation);
-    const verdict = judge({ ...draft, text: said }, situation);
-    if (!('problem' in verdict)) return { ...verdict, prose: verdict.prose + cutter.stoppedBy };
-    return this.#text.stoppedBy || !said.trim() ? { prose: said + cutter.stoppedBy, calls: [] } : verdict;
-  }
-
-  /** A claimed thread that turns out to be gone or out of reach has taken nothing, so a new one may take over. */
+  /** A claimed thread that turns out to be gone or out of reach has accepted nothing, so a new one may take over. */
   async #firstTurn(holdsProse: boolean): Promise<Draft> {
-    const { conversation, hold } = this.job;
-    const compose = (missing: ReadonlySet<string>): string =>
-      renderMessage({ conversation, tag: hold.tag, seen: hold.seen, missing });
-    const attachments = uploadsOf(attachmentsToSend(conversation, hold.seen));
-    const message = { ...this.#message(compose, this.#unseenTokens()), attachments, whyNew: hold.whyNew };
+    const { conversation, lease } = this.job;
+    const files = attachmentsToSend(conversation, lease.update);
+    const message = {
+      compose: (missing: ReadonlySet<string>): string => renderMessage(conversation, lease.update, lease.tag, missing),
+      attachments: uploadsOf(files),
+      whyNew: lease.whyNew,
+      inputTokens: this.#newTokens(),
+    };
     try {
-      return this.#checked(await this.#newTurn(holdsProse).send(message));
+      return await this.#send(message, holdsProse, (missing) => ({ notice: missingNotice(files, missing) }));
     } catch (error) {
       const isGone = hasCode(error, 'thread_gone', 'api_changed');
       const isLockedOut = isCredentialFailure(error) || hasCode(error, 'other_account');
-      if (!hold.seen || BridgeError.from(error).billed || !(isGone || isLockedOut)) throw error;
-      hold.startOver(isGone ? 'thread_gone' : 'credentials_changed');
+      if (lease.whyNew || BridgeError.from(error).billed || !(isGone || isLockedOut)) throw error;
+      lease.startOver(isGone ? 'thread_gone' : 'credentials_changed');
       return this.#firstTurn(holdsProse);
     }
   }
 
-  async #resume({ turnId, trace, label, missing, repairing }: SentMessage, holdsProse: boolean): Promise<Draft> {
-    const { store, books } = this.parts;
-    this.#missing = new Set(missing);
-    store.writeEventually(() => books.countJoin(turnId));
-    // The turn before a repair can't be read again, so what the client has of it stands.
-    if (repairing && this.job.heard) this.#text.startWith(this.job.heard);
-    return this.#checked(await this.#newTurn(holdsProse || !!repairing, repairing).resume(turnId, trace, label));
-  }
-
-  #message(compose: TurnMessage['compose'], inputTokens: number): TurnMessage {
-    const { hold } = this.job;
-    return {
-      label: this.#label(),
-      compose,
-      mayRepeat: (digest) => hold.mayRepeat(digest),
-      whyNew: undefined,
-      inputTokens,
+  /** The first turn is paid for, so a refusal that cost nothing is waited out. */
+  #repair(text: string, repairing: Fault['kind']): Promise<Draft> {
+    const { record, signal } = this.job.request;
+    const message = { compose: () => text, whyNew: undefined, inputTokens: estimateText(text) };
+    const details = { notice: record.turn?.notice ?? '', repairing };
+    const delayMs = (error: BridgeError, attempt: number): number | undefined => {
+      const wait = Math.max(backoffMs(attempt, SECOND, Number.POSITIVE_INFINITY), error.retryAfterMs);
+      const mayPass = !error.billed && (isTransient(error) || error.code === 'store_failed');
+      return mayPass && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
     };
+    return retry(() => this.#send(message, true, () => details), { delayMs, signal, clock: this.parts.clock });
   }
 
-  #label(): string {
-    return `hyperagent-svc ${this.job.hold.id}`;
+  async #send(
+    message: Pick<TurnMessage, 'compose' | 'attachments' | 'whyNew' | 'inputTokens'>,
+    holdsProse: boolean,
+    detailsOf: (missing: ReadonlySet<string>) => Pick<SentTurn, 'notice' | 'repairing'>,
+  ): Promise<Draft> {
+    const { store, requestRecords } = this.parts;
+    const { model, client, lease, request } = this.job;
+    const { record } = request;
+    const earlier = { turn: record.turn, digest: lease.previousDigest };
+    const turn = this.#newTurn(holdsProse);
+    const events = turn.send({
+      ...message,
+      model,
+      client,
+      kind: earlier.turn ? 'repair' : 'completion',
+      label: labelOf(request),
+      previousDigest: earlier.digest,
+      record: (id, { route, thread, trace, missing }) => {
+        record.turn = { id, route, trace, ...detailsOf(missing) };
+        record.threadId = thread?.id ?? null;
+        requestRecords.save(record);
+        lease.recordMessage(id, trace.digests[0]);
+      },
+    });
+    try {
+      return await this.#follow(turn, events);
+    } finally {
+      if (!turn.isBilled && record.turn !== earlier.turn) {
+        record.turn = earlier.turn;
+        void store.writeEventually(() => {
+          if (!earlier.turn) return requestRecords.delete(record.id);
+          requestRecords.save(record);
+          lease.recordMessage(earlier.turn.id, earlier.digest);
+        });
+      }
+    }
   }
 
-  #newTurn(holdsProse: boolean, repairing?: Fault['kind']): Turn {
-    const { model, conversation, client, hold, answer, recoveryMs, signal } = this.job;
-    const text = this.#text;
-    text.beginTurn(hold.tag, holdsProse);
-    const turn = new Turn(
-      this.parts,
-      {
-        ...{ model, client, recoveryMs, signal, thread: hold.thread, deadline: this.#deadline, timeIsUp },
-        kind: repairing ? 'repair' : 'completion',
-        isComplete: (stored) => endsInCall(stored, hold.tag),
-        savedTokens: () => (repairing ? 0 : this.#historyTokens() - this.#unseenTokens()),
-      },
-      {
-        thread: (thread) => hold.follow(thread),
-        booking: (turnId, { thread, trace, missing }) => {
-          if (!repairing) this.#missing = missing;
-          hold.noteSending(thread, {
-            turnId,
-            trace,
-            label: this.#label(),
-            seen: hold.seen,
-            missing: [...this.#missing],
-            repairing,
-          });
-        },
-        doubt: () => {
-          answer.isInDoubt = !answer.events.length;
-        },
-        taken: () => text.open(missingNotice(attachmentsToSend(conversation, hold.seen), this.#missing)),
-        text: (piece) => text.feed(piece),
-        reasoning: (piece) => answer.add({ type: 'reasoning', text: piece }),
-        remoteTool: () => conversation.tools.length && text.holdBack(),
-        waiting: (cause) => answer.add({ type: 'reasoning', text: WAITING_NOTICE[cause] }),
-      },
-    );
+  #recover({ id, trace, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
+    const { request, lease, received } = this.job;
+    const laterMessages = lease.thread && !lease.isHeld ? this.parts.books.turnsSince(id, lease.thread.id) : 0;
+    // The turn before a repair can't be read again, so what the client has of it stands.
+    if (repairing && received) this.#text.startWith(received);
+    const turn = this.#newTurn(holdsProse || repairing !== undefined);
+    return this.#follow(turn, turn.resume(id, { ...trace, laterMessages }, labelOf(request)));
+  }
+
+  #newTurn(holdsProse: boolean): Turn {
+    const { lease, request, recoveryMs } = this.job;
+    const isFirst = !request.record.turn;
+    this.#text.beginTurn(lease.tag, holdsProse);
+    const turn = new Turn(this.parts, {
+      thread: lease.thread,
+      isPrivate: true,
+      deadline: this.#deadline,
+      timeoutError,
+      recoveryMs,
+      signal: request.signal,
+      savedTokens: () => (isFirst ? this.#historyTokens() - this.#newTokens() : 0),
+    });
     this.#turns.push(turn);
-    this.job.onTurn(turn);
     return turn;
   }
 
-  /** A stored answer may replace the streamed one only if the client has none of that. */
-  #checked(result: TurnResult): Draft {
+  async #follow(turn: Turn, events: AsyncIterable<TurnEvent>): Promise<Draft> {
+    const { store, requestRecords } = this.parts;
+    const { conversation, lease, request } = this.job;
+    const { record, answer } = request;
+    for await (const event of events) {
+      if (event.type === 'text') this.#text.feed(event.text);
+      else if (event.type === 'reasoning') answer.add(event);
+      else if (event.type === 'accepted') this.#text.open(record.turn?.notice ?? '');
+      else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack();
+      else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
+      else if (event.type === 'recovery')
+        answer.add({ type: 'reasoning', text: `\n[${RECOVERY_NOTICE[event.stage]}]\n` });
+      else if (event.type === 'thread') {
+        lease.follow(event.thread);
+        // The official route tells a thread's id only after its first message.
+        const wasUnknown = record.turn && record.threadId === null && !request.signal.aborted;
+        record.threadId = event.thread.id;
+        if (wasUnknown) void store.writeEventually(() => requestRecords.save(record));
+      }
+    }
+    const { result } = turn;
+    // A stored answer may replace the streamed one only if the client has none of that.
     if (result.differs && this.#text.passed) throw answersDiffer();
-    return result;
+    const { prefill } = conversation;
+    return prefill ? { ...result, text: remainderAfter(prefill, result.text) ?? result.text } : result;
   }
 
-  /** Counted once, and on a reused thread only after the reply: it reads the whole history. */
+  #addReceipt(): void {
+    const { conversation, intent, showsReceipt, request } = this.job;
+    if (!showsReceipt || !conversation.tools.length) return;
+    const lines = [receiptOf(intent), this.parts.budget.warning()].filter(Boolean);
+    const gap = request.answer.events.some(({ type }) => type === 'reasoning') ? '\n\n' : '';
+    request.answer.add({ type: 'reasoning', text: `${gap}[${lines.join(' ')}]` });
+  }
+
+  /** Counted once, and on a reused thread only after the reply, since it reads the whole history. */
   #historyTokens(): number {
     this.#historyEstimate ??= estimateHistory(this.job.conversation);
     return this.#historyEstimate;
   }
 
-  #unseenTokens(): number {
-    const { conversation, hold } = this.job;
-    return hold.seen ? estimateMessages(conversation.messages.slice(hold.seen)) : this.#historyTokens();
+  #newTokens(): number {
+    const { whyNew, update } = this.job.lease;
+    return whyNew ? this.#historyTokens() : estimateMessages(update.messages);
   }
 
   /** Clients compact by the input count, so it stands for the whole conversation. */
@@ -250,26 +299,29 @@ export class Completion {
     const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens));
     const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
     return {
+      ...counted,
       input: Math.max(counted?.input ?? 0, this.#historyTokens()),
       output: earlier + (counted?.output || last.estimatedOutput),
     };
   }
 }
 
-function timeIsUp(): BridgeError {
+function labelOf({ record }: OpenRequest): string {
+  return `hyperagent-svc ${record.id}`;
+}
+
+function timeoutError(): BridgeError {
   const reason = `The turn ran for ${LIMITS.completionMinutes} minutes, which is the limit, and was interrupted.`;
   return new BridgeError('time_limit', reason, 'Ask for less at a time.');
 }
 
 function unrepaired({ kind, problem }: Fault): BridgeError {
-  const [code, reason] =
-    kind === 'json'
-      ? (['bad_json_output', 'The model gave no JSON that fits the format, even after a second try.'] as const)
-      : ([
-          'no_local_call',
-          'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.',
-        ] as const);
-  return new BridgeError(code, reason, 'Ask again, perhaps in other words or with the other model.', {
-    quote: problem,
-  });
+  const [nextStep, details] = ['Ask again, perhaps in other words or with another model.', { quote: problem }];
+  if (kind === 'json') {
+    const reason = 'The model gave no JSON that fits the format, even after a second try.';
+    return new BridgeError('bad_json_output', reason, nextStep, details);
+  }
+  const reason =
+    'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.';
+  return new BridgeError('no_local_call', reason, nextStep, details);
 }

@@ -1,31 +1,64 @@
 import type { Clock } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
-import type { Prefix } from '../conversation/fingerprint.js';
+import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
+import type { ThreadMemory } from '../conversation/thread-memory.js';
 import type { Route, Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
+import type { WhyNew } from '../turns/books.js';
+import { SETTLED_AFTER_MS } from '../turns/usage-readings.js';
 
-export interface LedgerRow {
+/** How many histories of deleted threads are remembered, so that the books can say why one was sent again. */
+const LOST_HISTORIES = 2000;
+
+/** The threads from which a retry may still have to read its answer. */
+const AWAITED = `SELECT thread_id FROM requests WHERE thread_id IS NOT NULL AND state != 'failed'`;
+
+export interface LedgerEntry {
+  thread: Thread;
+  tag: string;
+  /** A thread is busy in one request, idle until its conversation goes on, or retired until its deletion succeeds. */
+  state: 'busy' | 'idle' | 'retired';
+  worker: string;
+  usedAt: number;
+  /** Undefined until its first message is booked. */
+  memory?: ThreadMemory;
+  /** Our last message to it: its digest, and its row in the books. */
+  lastDigest?: string;
+  lastTurnId?: number;
+}
+
+interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
   id: string;
   route: Route;
   session_id: string | null;
   account: string | null;
   tag: string;
-  /** The digest of the last message that we sent to it. */
+  state: LedgerEntry['state'];
+  worker: string;
+  used_at: number;
+  memory: string | null;
   last_message: string | null;
+  last_turn: number | null;
   may_be_running: number;
   tries: number;
 }
 
-export function threadOf({ id, route, session_id, account }: LedgerRow): Thread {
-  return { id, route, sessionId: session_id ?? undefined, account: account ?? undefined };
+function entryOf(row: Row): LedgerEntry {
+  const { id, route, tag, state, worker, fingerprint, base, note } = row;
+  return {
+    thread: { id, route, sessionId: row.session_id ?? undefined, account: row.account ?? undefined },
+    tag,
+    state,
+    worker,
+    usedAt: row.used_at,
+    memory: row.memory ? { ...JSON.parse(row.memory), fingerprint, base, note } : undefined,
+    lastDigest: row.last_message ?? undefined,
+    lastTurnId: row.last_turn ?? undefined,
+  };
 }
 
-/**
- * The threads that the provider made, the only ones that are ever deleted. It holds ids and hashes, never text.
- * A thread is busy in one request, idle under the fingerprint of its history, or retired until its deletion succeeds.
- * Changes go inside a write.
- */
+/** The threads that the provider made, the only ones that are ever deleted. Changes go inside a write. */
 export class Ledger {
   constructor(
     private readonly store: Store,
@@ -33,96 +66,98 @@ export class Ledger {
     private readonly clock: Clock,
   ) {}
 
-  has(id: string): boolean {
-    return this.store.get('SELECT 1 FROM provider_threads WHERE id = ?', id) !== undefined;
+  get(id: string): LedgerEntry | undefined {
+    const row = this.store.get<Row>('SELECT * FROM provider_threads WHERE id = ?', id);
+    return row && entryOf(row);
   }
 
-  /** Adds a new thread as busy, or notes what more is known of it. */
-  record({ id, route, sessionId, account }: Thread, tag: string): void {
+  /** Writes a thread that this process has just used. */
+  save(
+    { thread, tag, memory, lastDigest, lastTurnId }: Omit<LedgerEntry, 'state' | 'worker' | 'usedAt'>,
+    state: 'busy' | 'idle',
+  ): void {
+    const { fingerprint = null, base = null, note = null, ...rest } = memory ?? {};
     this.store.run(
-      `INSERT INTO provider_threads (id, route, session_id, account, tag, state, worker, used_at)
-       VALUES (?, ?, ?, ?, ?, 'busy', ?, ?) ON CONFLICT DO UPDATE SET session_id = excluded.session_id`,
-      ...[id, route ?? null, sessionId ?? null, account ?? null, tag, this.workers.self, this.clock.now()],
+      `INSERT OR REPLACE INTO provider_threads
+       (id, route, session_id, account, tag, state, worker, used_at, fingerprint, base, note, memory, last_message, last_turn)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[thread.id, thread.route ?? null, thread.sessionId ?? null, thread.account ?? null, tag, state],
+      ...[this.workers.self, this.clock.now(), fingerprint, base, note, memory ? JSON.stringify(rest) : null],
+      ...[lastDigest ?? null, lastTurnId ?? null],
     );
-  }
-
-  noteMessage(id: string, digest: string | null, turnId: number): void {
-    this.store.run('UPDATE provider_threads SET last_message = ?, last_turn = ? WHERE id = ?', digest, turnId, id);
   }
 
   /**
-   * Takes the idle thread that has seen the longest of these prefixes. A reminder that the client has withdrawn
-   * since does not matter, but one that the thread has never seen does.
+   * The threads that have seen one of these histories, newest first. Every conversation starts from the empty history,
+   * so that one finds only threads whose first reply was cut off, unless the client says that it `wasInterrupted`.
    */
-  claim(prefixes: Prefix[], usedSince: number): { row: LedgerRow; prefix: Prefix } | undefined {
-    for (const prefix of prefixes) {
-      const row = this.store.get<LedgerRow>(
-        `UPDATE provider_threads SET state = 'busy', worker = ?1 WHERE id = (
-           SELECT id FROM provider_threads
-           WHERE state = 'idle' AND fingerprint = ?2 AND used_at > ?3 AND (?4 = '' OR reminders = ?4)
-           ORDER BY used_at DESC LIMIT 1
-         ) RETURNING *`,
-        ...[this.workers.self, prefix.fingerprint, usedSince, prefix.reminders],
-      );
-      if (row) return { row, prefix };
-    }
-    return undefined;
+  candidates(histories: string[], wasInterrupted: boolean): LedgerEntry[] {
+    const sql = `SELECT * FROM provider_threads WHERE state != 'retired' AND memory IS NOT NULL
+      AND (instr(?1, fingerprint) OR (instr(?1, base) AND (base != ?2 OR note IS NOT NULL OR ?3))) ORDER BY used_at DESC`;
+    return this.store.all<Row>(sql, histories.join(), EMPTY_HISTORY, +wasInterrupted).map(entryOf);
   }
 
-  /** Takes the thread of an earlier process's turn, unless it has moved on or is in use. */
-  reclaim(id: string, turnId: number, from: string): LedgerRow | undefined {
-    return this.store.get<LedgerRow>(
-      `UPDATE provider_threads SET state = 'busy', worker = ?
-       WHERE id = ? AND last_turn = ? AND (state = 'idle' OR (state = 'busy' AND worker = ?)) RETURNING *`,
-      ...[this.workers.self, id, turnId, from],
-    );
-  }
-
-  /** With no `history`, the thread is as it was before it was claimed. */
-  makeIdle(id: string, history?: Omit<Prefix, 'messageCount'>): void {
+  markDelivered(id: string, turnId: number): void {
     this.store.run(
-      `UPDATE provider_threads SET state = 'idle', fingerprint = coalesce(?, fingerprint),
-       reminders = coalesce(?, reminders), used_at = ? WHERE id = ? AND state = 'busy'`,
-      ...[history?.fingerprint ?? null, history?.reminders ?? null, this.clock.now(), id],
+      `UPDATE provider_threads SET note = NULL WHERE id = ? AND last_turn = ? AND note = 'cut'`,
+      id,
+      turnId,
     );
   }
 
-  retire(id: string, mayBeRunning: boolean): void {
-    this.store.run(`UPDATE provider_threads SET state = 'retired', may_be_running = ? WHERE id = ?`, +mayBeRunning, id);
+  /** The deletion waits until Hyperagent's figures for the last turn have settled, but an interrupt does not. */
+  retire(id: string, mayBeRunning = false): void {
+    this.store.run(
+      `UPDATE provider_threads SET state = 'retired', may_be_running = ?1,
+       next_try_at = iif(?1 OR last_turn IS NULL, 0, used_at + ?2) WHERE id = ?3`,
+      ...[+mayBeRunning, SETTLED_AFTER_MS, id],
+    );
+  }
+
+  /** Notes why no thread has this history any more. */
+  noteLost(history: string | null, why: WhyNew): void {
+    if (!history || history === EMPTY_HISTORY) return;
+    this.store.run('INSERT OR REPLACE INTO lost_histories VALUES (?, ?)', history, why);
+    this.store.run('DELETE FROM lost_histories WHERE rowid <= last_insert_rowid() - ?', LOST_HISTORIES);
+  }
+
+  whyLost(history: string): WhyNew | undefined {
+    return this.store.get<{ why: WhyNew }>('SELECT why FROM lost_histories WHERE fingerprint = ?', history)?.why;
   }
 
   /** The idle threads that this process used last. */
   ownIdle(): Thread[] {
     const sql = `SELECT * FROM provider_threads WHERE state = 'idle' AND worker = ?`;
-    return this.store.all<LedgerRow>(sql, this.workers.self).map(threadOf);
+    return this.store.all<Row>(sql, this.workers.self).map((row) => entryOf(row).thread);
   }
 
   /** Retires idle threads that are overdue or too many, and busy ones that no live process or retry needs. */
   retireStale(usedUntil: number): void {
-    this.store.run(
-      `UPDATE provider_threads SET state = 'retired' WHERE state = 'idle' AND (used_at <= ? OR id IN (
+    const stale = this.store.all<Row>(
+      `SELECT id, fingerprint, base FROM provider_threads WHERE state = 'idle' AND (used_at <= ? OR id IN (
          SELECT id FROM provider_threads WHERE state = 'idle' ORDER BY used_at DESC LIMIT -1 OFFSET ${LIMITS.idleThreads}
        ))`,
       usedUntil,
     );
-    const holders = this.store.all<{ worker: string }>(
-      `SELECT DISTINCT worker FROM provider_threads WHERE state = 'busy'`,
-    );
-    for (const { worker } of holders.filter(({ worker }) => !this.workers.isAlive(worker))) {
-      this.store.run(
-        `UPDATE provider_threads SET state = 'retired', may_be_running = 1 WHERE state = 'busy' AND worker = ?
-         AND id NOT IN (SELECT thread_id FROM open_requests WHERE thread_id IS NOT NULL AND delivered = 0)`,
-        worker,
-      );
+    for (const { id, fingerprint, base } of stale) {
+      this.retire(id);
+      for (const history of [fingerprint, base]) this.noteLost(history, 'thread_expired');
     }
+    const unclaimed = this.store.all<Row>(
+      `SELECT id, worker FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})`,
+      this.workers.self,
+    );
+    for (const { id, worker } of unclaimed) if (!this.workers.isAlive(worker)) this.retire(id, true);
   }
 
   /** Turns that may still run come first, since they cost money. */
-  dueForDeletion(): LedgerRow[] {
-    return this.store.all(
-      `SELECT * FROM provider_threads WHERE state = 'retired' AND next_try_at <= ? ORDER BY may_be_running DESC LIMIT 200`,
-      this.clock.now(),
-    );
+  dueForDeletion(): { thread: Thread; mayBeRunning: boolean; tries: number }[] {
+    const sql = `SELECT id, route, account, may_be_running, tries FROM provider_threads
+      WHERE state = 'retired' AND next_try_at <= ? AND (may_be_running OR id NOT IN (${AWAITED}))
+      ORDER BY may_be_running DESC LIMIT 200`;
+    return this.store
+      .all<Row>(sql, this.clock.now())
+      .map((row) => ({ thread: entryOf(row).thread, mayBeRunning: row.may_be_running > 0, tries: row.tries }));
   }
 
   /** When an idle thread is next overdue, or a deletion is next tried. */
@@ -136,12 +171,14 @@ export class Ledger {
     return row?.at ?? Number.POSITIVE_INFINITY;
   }
 
-  postpone(id: string, until: number): void {
-    this.store.run('UPDATE provider_threads SET tries = tries + 1, next_try_at = ? WHERE id = ?', until, id);
+  /** After an interrupt, or a deletion that failed. */
+  postpone(id: string, until: number, change: { hasFailed: boolean; mayBeRunning: boolean }): void {
+    const sql = 'UPDATE provider_threads SET tries = tries + ?, may_be_running = ?, next_try_at = ? WHERE id = ?';
+    this.store.run(sql, +change.hasFailed, +change.mayBeRunning, until, id);
   }
 
-  /** Makes postponed deletions due at once. Threads of no known account are taken to be those of `userId`. */
-  hurry(userId?: string): void {
+  /** Threads of no known account are taken to be those of `userId`. */
+  retryDeletionsNow(userId?: string): void {
     this.store.run('UPDATE provider_threads SET next_try_at = 0 WHERE next_try_at > 0');
     if (userId)
       this.store.run(`UPDATE provider_threads SET account = ? WHERE account IS NULL AND route = 'session'`, userId);
@@ -152,9 +189,7 @@ export class Ledger {
   }
 
   count(route: Route): number {
-    return (
-      this.store.get<{ count: number }>('SELECT count(*) AS count FROM provider_threads WHERE route = ?', route)
-        ?.count ?? 0
-    );
+    const sql = 'SELECT count(*) AS count FROM provider_threads WHERE route = ?';
+    return this.store.get<{ count: number }>(sql, route)?.count ?? 0;
   }
 }

@@ -1,151 +1,223 @@
+import { pause } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
-import { digestOf } from '../base/ids.js';
+import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { ModelAtEffort } from '../base/models.js';
 import { pollFor, SECOND } from '../base/time.js';
-import type { Ask, Conversation } from '../conversation/conversation.js';
+import type { Conversation, Intent } from '../conversation/conversation.js';
 import { Fingerprints } from '../conversation/fingerprint.js';
+import type { Sought } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
-import type { Turn, TurnParts } from '../turns/turn.js';
 import { Answer } from './answer.js';
-import { AnswerBoard, type Work } from './answer-board.js';
-import { Completion } from './completion.js';
-import { Janitor, type JanitorParts } from './janitor.js';
-import { Listener } from './listener.js';
-import type { RequestIdentity } from './open-requests.js';
-import { ThreadHold } from './thread-hold.js';
+import { Completion, type CompletionParts } from './completion.js';
+import { Format2Rows } from './format-2.js';
+import type { OpenRequest } from './open-request.js';
+import { RequestTable, type RequestTableParts } from './request-table.js';
+import { decide, FAILURE_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
+import { Subscription } from './subscription.js';
+import { type CleanerParts, ThreadCleaner } from './thread-cleaner.js';
+import { type FinderParts, type Running, ThreadFinder } from './thread-finder.js';
+import { type LeaseParts, ThreadLease } from './thread-lease.js';
 
-export interface Question {
+/** How long a retry waits for another process that still has its turn. One that is exiting needs far less. */
+const OTHER_PROCESS_MS = 30 * SECOND;
+
+export interface ProviderRequest {
   model: ModelAtEffort;
   conversation: Conversation;
-  ask: Ask;
+  intent: Intent;
   client: string;
+  /** The caller is a coding client that we know, and so has one conversation at a time in a session. */
+  isCodingClient?: boolean;
+  showsReceipt?: boolean;
   sessionId?: string;
   idempotencyKey?: string;
   /** The earlier request that this one may be a retry of, and the text that the client has of its answer. */
-  resumes?: { conversation: Conversation; ask: Ask; heard: string };
+  resumes?: { conversation: Conversation; received: string };
 }
 
-export interface Hearing {
-  listener: Listener;
-  /** Settles when the provider no longer holds the request's content. */
+export interface ProviderReply {
+  subscription: Subscription;
+  /** Settles when the provider no longer holds the request's content in memory. */
   released: Promise<void>;
 }
 
-type Parts = TurnParts & JanitorParts;
+type Parts = CompletionParts & CleanerParts & FinderParts & LeaseParts & RequestTableParts;
 
 /** An answer that the bridge gives by itself, for nothing. */
-export function localAnswer(text: string): Hearing {
-  const answer = new Answer();
-  answer.add({ type: 'taken' });
+export function localReply(text: string): ProviderReply {
+  const answer = new Answer(newId());
+  answer.add({ type: 'start' });
   answer.add({ type: 'text', text });
   answer.add({ type: 'done', calls: [], tokens: { input: 0, output: 0 } });
-  return { listener: new Listener(answer, () => {}), released: Promise.resolve() };
+  return { subscription: new Subscription(answer, () => {}), released: Promise.resolve() };
 }
 
 /** Answers conversations on threads of its own. A turn belongs to its request, and not to the connection that brought it. */
 export class Provider {
-  readonly janitor: Janitor;
-  readonly #board: AnswerBoard;
-  readonly #underWay = new Set<AbortController>();
+  readonly cleaner: ThreadCleaner;
+  readonly #requests: RequestTable;
+  readonly #finder: ThreadFinder;
+  readonly #format2: Format2Rows;
+  readonly #running = new Map<ThreadLease, Running>();
 
   constructor(
     private readonly parts: Parts,
     private readonly settings: { threadIdleSeconds: number; recoverySeconds: number },
   ) {
-    this.janitor = new Janitor(parts, settings.threadIdleSeconds);
-    this.#board = new AnswerBoard(parts.clock);
+    this.cleaner = new ThreadCleaner(parts, settings.threadIdleSeconds);
+    this.#requests = new RequestTable(parts, () => this.cleaner.wake());
+    this.#format2 = new Format2Rows(parts);
+    const runningIn = (threadId: string): Running | undefined =>
+      [...this.#running].find(([lease]) => lease.isHeld && lease.thread?.id === threadId)?.[1];
+    this.#finder = new ThreadFinder(parts, settings.threadIdleSeconds, runningIn);
   }
 
-  answer(question: Question): Hearing {
-    refuseIfTooLong(question.conversation, question.model);
-    const { resumes } = question;
-    return (resumes && this.#hear({ ...question, ...resumes }, resumes.heard)) ?? (this.#hear(question) as Hearing);
+  async answer(given: ProviderRequest): Promise<ProviderReply> {
+    const { model, conversation, resumes, sessionId = '', idempotencyKey } = given;
+    const { clock, workers } = this.parts;
+    refuseIfTooLong(conversation, model);
+    const own = soughtBy(given, conversation);
+    const resumed = resumes && soughtBy(given, resumes.conversation);
+    const fingerprintOf = ({ fingerprints }: Sought): string =>
+      fingerprints.ofRequest([model.alias, model.effort, sessionId]);
+    const identity: RequestIdentity = {
+      fingerprint: fingerprintOf(own),
+      resumedFingerprint: resumed && fingerprintOf(resumed),
+      key: idempotencyKey && digestOf(idempotencyKey),
+    };
+    for (const sought of this.#format2.mayExist ? [own, resumed] : [])
+      if (sought) await this.#format2.adopt(model, sought, sessionId, fingerprintOf(sought));
+
+    for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
+      const decision = decide(identity, this.#requests.candidates(identity), clock.now());
+      if (decision.action === 'refuse') throw keyOfAnotherRequest();
+      if (!('record' in decision)) {
+        const { fingerprint, key } = identity;
+        const empty = { threadId: null, turn: null, failure: null, endedAt: null };
+        const record = { id: newId(), fingerprint, keys: key ? [key] : [], worker: workers.self, ...empty };
+        return this.#start({ ...record, state: 'running' }, given, own, resumed);
+      }
+      const { action, record } = decision;
+      if (action === 'wait') continue;
+      if (action === 'fail') throw this.#sameFailure(record, identity.key);
+      const isResumed = resumed !== undefined && record.fingerprint !== identity.fingerprint;
+      const received = isResumed ? resumes?.received : undefined;
+      const reply =
+        action === 'join'
+          ? {
+              subscription: this.#subscribe(this.#requests.get(record.id) as OpenRequest, received),
+              released: Promise.resolve(),
+            }
+          : this.#start(record, given, isResumed ? resumed : own, isResumed ? undefined : resumed, received);
+      this.#requests.noteRetry(this.#requests.get(record.id) as OpenRequest, identity.key);
+      return reply;
+    }
+    throw new BridgeError(
+      'too_many_turns',
+      'Another process of this profile is still answering this very request.',
+      'Wait for it to end.',
+    );
   }
 
   /** Leaves the turns under way running, and in the ledger. */
   async stop(): Promise<void> {
-    for (const controller of this.#underWay)
-      controller.abort(new BridgeError('shutting_down', 'The service is stopping.', ''));
-    await pollFor(SECOND, () => !this.#underWay.size);
+    this.#requests.stop();
+    for (const { request } of this.#running.values()) request.abort('shutting_down');
+    await pollFor(SECOND, () => !this.#running.size);
   }
 
-  /** With `heard`, it only goes on with a turn that there is already. */
-  #hear(question: Question, heard?: string): Hearing | undefined {
-    const { model, conversation, sessionId = '', idempotencyKey } = question;
-    const fingerprints = new Fingerprints(model, conversation);
-    const identity = {
-      request: fingerprints.ofRequest(sessionId),
-      idempotencyKey: idempotencyKey && digestOf(idempotencyKey),
-    };
-    const listener = this.#board.join(identity, heard);
-    if (listener) return { listener, released: Promise.resolve() };
-    if (heard !== undefined && !this.parts.openRequests.findLeft(identity)) return undefined;
-    if (this.#underWay.size >= LIMITS.completionsAtOnce) {
+  /**
+   * Sends a new record's turn, or recovers a stored record's. With `beforeStart`, the reply goes on from a start that the
+   * client has, and the client's history will hold the two as one.
+   */
+  #start(
+    record: RequestRecord,
+    given: ProviderRequest,
+    sought: Sought,
+    beforeStart?: Sought,
+    received?: string,
+  ): ProviderReply {
+    if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
-    return this.#start(question, identity, fingerprints, heard ?? '');
+    const request = this.#requests.open(record);
+    const lease = new ThreadLease(this.parts, sought);
+    const start = beforeStart ? (given.resumes?.received ?? '') : '';
+    const completion = new Completion(this.parts, {
+      ...given,
+      conversation: sought.fingerprints.conversation,
+      showsReceipt: given.showsReceipt ?? false,
+      request,
+      lease,
+      received: received ?? '',
+      historyWith: (reply) => (beforeStart ?? sought).fingerprints.after({ ...reply, text: start + reply.text }),
+      recoveryMs: this.settings.recoverySeconds * SECOND,
+    });
+    const subscription = this.#subscribe(request, received);
+    const acquireThread = async (): Promise<void> => {
+      if (record.turn) return lease.resume(record.threadId, record.turn.id);
+      const found = await this.#finder.claim(sought, given.isCodingClient ?? false, request.signal);
+      if (typeof found === 'string') lease.whyNew = found;
+      else await lease.reuse(found);
+    };
+    const ended = this.#complete(request, lease, completion, acquireThread);
+    this.#running.set(lease, { request, ended, abandon: () => this.#requests.abandon(request) });
+    return { subscription, released: ended };
   }
 
-  #start(
-    { model, conversation, ask, client }: Question,
-    identity: RequestIdentity,
-    fingerprints: Fingerprints,
-    heard: string,
-  ): Hearing {
-    const { threadIdleSeconds, recoverySeconds } = this.settings;
-    const [answer, controller] = [new Answer(), new AbortController()];
-    const hold = new ThreadHold(this.parts, identity, fingerprints, threadIdleSeconds);
-    const work = new CompletionWork(this.parts, hold, controller, this.janitor);
-    const job = { model, conversation, ask, client, heard, hold, answer, recoveryMs: recoverySeconds * SECOND };
-    this.#underWay.add(controller);
-    const ended = new Completion(this.parts, { ...job, signal: controller.signal, onTurn: work.follow })
-      .run()
-      .then(() => {
-        this.#underWay.delete(controller);
-        work.end();
-      });
-    return { listener: this.#board.post(identity, answer, work, ended, heard), released: ended };
+  /** Never rejects: a failure goes into the answer. */
+  async #complete(
+    request: OpenRequest,
+    lease: ThreadLease,
+    completion: Completion,
+    acquireThread: () => Promise<void>,
+  ): Promise<void> {
+    const { record, answer } = request;
+    try {
+      await acquireThread();
+      await completion.run();
+    } catch (thrown) {
+      answer.fail(BridgeError.from(thrown).withBilled(record.turn !== null));
+    }
+    this.#requests.end(request);
+    if (lease.thread && lease.isHeld) this.#finder.undeliveredReplies.set(lease.thread.id, answer.text);
+    if (answer.failure) await completion.cleanUp(answer.failure);
+    this.#running.delete(lease);
+    this.cleaner.wake(answer.failure ? 0 : 200);
+  }
+
+  #subscribe(request: OpenRequest, received: string | undefined): Subscription {
+    const { store, ledger } = this.parts;
+    return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
+      if (!threadId || !turn) return;
+      this.#finder.undeliveredReplies.delete(threadId);
+      void store.writeEventually(() => ledger.markDelivered(threadId, turn.id));
+    });
+  }
+
+  #sameFailure({ id, failure, endedAt, keys }: RequestRecord, key: string | undefined): BridgeError {
+    const { code = 'turn_failed', reason = '' } = failure ?? {};
+    const seconds = Math.ceil(((endedAt ?? 0) + FAILURE_MS - this.parts.clock.now()) / SECOND);
+    const when = [seconds > 0 && `in ${seconds} s`, key && keys.includes(key) && 'under another Idempotency-Key'];
+    const nextStep = `This request has just failed and was billed, so it was not sent again. It may be sent anew ${when.filter(Boolean).join(', ')}.`;
+    // Hyperagent's own words may echo the prompt, so they are kept in memory only.
+    return new BridgeError(code, reason, nextStep, {
+      quote: this.#requests.get(id)?.answer.failure?.quote,
+      billed: true,
+    });
   }
 }
 
-/** What the board keeps of a completion. Once that has ended, it holds none of the conversation. */
-class CompletionWork implements Work {
-  #turns: Pick<Turn, 'id'>[] = [];
-  #joinsBeforeBooking = 0;
+function soughtBy({ model, intent, sessionId = '' }: ProviderRequest, conversation: Conversation): Sought {
+  const { isAside, isSubagent, wasInterrupted } = intent;
+  const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
+  const fingerprints = new Fingerprints(conversation);
+  return { fingerprints, model: model.modelId, effort: model.effort, session, isAside, isSubagent, wasInterrupted };
+}
 
-  constructor(
-    private readonly parts: Parts,
-    private readonly hold: ThreadHold,
-    private readonly controller: AbortController,
-    private readonly janitor: Janitor,
-  ) {}
-
-  get isBilled(): boolean {
-    return this.#turns.some(({ id }) => id !== undefined);
-  }
-
-  readonly follow = (turn: Turn): void => void this.#turns.push(turn);
-
-  end(): void {
-    this.#turns = this.#turns.map(({ id }) => ({ id }));
-    for (; this.#joinsBeforeBooking > 0 && this.isBilled; this.#joinsBeforeBooking--) this.joined();
-    if (!this.hold.thread) this.janitor.wake();
-  }
-
-  interrupt(): void {
-    this.controller.abort(new BridgeError('cancelled', 'The client went away.', ''));
-  }
-
-  joined(): void {
-    const turnId = this.#turns.find(({ id }) => id !== undefined)?.id;
-    if (turnId === undefined) this.#joinsBeforeBooking++;
-    else this.parts.store.writeEventually(() => this.parts.books.countJoin(turnId));
-  }
-
-  settle(delivered: boolean): void {
-    this.hold.release(delivered);
-    this.janitor.wake(200);
-  }
+function keyOfAnotherRequest(): BridgeError {
+  const reason = 'This Idempotency-Key came with another request in the last 10 minutes.';
+  return new BridgeError('bad_request', reason, 'Use a new key for each request; nothing was sent.');
 }

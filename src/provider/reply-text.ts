@@ -6,7 +6,6 @@ import type { Answer } from './answer.js';
 
 /** The text of a completion as the client gets it: the model's prose, once it may be shown, and the bridge's notices. */
 export class ReplyText {
-  shown = '';
   readonly #cutter: StopCutter;
   #gate: ProseGate | undefined;
   #isOpen = false;
@@ -36,17 +35,17 @@ export class ReplyText {
     if (holdsProse) this.holdBack();
   }
 
-  /** Once Hyperagent has taken the first message. */
+  /** Once Hyperagent has accepted the first message. */
   open(notice: string): void {
     if (this.#isOpen) return;
     this.#isOpen = true;
-    this.answer.add({ type: 'taken' });
+    this.answer.add({ type: 'start' });
     this.#notify(notice && `${notice}\n\n`);
   }
 
-  startWith(heard: string): void {
+  startWith(received: string): void {
     this.open('');
-    this.#show(heard);
+    this.#show(received);
     this.#needsGap = true;
   }
 
@@ -65,12 +64,12 @@ export class ReplyText {
     if (this.#needsGap && (rest || asked || opening)) this.#say('', '\n\n');
     if (opening) this.#notify(`${opening}\n\n`);
     this.#say(rest + asked);
-    if (closing) this.#notify(`${this.shown.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
+    if (closing) this.#notify(`${this.answer.text.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
   }
 
   #say(text: string, gap = ''): void {
     this.#show(this.#cutter.feed(text) + this.#cutter.end());
-    if (!this.shown.endsWith('\n')) this.#show(gap);
+    if (!this.answer.text.endsWith('\n')) this.#show(gap);
   }
 
   /** JSON output has to stay bare, so there a notice goes in the reasoning. */
@@ -81,7 +80,6 @@ export class ReplyText {
 
   #show(text: string): void {
     if (!text) return;
-    this.shown += text;
     this.answer.add({ type: 'text', text });
   }
 }

@@ -34,8 +34,10 @@ export interface Run {
   started_at: number | null;
   deadline: number;
   finished_at: number | null;
-  /** The answer was read from the thread, not heard to its end. */
+  /** The answer was read from the thread, since its stream did not bring it. */
   recovered: number;
+  /** And Hyperagent did not say that its turn was over, so it may be incomplete. */
+  unconfirmed: number;
   /** JSON, like `mark`. */
   error: string;
   mark: string;
@@ -49,6 +51,7 @@ export interface RunSummary {
   created_at: string;
   finished_at: string | null;
   recovered?: true;
+  end_confirmed?: false;
   error: string | null;
 }
 
@@ -61,6 +64,7 @@ export function summaryOf(run: Run): RunSummary {
     created_at: new Date(run.created_at).toISOString(),
     finished_at: run.finished_at ? new Date(run.finished_at).toISOString() : null,
     ...(run.recovered > 0 && { recovered: true }),
+    ...(run.unconfirmed > 0 && { end_confirmed: false }),
     error: JSON.parse(run.error),
   };
 }

@@ -1,6 +1,9 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
+import { createPrivateFile } from '../base/files.js';
 import { newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Effort } from '../base/models.js';
@@ -13,12 +16,15 @@ import type { UserThreads } from './user-threads.js';
 
 const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
+/** An empty file of this name and a run's id asks for a cancel while the database can't be written. */
+const CANCEL_FILE = 'cancel-';
 
 interface Parts {
   store: Store;
   events: Events;
   userThreads: UserThreads;
   clock: Clock;
+  locksDir: string;
   /** See `Run.account`. */
   account: string;
   defaultEffort: Effort;
@@ -33,7 +39,7 @@ export interface RunOrder {
   key?: string;
 }
 
-export type RunEnd = { response: string; recovered: boolean } | { error: BridgeError };
+export type RunEnd = { response: string; isRecovered: boolean; isUnconfirmed: boolean } | { error: BridgeError };
 
 /** Runs as the database holds them. Each change is conditional, since any process may change a run at any time. */
 export class Runs {
@@ -100,9 +106,17 @@ export class Runs {
     );
   }
 
-  /** Those that are running, or ended but not yet let go, oldest first. */
+  /** Those that are running, or ended but still held, oldest first. */
   open(): Run[] {
-    return this.#store.all(`SELECT * FROM runs WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
+    const rows = this.#store.all<Run>(`SELECT * FROM runs WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
+    return rows.map((run) => ({ ...run, state: this.#unsaved.get(run.id)?.run.state ?? run.state }));
+  }
+
+  /** The last message that a run sent to this run's thread. */
+  previousPrompt({ id, thread_id }: Run): string | undefined {
+    const sql = 'SELECT * FROM runs WHERE thread_id = ? AND sent AND id != ? ORDER BY seq DESC LIMIT 1';
+    const previous = this.#store.get<Run>(sql, thread_id, id);
+    return previous && this.requestOf(previous).prompt;
   }
 
   requestOf({ id }: Run): RunRequest {
@@ -125,7 +139,8 @@ export class Runs {
   wholeEvent(eventId: string): WholeEvent {
     const event = this.parts.events.get(eventId);
     if (!event.run_id) return event;
-    return { ...event, error: summaryOf(this.get(event.run_id)).error, response: this.responseOf(event.run_id) };
+    const { error, end_confirmed } = summaryOf(this.get(event.run_id));
+    return { ...event, error, end_confirmed, response: this.responseOf(event.run_id) };
   }
 
   /** Makes `worker` the holder, if nobody else has become it since `run` was read. */
@@ -133,7 +148,7 @@ export class Runs {
     return this.#store.write(() => this.#handOver(run, worker));
   }
 
-  letGo(run: Run): Promise<void> {
+  release(run: Run): Promise<void> {
     return this.#store.writeEventually(() => this.#handOver(run, null));
   }
 
@@ -176,34 +191,52 @@ export class Runs {
 
   /** This process sees the end at once, and the others when it is written. A run that has ended stays as it is. */
   end(run: Run, end: RunEnd): void {
-    const isAnswer = 'response' in end;
+    const answer = 'response' in end ? end : undefined;
+    const error = 'error' in end ? end.error : undefined;
+    const message = error && (run.thread_id ? `Thread ${run.thread_id}: ${error.message}` : error.message);
+    const state = !error ? 'completed' : error.code === 'cancelled' ? 'cancelled' : 'failed';
     const fields = {
-      ...this.#endOf(run, isAnswer ? 'completed' : 'failed', isAnswer ? undefined : end.error.message),
-      recovered: +(isAnswer && end.recovered),
-    };
-    this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: isAnswer ? end.response : undefined });
+      state,
+      error: JSON.stringify(message ?? null),
+      finished_at: this.parts.clock.now(),
+      recovered: answer?.isRecovered ? 1 : 0,
+      unconfirmed: answer?.isUnconfirmed ? 1 : 0,
+    } as const;
+    if (this.#unsaved.has(run.id)) return;
+    this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: answer?.response });
     this.#store.bell.ring();
     const written = this.#store.writeEventually(() => {
       if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
-      if (isAnswer) this.#store.run('DELETE FROM run_text WHERE run_id = ?', run.id);
-      if (isAnswer) this.appendText(run.id, end.response);
-      this.#write(run.id, fields);
-      this.parts.events.add(`run.${fields.state}`, {
-        runId: run.id,
-        holdMs: run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0,
-      });
+      if (answer) this.#store.run('DELETE FROM run_text WHERE run_id = ?', run.id);
+      if (answer) this.appendText(run.id, answer.response);
+      const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ?, recovered = ?, unconfirmed = ? WHERE id = ?';
+      this.#store.run(sql, ...Object.values(fields), run.id);
+      this.#store.announce();
+      const holdMs = run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0;
+      if (state !== 'cancelled') this.parts.events.add(`run.${state}`, { runId: run.id, holdMs });
     });
-    void written.then(() => this.#unsaved.delete(run.id));
+    void written.then(() => {
+      this.#unsaved.delete(run.id);
+      fs.rmSync(this.#cancelFile(run.id), { force: true });
+    });
   }
 
-  /** Its holder notices, and interrupts the turn. */
-  cancel(id: string): Promise<Run> {
-    return this.#store.write(() => {
-      const run = this.get(id);
-      if (run.state === 'running')
-        this.#write(id, { ...this.#endOf(run, 'cancelled', 'The run was cancelled.'), recovered: 0 });
-      return this.get(id);
-    });
+  /** The run's holder notices, and interrupts the turn. That must not wait for a locked or full database. */
+  cancel(id: string): Run {
+    const run = this.get(id);
+    if (run.state !== 'running') return run;
+    createPrivateFile(this.#cancelFile(id));
+    this.end(run, { error: new BridgeError('cancelled', 'The run was cancelled.', '') });
+    return this.get(id);
+  }
+
+  /** Takes up the cancels that other processes could not write. */
+  applyCancels(): void {
+    for (const name of fs.readdirSync(this.parts.locksDir).filter((file) => file.startsWith(CANCEL_FILE))) {
+      const id = name.slice(CANCEL_FILE.length);
+      if (this.find(id)?.state === 'running') this.cancel(id);
+      else if (!this.#unsaved.has(id)) fs.rmSync(this.#cancelFile(id), { force: true });
+    }
   }
 
   forgetOld(): void {
@@ -259,19 +292,8 @@ export class Runs {
     return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, carrier) > 0;
   }
 
-  #endOf<State extends RunState>(
-    { thread_id }: Run,
-    state: State,
-    message: string | undefined,
-  ): Pick<Run, 'error' | 'finished_at'> & { state: State } {
-    const error = message && (thread_id ? `Thread ${thread_id}: ${message}` : message);
-    return { state, error: JSON.stringify(error ?? null), finished_at: this.parts.clock.now() };
-  }
-
-  #write(id: string, end: Pick<Run, 'state' | 'error' | 'finished_at' | 'recovered'>): void {
-    const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ?, recovered = ? WHERE id = ?';
-    this.#store.run(sql, end.state, end.error, end.finished_at, end.recovered, id);
-    this.#store.announce();
+  #cancelFile(id: string): string {
+    return path.join(this.parts.locksDir, CANCEL_FILE + id);
   }
 }
 

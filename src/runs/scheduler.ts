@@ -5,7 +5,7 @@ import { logFailure } from '../base/log.js';
 import { MINUTE, pollFor, SECOND } from '../base/time.js';
 import type { Role, Worker, Workers } from '../store/workers.js';
 import type { Run } from './run.js';
-import { RunJob, type RunParts, timeIsUp } from './run-job.js';
+import { RunJob, type RunParts, timeoutError } from './run-job.js';
 import { type Runs, runEnded } from './runs.js';
 
 /** The bell tells of new work. Only a process's death rings none, so others' runs are looked at more often. */
@@ -16,11 +16,11 @@ const HAND_OFF_MS = 5 * SECOND;
 const PATIENCE_MS = { noHolder: 2 * HAND_OFF_MS, liveHolder: 3 * MINUTE };
 
 /** An account is `credentials/route`. Reading an answer bills nobody, so for a sent run the route may differ. */
-function mayCarry(account: string, run: Run): boolean {
+function mayExecute(account: string, run: Run): boolean {
   return run.sent ? account.split('/')[0] === run.account.split('/')[0] : account === run.account;
 }
 
-/** Decides which runs this process carries, and when: free ones from the database, and those whose holder has died. */
+/** Decides which runs this process executes, and when: free ones from the database, and those whose holder has died. */
 export class Scheduler {
   readonly #jobs = new Map<string, AbortController>();
   readonly #beingTaken = new Set<string>();
@@ -49,7 +49,7 @@ export class Scheduler {
   /** Whether a run would lose its holder, or find none, if this process ended now. */
   isNeeded(): boolean {
     const { runs, workers } = this.parts;
-    const isOurs = (run: Run): boolean => (run.carrier ? run.carrier === workers.self : mayCarry(runs.account, run));
+    const isOurs = (run: Run): boolean => (run.carrier ? run.carrier === workers.self : mayExecute(runs.account, run));
     return this.#jobs.size > 0 || runs.open().some(isOurs);
   }
 
@@ -58,17 +58,19 @@ export class Scheduler {
     this.#stopListening?.();
     this.#stopListening = undefined;
     this.#alarm.stop();
-    for (const job of this.#jobs.values()) job.abort(new BridgeError('shutting_down', 'The turn goes on unheard.', ''));
+    for (const job of this.#jobs.values()) job.abort(new BridgeError('shutting_down', 'The process is stopping.', ''));
     await pollFor(3 * SECOND, () => !this.#jobs.size);
   }
 
   /** Cancels a run, and interrupts its turn at once if it has no live holder to do that. */
   async cancel(id: string): Promise<Run> {
     const { runs, workers } = this.parts;
-    const run = await runs.cancel(id);
-    const isOrphan = run.carrier && !workers.isAlive(run.carrier) && mayCarry(runs.account, run);
-    if (isOrphan) workers.join('host', runs.account);
-    if (isOrphan && (await runs.take(run, workers.self))) await this.#carry(id);
+    const run = runs.cancel(id);
+    const isOrphan = run.carrier && !workers.isAlive(run.carrier) && mayExecute(runs.account, run);
+    if (!isOrphan) return run;
+    workers.join('host', runs.account);
+    // If the database can't be written, the next process to take the run interrupts it.
+    if (await runs.take(run, workers.self).catch(() => false)) await this.#execute(id);
     return run;
   }
 
@@ -87,6 +89,7 @@ export class Scheduler {
         this.#forgotOldAt = clock.now();
         runs.forgetOld();
       }
+      runs.applyCancels();
       this.#attendTo(runs.open());
     } catch (error) {
       logFailure(log, 'The runs could not be attended to', error);
@@ -109,7 +112,7 @@ export class Scheduler {
       busyThreads.add(run.thread_id);
       const mayBegin = run.state !== 'running' || run.sent > 0 || (!isQueued && this.#jobs.size < LIMITS.runsAtOnce);
       if (run.carrier !== workers.self) this.#watch(run, alive, isQueued);
-      else if (mayBegin) void this.#carry(run.id);
+      else if (mayBegin) void this.#execute(run.id);
     }
   }
 
@@ -121,8 +124,8 @@ export class Scheduler {
     const since = known && known.holder === holder ? known.since : clock.now();
     this.#watched.set(run.id, { holder, since });
 
-    if (!holder && mayCarry(runs.account, run)) {
-      const serviceCan = alive.some(({ role, account }) => role !== 'host' && mayCarry(account, run));
+    if (!holder && mayExecute(runs.account, run)) {
+      const serviceCan = alive.some(({ role, account }) => role !== 'host' && mayExecute(account, run));
       const leavesIt = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
       // A process is alive before its row is written.
       if (leavesIt || this.#beingTaken.has(run.id) || (run.carrier && workers.isAlive(run.carrier))) return;
@@ -137,11 +140,11 @@ export class Scheduler {
     const isWaiting = isQueued || (holder !== undefined && run.started_at === null);
     if (isWaiting || clock.now() <= Math.max(patience, run.deadline)) return;
     this.#watched.delete(run.id);
-    if (run.state === 'running') runs.end(run, { error: timeIsUp(run) });
-    void runs.letGo(run);
+    if (run.state === 'running') runs.end(run, { error: timeoutError(run) });
+    void runs.release(run);
   }
 
-  async #carry(id: string): Promise<void> {
+  async #execute(id: string): Promise<void> {
     const { runs, log } = this.parts;
     if (this.#jobs.has(id)) return;
     const job = new AbortController();
@@ -152,11 +155,11 @@ export class Scheduler {
       const run = found.started_at === null ? await runs.startClock(id) : found;
       if (run.state !== 'running') job.abort(runEnded());
       if (run.state === 'running' || (run.state === 'cancelled' && run.sent)) {
-        await new RunJob(this.parts, run, this.recoveryMs, job.signal).carry();
+        await new RunJob(this.parts, run, this.recoveryMs, job.signal).execute();
       }
       if (job.signal.reason?.code === 'shutting_down') return;
       // The run holds its thread until here, so that its interrupt cannot hit the next run's turn.
-      await runs.letGo(run);
+      await runs.release(run);
       log.info('A run ended', { run: id, model: run.model, client: run.client, state: runs.find(id)?.state });
     } catch (error) {
       // The run is still ours, so the next look takes it up again.

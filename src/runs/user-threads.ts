@@ -25,8 +25,7 @@ export class UserThreads {
     );
     if (!row) return { thread: { id } };
     const thread = { id, route: row.route, sessionId: row.session_id ?? undefined };
-    // Format 1 knew no other effort.
-    return row.model ? { thread, model: row.model, effort: row.effort ?? 'max' } : { thread };
+    return row.model ? { thread, model: row.model, effort: row.effort ?? undefined } : { thread };
   }
 
   /** Inside a write. */

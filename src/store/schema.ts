@@ -133,4 +133,62 @@ export const MIGRATIONS: readonly string[] = [
     SELECT day, model, 'max', 'unknown', turns, repairs, estimated_turns, input_tokens, output_tokens, saved_tokens,
       coalesce(cost_usd, 0), iif(cost_usd IS NULL, 0, turns), 0, 0 FROM usage;
   `,
+  // Again nothing is taken away from under a running process. src/provider/format-2.ts finishes this migration.
+  `
+  CREATE TABLE requests (
+    id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, keys TEXT NOT NULL, worker TEXT NOT NULL, thread_id TEXT,
+    state TEXT NOT NULL, turn TEXT NOT NULL, failure TEXT, ended_at INTEGER
+  ) WITHOUT ROWID;
+  CREATE INDEX equal_requests ON requests (fingerprint);
+  ALTER TABLE provider_threads ADD COLUMN base TEXT;
+  ALTER TABLE provider_threads ADD COLUMN note TEXT;
+  ALTER TABLE provider_threads ADD COLUMN memory TEXT;
+  CREATE TABLE lost_histories (fingerprint TEXT NOT NULL UNIQUE, why TEXT NOT NULL);
+  CREATE TABLE thread_contexts (
+    id TEXT PRIMARY KEY, tokens INTEGER NOT NULL, compactions INTEGER NOT NULL DEFAULT 0, booked TEXT
+  ) WITHOUT ROWID;
+
+  ALTER TABLE runs ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX runs_of_thread ON runs (thread_id);
+  -- Format 1 booked a run only at its end, so one that it left under way has no row yet.
+  INSERT INTO turns (started_at, day, worker, model, effort, client, kind, route, thread_id, why_new, input_tokens, outcome)
+    SELECT created_at, date(created_at / 1000, 'unixepoch', 'localtime'), runs.id, runs.model, effort, client, kind,
+      coalesce(route, 'session'), thread_id, iif(created_thread, 'first_message', NULL), length(request) / 4, 'sending'
+    FROM runs JOIN run_requests ON run_id = runs.id LEFT JOIN user_threads ON user_threads.id = thread_id
+    WHERE sent AND turn_id IS NULL AND (state = 'running' OR carrier IS NOT NULL);
+  UPDATE runs SET turn_id = (SELECT id FROM turns WHERE ended_at IS NULL AND worker = runs.id)
+    WHERE sent AND turn_id IS NULL;
+  INSERT OR IGNORE INTO user_thread_efforts SELECT id, 'max' FROM user_threads WHERE model IS NOT NULL;
+
+  ALTER TABLE turns ADD COLUMN model_id TEXT;
+  ALTER TABLE turns ADD COLUMN cache_read_tokens INTEGER;
+  ALTER TABLE turns ADD COLUMN cache_write_tokens INTEGER;
+  ALTER TABLE turn_totals ADD COLUMN cache_read_tokens INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE turn_totals ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
+  -- The input of those turns whose cache counts are known.
+  ALTER TABLE turn_totals ADD COLUMN cacheable_tokens INTEGER NOT NULL DEFAULT 0;
+  CREATE TRIGGER recount_cache AFTER UPDATE OF cache_read_tokens ON turns BEGIN
+    UPDATE turn_totals SET
+      cache_read_tokens = cache_read_tokens + coalesce(new.cache_read_tokens, 0) - coalesce(old.cache_read_tokens, 0),
+      cache_write_tokens = cache_write_tokens + coalesce(new.cache_write_tokens, 0) - coalesce(old.cache_write_tokens, 0),
+      cacheable_tokens = cacheable_tokens + iif(new.cache_read_tokens IS NULL, 0, new.input_tokens)
+        - iif(old.cache_read_tokens IS NULL, 0, old.input_tokens)
+    WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
+  END;
+  CREATE TRIGGER uncount_reservation AFTER DELETE ON turns WHEN old.outcome = 'reserved' BEGIN
+    UPDATE turn_totals SET turns = turns - 1, repairs = repairs - (old.kind = 'repair'),
+      estimated_turns = estimated_turns - 1, input_tokens = input_tokens - old.input_tokens,
+      reused_turns = reused_turns - (old.why_new IS NULL AND old.kind = 'completion')
+    WHERE (day, model, effort, client) = (old.day, old.model, old.effort, old.client);
+  END;
+  DROP VIEW day_totals;
+  CREATE VIEW day_totals AS
+    SELECT * FROM turn_totals WHERE turns > 0
+    UNION ALL
+    SELECT day, model, 'max', 'unknown', turns, repairs, estimated_turns, input_tokens, output_tokens, saved_tokens,
+      coalesce(cost_usd, 0), iif(cost_usd IS NULL, 0, turns), 0, 0, 0, 0, 0 FROM usage;
+
+  -- The turns that sent a history again, by cause. The index holds all that the report reads.
+  CREATE INDEX resent_turns ON turns (day, why_new, input_tokens, cost_usd) WHERE why_new != 'first_message';
+  `,
 ];

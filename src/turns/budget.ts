@@ -1,11 +1,15 @@
 import { ourCommand } from '../base/advice.js';
 import type { Clock } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
+import { SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
 import { localDay } from './books.js';
 
-const WARNING_SHARE = 0.8;
+export const WARNING_SHARE = 0.8;
 const AVERAGE_DAYS = 14;
+/** How long Hyperagent is known to go on calculating a cost. */
+export const CALCULATING_MS = 60 * SECOND;
 const SETTING = { usd: 'HYPERAGENT_DAILY_USD', turns: 'HYPERAGENT_DAILY_TURNS' } as const;
 
 export interface Caps {
@@ -42,6 +46,7 @@ export function dollars(usd: number): string {
 export class Budget {
   constructor(
     private readonly store: Store,
+    private readonly workers: Workers,
     private readonly fromSettings: Caps,
     private readonly announce: Announce,
     private readonly clock: Clock,
@@ -92,10 +97,49 @@ export class Budget {
     };
   }
 
+  /** The day's spending in a sentence, once it is near a cap. It never throws, since an answer waits for it. */
+  warning(): string | undefined {
+    try {
+      const caps = this.caps();
+      const spending = caps.length ? this.today() : undefined;
+      const near = spending && caps.find((cap) => isAtShare(WARNING_SHARE, cap, spending));
+      return near && `Spent so far: ${describeCap(near, spending)}.`;
+    } catch {
+      return undefined;
+    }
+  }
+
   /** Whether any recent turn has a reported cost. */
   knowsCosts(): boolean {
     const sql = 'SELECT 1 FROM day_totals WHERE day > ? AND priced_turns > 0 LIMIT 1';
     return this.store.exists() && this.store.get(sql, localDay(this.clock.now(), AVERAGE_DAYS)) !== undefined;
+  }
+
+  /**
+   * A cap in dollars can't count a model's turns until one has a price, so until then they go one at a time.
+   * Gives whether such a turn is under way, or has just ended and may still be priced.
+   */
+  awaitsFirstPrice(model: string): boolean {
+    const { store, clock } = this;
+    const now = clock.now();
+    const priced = 'SELECT 1 FROM day_totals WHERE day > ? AND model = ? AND priced_turns > 0';
+    const isKnown =
+      store.get(priced, localDay(now, AVERAGE_DAYS), model) || store.fact(`no price ${model}`) === localDay(now);
+    if (isKnown || !this.caps().some(({ unit }) => unit === 'usd')) return false;
+    const underWay = `SELECT worker FROM turns WHERE ended_at IS NULL AND model = ? AND route = 'session'`;
+    const justEnded = `SELECT 1 FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ? AND model = ?
+      AND outcome IN ('completed', 'recovered')`;
+    return (
+      store.all<{ worker: string }>(underWay, model).some(({ worker }) => this.workers.isAlive(worker)) ||
+      store.get(justEnded, now - CALCULATING_MS, model) !== undefined
+    );
+  }
+
+  /** Inside a write. Hyperagent tells no cost for this turn, so today its model's turns need not wait for one. */
+  noteNoPrice(turnId: number): void {
+    const sql = `SELECT model FROM turns WHERE id = ? AND route = 'session' AND outcome IN ('completed', 'recovered')`;
+    const turn = this.store.get<{ model: string }>(sql, turnId);
+    if (turn) this.store.setFact(`no price ${turn.model}`, localDay(this.clock.now()));
   }
 
   /** Inside a write. Makes each of the day's two events once, and gives the refusal if a cap is reached. */

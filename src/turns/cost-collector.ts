@@ -1,39 +1,45 @@
 import { Alarm, type Clock, pause } from '../base/clock.js';
+import { backoffMs } from '../base/retry.js';
 import { DAY, MINUTE, SECOND } from '../base/time.js';
+import type { TokenCounts } from '../conversation/conversation.js';
 import { isTransient } from '../hyperagent/failures.js';
-import type { ReportedUsage, Thread, Upstream } from '../hyperagent/upstream.js';
+import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books } from './books.js';
-import type { Budget } from './budget.js';
+import { type Budget, CALCULATING_MS } from './budget.js';
+import { SETTLED_AFTER_MS, type UsageReadings } from './usage-readings.js';
 
-/** How long Hyperagent is known to go on calculating. */
-const PATIENCE_MS = 60 * SECOND;
 const SWEEP_MS = 10 * MINUTE;
 const MOST_FAULTS = 5;
-
-type Tokens = ReportedUsage['tokens'];
+/** A turn whose thread's total has not risen by then is taken to have no price, as under a linked subscription. */
+const NO_PRICE_AFTER_MS = 10 * SECOND;
 
 interface Parts {
   store: Store;
   books: Books;
+  readings: UsageReadings;
   budget: Budget;
   upstream: Upstream;
   clock: Clock;
 }
 
-interface Inquiry {
-  /** The thread is the provider's, so all that it costs is ours. */
-  isOursAlone: boolean;
+interface Poll {
+  /** Nobody else writes to the thread, so all that it costs is ours. */
+  isPrivate: boolean;
   patienceMs: number;
-  /** Goes on asking while the total has not risen. */
-  awaitsRise?: boolean;
-  onReport?(tokens: Tokens): void;
+  /** The reading comes before our turn, so its token counts are none of ours. */
+  isBaseline?: boolean;
+  /** The turn that has just ended. */
+  turn?: { id: number; onCounts(counts: TokenCounts | undefined): void };
 }
+
+/** `unpriced`: the total has not risen yet. `unavailable`: Hyperagent tells no cost. */
+type Outcome = 'priced' | 'unpriced' | 'calculating' | 'unavailable';
 
 /** Asks Hyperagent what turns have cost, until it knows, and books that. Nothing here rejects. */
 export class CostCollector {
-  /** The newest inquiry into each thread. An older one gives way to it. */
-  readonly #inquiries = new Map<string, Inquiry>();
+  /** The newest poll of each thread. An older one gives way to it. */
+  readonly #polls = new Map<string, Poll>();
   readonly #calls = new Set<Promise<unknown>>();
   readonly #sweepAlarm: Alarm;
   #isStopped = false;
@@ -42,35 +48,34 @@ export class CostCollector {
     this.#sweepAlarm = new Alarm(parts.clock, () => this.sweep());
   }
 
-  /** Gives Hyperagent's counts for the turn that has just ended, as soon as it has them. The cost may come later. */
-  afterTurn(thread: Thread, isOursAlone: boolean): Promise<Tokens> {
-    return new Promise((onReport) => {
-      void this.#inquire(thread, { isOursAlone, patienceMs: PATIENCE_MS, awaitsRise: true, onReport }).then(() =>
-        onReport(undefined),
-      );
+  /** Gives Hyperagent's counts for the turn that has just ended, if its first reading has them. */
+  afterTurn(id: number, thread: Thread, isPrivate: boolean): Promise<TokenCounts | undefined> {
+    return new Promise((onCounts) => {
+      const poll = this.#poll(thread, { isPrivate, patienceMs: CALCULATING_MS, turn: { id, onCounts } });
+      void poll.then(() => onCounts(undefined));
     });
   }
 
   /** What the user's thread has cost so far, in the browser too, is not this turn's cost. */
   beforeTurn(thread: Thread): Promise<void> {
-    return this.#inquire(thread, { isOursAlone: false, patienceMs: 0 });
+    return this.#poll(thread, { isPrivate: false, patienceMs: 0, isBaseline: true });
   }
 
-  beforeDeletion(thread: Thread, patienceMs: number = PATIENCE_MS): Promise<void> {
-    return this.#inquire(thread, { isOursAlone: true, patienceMs });
+  beforeDeletion(thread: Thread, patienceMs: number = CALCULATING_MS): Promise<void> {
+    return this.#poll(thread, { isPrivate: true, patienceMs });
   }
 
   /** Takes up what a restart or a long wait has left open, now and from time to time. */
   sweep(): void {
     const { store, books, clock } = this.parts;
     this.#sweepAlarm.within(SWEEP_MS);
-    const owing = store.write(() => {
+    const unpriced = store.write(() => {
       books.tidy();
-      return books.threadsOwingCost(clock.now() - 7 * DAY);
+      return books.threadsAwaitingCost(clock.now() - 7 * DAY);
     });
-    const inquire = (thread: Thread): unknown =>
-      this.#inquiries.has(thread.id) || this.#inquire(thread, { isOursAlone: false, patienceMs: PATIENCE_MS });
-    owing.then((threads) => threads.map(inquire)).catch(() => this.#sweepAlarm.within(MINUTE));
+    const poll = (thread: Thread): unknown =>
+      this.#polls.has(thread.id) || this.#poll(thread, { isPrivate: false, patienceMs: CALCULATING_MS });
+    unpriced.then((threads) => threads.map(poll)).catch(() => this.#sweepAlarm.within(MINUTE));
   }
 
   /** Ends once the calls that are on their way have been booked. */
@@ -80,41 +85,50 @@ export class CostCollector {
     await Promise.allSettled(this.#calls);
   }
 
-  async #inquire(thread: Thread, inquiry: Inquiry): Promise<void> {
-    const { clock } = this.parts;
-    const end = clock.now() + inquiry.patienceMs;
-    const isCurrent = (): boolean => this.#inquiries.get(thread.id) === inquiry;
-    this.#inquiries.set(thread.id, inquiry);
-    for (let [wait, faults] = [50, 0]; isCurrent() && !this.#isStopped; wait = Math.min(2 * wait, 4 * SECOND)) {
-      const call = this.#ask(thread, inquiry);
+  async #poll(thread: Thread, poll: Poll): Promise<void> {
+    const { store, budget, clock } = this.parts;
+    const { turn } = poll;
+    const startedAt = clock.now();
+    let { isPrivate } = poll;
+    let faults = 0;
+    this.#polls.set(thread.id, poll);
+    for (let attempt = 0; this.#polls.get(thread.id) === poll && !this.#isStopped; attempt++) {
+      const call = this.#read(thread, { ...poll, isPrivate });
       this.#calls.add(call);
-      const state = await call.catch((error) =>
-        isTransient(error) && ++faults < MOST_FAULTS ? 'calculating' : 'settled',
+      const outcome = await call.catch(
+        (error): Outcome => (isTransient(error) && ++faults < MOST_FAULTS ? 'calculating' : 'unavailable'),
       );
       this.#calls.delete(call);
-      if (state === 'settled' || clock.now() >= end) break;
-      await pause(clock, state === 'unrisen' ? Math.max(2 * wait, SECOND) : wait);
+      const age = clock.now() - startedAt;
+      const hasNoPrice = outcome === 'unavailable' || (outcome === 'unpriced' && age >= NO_PRICE_AFTER_MS);
+      if (turn && hasNoPrice) void store.writeEventually(() => budget.noteNoPrice(turn.id));
+
+      let wait: number | undefined;
+      if (outcome === 'calculating') wait = backoffMs(attempt, 50, 4 * SECOND);
+      else if (turn && outcome === 'unpriced') wait = backoffMs(attempt, SECOND, 4 * SECOND);
+      else if (turn && outcome === 'priced' && age < SETTLED_AFTER_MS) wait = SETTLED_AFTER_MS - age;
+      // A total can rise again after it was read. So soon after our turn, that rise is ours in any thread.
+      if (outcome === 'priced') isPrivate = true;
+      if (wait === undefined || age >= poll.patienceMs) break;
+      await pause(clock, wait);
     }
-    if (isCurrent()) this.#inquiries.delete(thread.id);
+    if (this.#polls.get(thread.id) === poll) this.#polls.delete(thread.id);
   }
 
-  async #ask(thread: Thread, inquiry: Inquiry): Promise<'settled' | 'calculating' | 'unrisen'> {
-    const { store, books, budget, upstream, clock } = this.parts;
+  async #read(thread: Thread, { isPrivate, isBaseline = false, turn }: Poll): Promise<Outcome> {
+    const { store, books, readings, budget, upstream, clock } = this.parts;
     const askedAt = clock.now();
     const usage = await upstream.usage(thread);
     if (usage === 'calculating') return usage;
-    const { totalUsd } = usage;
-    // Zeros mean that nothing has been captured yet.
-    const tokens = usage.tokens?.input || usage.tokens?.output ? usage.tokens : undefined;
-    let stillWaits = false;
-    if (tokens || totalUsd !== undefined) {
-      store.writeEventually(() => {
-        if (tokens) books.bookTokens(thread.id, tokens, askedAt);
-        if (totalUsd !== undefined) stillWaits = books.bookTotal(thread.id, totalUsd, askedAt, inquiry.isOursAlone);
-        budget.review();
-      });
-    }
-    inquiry.onReport?.(tokens);
-    return stillWaits && inquiry.awaitsRise ? 'unrisen' : 'settled';
+    const { tokens, totalUsd } = usage;
+    let outcome: Outcome = totalUsd === undefined ? 'unavailable' : 'priced';
+    if (!tokens && totalUsd === undefined) return outcome;
+    void store.writeEventually(() => {
+      if (tokens) readings.bookTokens(thread.id, tokens, askedAt, isBaseline);
+      if (totalUsd !== undefined && readings.bookTotal(thread.id, totalUsd, askedAt, isPrivate)) outcome = 'unpriced';
+      budget.review();
+      turn?.onCounts(books.countsOf(turn.id));
+    });
+    return outcome;
   }
 }

@@ -1,90 +1,65 @@
 import { type Clock, pause } from '../base/clock.js';
+import { backoffMs } from '../base/retry.js';
 import { MINUTE, SECOND } from '../base/time.js';
-import type { StoredTurn } from '../hyperagent/upstream.js';
-import type { Sighting } from './thread-watch.js';
+import type { Observation } from './thread-watch.js';
 
-/** A stream that says nothing for this long may be dead without our knowing. */
-const SILENCE_MS = 120 * SECOND;
-/** How long a message that may not have been taken has to show in its thread. */
+export const LOOK_EVERY_MS = 4 * SECOND;
+/** How long a message that may not have been accepted has to show in its thread. */
 const ARRIVAL_MS = 10 * SECOND;
-const LOOK_EVERY_MS = 4 * SECOND;
-/** Past its time, how long a wait goes on for an answer that is settling, or for a network that is waking up. */
+/** No single failed look ends a paid turn: the thread has to stay unreadable for this many in a row. */
+const UNREADABLE_LOOKS = 6;
+/** How long a wait goes on past its time, for an answer that is settling or a network that is waking up. */
 const OVERTIME_MS = 2 * MINUTE;
 
 export interface Wait {
   clock: Clock;
-  look(): Promise<Sighting>;
-  /** The thread is always looked at once more after this. */
-  until: number;
+  look(): Promise<Observation>;
+  deadline: number;
+  /** How long to wait while Hyperagent does not say that the turn runs. */
+  patienceMs: number;
+  signal: AbortSignal;
 }
 
-/** Whether a wait goes on though its time is up. Time that ran out long ago ran out while the computer slept or was off. */
-function overtimeRule({ clock, until }: Pick<Wait, 'clock' | 'until'>): (sighting: Sighting) => boolean {
+/** Gives the test of whether a wait that should end at `until` is over. It is asked after each look. */
+export function timeoutTest(clock: Clock): (until: number, seen: Observation) => boolean {
   let noticedAt: number | undefined;
-  return (sighting) => {
-    noticedAt ??= clock.now();
+  return (until, { state }) => {
+    if (clock.now() < until) return false;
+    if (noticedAt === undefined || noticedAt < until) noticedAt = clock.now();
+    // Time that ran out long before we noticed ran out while the computer slept or was off.
     const wasAsleep = noticedAt - until > 15 * SECOND;
-    return (sighting === 'settling' || (sighting === 'offline' && wasAsleep)) && clock.now() < noticedAt + OVERTIME_MS;
+    const deservesOvertime = state === 'settling' || (state === 'offline' && wasAsleep);
+    return !deservesOvertime || clock.now() >= noticedAt + OVERTIME_MS;
   };
 }
 
-/** Waits for a message to show in its thread. `waitsOffline` is for a fault that may have been the network's. */
-export async function awaitArrival(
-  { clock, look, until }: Wait,
-  waitsOffline: boolean,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const isOvertime = overtimeRule({ clock, until });
-  for (const end = clock.now() + ARRIVAL_MS; ; await pause(clock, SECOND, signal)) {
-    const sighting = await look();
-    if (sighting !== 'absent' && sighting !== 'offline') return sighting !== 'unreadable';
-    const mayWait = waitsOffline && sighting === 'offline' && (clock.now() < until || isOvertime(sighting));
-    if (clock.now() >= end && !mayWait) return false;
+/** Whether a message shows in its thread. With `waitsOffline`, time without a network does not count against it. */
+export async function awaitArrival(wait: Wait, waitsOffline: boolean): Promise<boolean> {
+  const { clock, look, deadline, patienceMs, signal } = wait;
+  const hasTimedOut = timeoutTest(clock);
+  const startedAt = clock.now();
+  for (; ; await pause(clock, SECOND, signal)) {
+    const seen = await look();
+    if (!['absent', 'offline', 'unreadable'].includes(seen.state)) return true;
+    const waitsForNetwork =
+      waitsOffline && seen.state === 'offline' && !hasTimedOut(Math.min(deadline, startedAt + patienceMs), seen);
+    if (clock.now() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
   }
 }
 
-/** Waits for the answer to a turn whose stream is gone. */
-export async function awaitAnswer({ clock, look, until }: Wait, signal: AbortSignal): Promise<StoredTurn | undefined> {
-  const isOvertime = overtimeRule({ clock, until });
-  let readAt = clock.now();
-  for (let wait = 500; ; wait = Math.min(1.5 * wait, LOOK_EVERY_MS)) {
-    const sighting = await look();
-    if (typeof sighting === 'object') return sighting;
-    const now = clock.now();
-    if (sighting !== 'unreadable') readAt = now;
-    if (now - readAt >= ARRIVAL_MS || (now >= until && !isOvertime(sighting))) return undefined;
-    await pause(clock, now < until ? Math.min(wait, until - now) : SECOND, signal);
+/** Looks at the thread until the turn is final or the wait is over, and gives the last observation. */
+export async function awaitAnswer({ clock, look, deadline, patienceMs, signal }: Wait): Promise<Observation> {
+  const hasTimedOut = timeoutTest(clock);
+  let lastRunningAt = clock.now();
+  let unreadableLooks = 0;
+  for (let attempt = 0; ; attempt++) {
+    const seen = await look();
+    if (seen.state === 'running') lastRunningAt = clock.now();
+    unreadableLooks = seen.state === 'unreadable' ? unreadableLooks + 1 : 0;
+    const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + patienceMs);
+    if (seen.state === 'final' || unreadableLooks >= UNREADABLE_LOOKS || hasTimedOut(until, seen)) return seen;
+    const wanted =
+      seen.state === 'settling' ? Math.min(seen.ms, LOOK_EVERY_MS) : backoffMs(attempt, 250, LOOK_EVERY_MS);
+    await pause(clock, Math.min(wanted, until > clock.now() ? until - clock.now() : SECOND), signal);
   }
-}
-
-/**
- * Watches over a stream that is open: looks at the thread while it is silent, and when the time is up.
- * `result` is the stored answer, or undefined at the end of the time.
- */
-export function watchOverStream(
-  { clock, look, until }: Wait,
-  heardAt: () => number,
-): { result: Promise<StoredTurn | undefined>; stop(): void } {
-  const isOvertime = overtimeRule({ clock, until });
-  let cancel: (() => void) | undefined;
-  const result = new Promise<StoredTurn | undefined>((resolve, reject) => {
-    const check = async (): Promise<void> => {
-      const isDue = clock.now() >= Math.min(until, heardAt() + SILENCE_MS);
-      const sighting = isDue ? await look() : undefined;
-      if (typeof sighting === 'object') resolve(sighting);
-      else if (sighting && clock.now() >= until && !isOvertime(sighting)) resolve(undefined);
-      else if (cancel) schedule();
-    };
-    // Short steps, because a timer does not count the time that the computer sleeps.
-    const schedule = (): void => {
-      const left = until - clock.now();
-      cancel = clock.after(left > 0 ? Math.min(left, LOOK_EVERY_MS) : SECOND, () => void check().catch(reject));
-    };
-    schedule();
-  });
-  const stop = (): void => {
-    cancel?.();
-    cancel = undefined;
-  };
-  return { result, stop };
 }

@@ -1,27 +1,32 @@
 import type { Clock } from '../base/clock.js';
-import { hasCode } from '../base/errors.js';
-import { SECOND } from '../base/time.js';
+import { BridgeError, hasCode } from '../base/errors.js';
+import { MINUTE, SECOND } from '../base/time.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import type { StoredTurn, Thread, Trace, Upstream } from '../hyperagent/upstream.js';
 
-/** Nothing on the cookie route marks a stored message as final, so it has to stay the thread's last for this long. */
-const SETTLE_MS = 20 * SECOND;
+/** How long a stored turn has to stay the same before it counts as final. */
+const SETTLE_MS = {
+  /** Hyperagent does not say whether the turn is over. */
+  unconfirmed: 20 * SECOND,
+  /** The status may run ahead of the messages, and the official route is at rest for a moment between two steps. */
+  atRest: 3 * SECOND,
+  /** The official route is also at rest before a turn has started. */
+  notStarted: 3 * MINUTE,
+};
 
-export type Sighting =
-  /** Our message is not in the thread. */
-  | 'absent'
-  | 'unanswered'
-  /** There is an answer that may not be final. */
-  | 'settling'
-  /** The thread can't be read now, or ever. */
-  | 'offline'
-  | 'unreadable'
-  | StoredTurn;
+/** What one look at a thread shows of our turn. */
+export type Observation =
+  /** `absent`: our message is not in the thread. `unanswered`: it is, and nothing tells whether its turn runs. */
+  | { state: 'absent' | 'running' | 'unanswered' }
+  /** The thread can't be read for now, or seems unreadable for good. */
+  | { state: 'offline' | 'unreadable'; error?: BridgeError }
+  /** There is an answer that will be final in `ms` unless it changes. */
+  | { state: 'settling'; ms: number }
+  | { state: 'final'; turn: StoredTurn };
 
+/** What the turn's stream has brought, and whether it ended properly. */
 export interface StreamState {
-  /** The text that the stream has brought so far. */
   text: string;
-  /** `ended` is a proper end, after which the thread will not change. */
   state: 'open' | 'broken' | 'ended';
 }
 
@@ -29,42 +34,54 @@ export function joinedText({ texts }: StoredTurn): string {
   return texts.join('\n\n');
 }
 
+/** Whether `text` goes on after all of `start`. */
+export function goesBeyond(start: string, text: string): boolean {
+  return Boolean(remainderAfter(start, text)?.trim());
+}
+
+/** How long the turn has to stay as it is to be final, or undefined if it can't be final like this. */
+function settleMs(turn: StoredTurn, stream: StreamState): number | undefined {
+  const text = joinedText(turn);
+  const hasAnswer = text !== '' && !goesBeyond(text, stream.text);
+  if (turn.status === 'failed' || stream.state === 'ended') return 0;
+  if (turn.status === 'over') return hasAnswer ? 0 : SETTLE_MS.atRest;
+  if (turn.status === 'idle') return turn.endsIn === 'nothing' ? SETTLE_MS.notStarted : SETTLE_MS.atRest;
+  const mayBeFinal = hasAnswer && turn.endsIn === 'text' && (stream.state !== 'open' || goesBeyond(stream.text, text));
+  return mayBeFinal ? SETTLE_MS.unconfirmed : undefined;
+}
+
 /** Looks in a thread for the answer to one message, and knows when that answer is final. */
 export class ThreadWatch {
-  #candidate: { text: string; since: number } | undefined;
+  #candidate: { content: string; since: number } | undefined;
 
   constructor(
     private readonly parts: { upstream: Upstream; clock: Clock },
-    private readonly trace: Trace,
-    /** Whether a text is final by its own shape. */
-    private readonly isComplete: (text: string) => boolean,
+    readonly trace: Trace,
   ) {}
 
-  /** `stream` is read after the call, since it may have moved on meanwhile. */
-  async look(thread: Thread | undefined, stream: () => StreamState): Promise<Sighting> {
-    // Without a mark, an earlier turn's answer could pass for this one's.
-    if (!thread || !this.trace.mark) return 'unreadable';
+  async look(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
+    if (!thread || !this.trace.mark) return { state: 'unreadable' };
     try {
       const turn = await this.parts.upstream.storedTurn(thread, this.trace);
-      return turn ? this.#judge(turn, stream()) : 'absent';
-    } catch (error) {
-      if (hasCode(error, 'awaiting_approval')) throw error;
-      return hasCode(error, 'thread_gone', 'api_changed', 'refused') ? 'unreadable' : 'offline';
+      return turn ? this.#judge(turn, stream) : { state: 'absent' };
+    } catch (thrown) {
+      if (hasCode(thrown, 'awaiting_approval')) throw thrown;
+      const isLasting = hasCode(thrown, 'thread_gone', 'api_changed', 'refused');
+      return { state: isLasting ? 'unreadable' : 'offline', error: BridgeError.from(thrown) };
     }
   }
 
-  #judge(turn: StoredTurn, stream: StreamState): Sighting {
-    const text = joinedText(turn);
-    const lagsBehind = Boolean(remainderAfter(text, stream.text)?.trim());
-    const goesBeyond = Boolean(remainderAfter(stream.text, text)?.trim());
-    const mayBeFinal = turn.endsInText || turn.isOver || stream.state === 'ended';
-    if (!text || !mayBeFinal || lagsBehind || (stream.state === 'open' && !goesBeyond)) {
+  #judge(turn: StoredTurn, stream: StreamState): Observation {
+    const isRunning = turn.status === 'running' || turn.status === 'queued';
+    const wait = isRunning ? undefined : settleMs(turn, stream);
+    if (wait === undefined) {
       this.#candidate = undefined;
-      return 'unanswered';
+      return { state: isRunning ? 'running' : 'unanswered' };
     }
-    if (turn.isOver || stream.state === 'ended' || this.isComplete(text)) return turn;
     const now = this.parts.clock.now();
-    if (this.#candidate?.text !== text) this.#candidate = { text, since: now };
-    return now - this.#candidate.since >= SETTLE_MS ? turn : 'settling';
+    const content = `${turn.endsIn} ${joinedText(turn)}`;
+    if (this.#candidate?.content !== content) this.#candidate = { content, since: now };
+    const ms = this.#candidate.since + wait - now;
+    return ms > 0 ? { state: 'settling', ms } : { state: 'final', turn };
   }
 }

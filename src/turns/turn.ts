@@ -1,18 +1,33 @@
 import { setImmediate as nextLoop } from 'node:timers/promises';
 import type { Clock } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
-import type { ModelAtEffort } from '../base/models.js';
+import { LIMITS } from '../base/limits.js';
+import { MINUTE, SECOND, within } from '../base/time.js';
 import type { Draft, TokenCounts } from '../conversation/conversation.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
-import { afterSending, LOOK_FIRST } from '../hyperagent/failures.js';
-import type { Sending, StoredTurn, Thread, Trace, TurnEvent, TurnRequest, Upstream } from '../hyperagent/upstream.js';
+import { afterSending, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
+import type {
+  Sending,
+  StoredTurn,
+  Thread,
+  Trace,
+  TurnRequest,
+  Upstream,
+  UpstreamEvent,
+} from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
-import type { Books, Entry, Outcome, TurnKind, WhyNew } from './books.js';
+import { Booking } from './booking.js';
+import type { Books, Outcome, TurnKind, WhyNew } from './books.js';
 import type { Budget } from './budget.js';
 import type { CostCollector } from './cost-collector.js';
-import { awaitAnswer, awaitArrival, watchOverStream } from './recovery.js';
-import { joinedText, type Sighting, type StreamState, ThreadWatch } from './thread-watch.js';
+import { awaitAnswer, awaitArrival, LOOK_EVERY_MS, timeoutTest } from './recovery.js';
+import { goesBeyond, joinedText, type Observation, type StreamState, ThreadWatch } from './thread-watch.js';
+
+/** A stream that brings nothing but pings for this long may be dead without our knowing. */
+const SILENCE_MS = 120 * SECOND;
+/** The least wait for an answer on a route where every answer is read from the thread. */
+const UNSTREAMED_PATIENCE_MS = 3 * MINUTE;
 
 export interface TurnParts {
   store: Store;
@@ -23,333 +38,309 @@ export interface TurnParts {
   clock: Clock;
 }
 
-export interface TurnOrder {
-  model: ModelAtEffort;
-  kind: TurnKind;
-  client: string;
+export interface TurnOptions {
   /** Undefined to start a new one. */
   thread: Thread | undefined;
+  /** Nobody else writes to the thread. */
+  isPrivate: boolean;
   /** When the turn fails, after a last look at its thread. */
   deadline: number;
-  timeIsUp(): BridgeError;
-  /** How long to wait for an answer to appear in the thread once the stream is gone. */
+  timeoutError(): BridgeError;
+  /** How long to wait for a stored answer while Hyperagent does not say that the turn runs. */
   recoveryMs: number;
   /** With the reason `shutting_down`, the turn is left open for the next process. */
   signal: AbortSignal;
-  isComplete?(text: string): boolean;
-  /** What reuse spared the turn. It is asked for at the end, since it reads the whole history. */
+  /** The tokens that thread reuse spared. It is called at the end, since it reads the whole history. */
   savedTokens?(): number;
 }
 
-export interface TurnMessage extends Omit<TurnRequest, 'model' | 'thread' | 'signal'> {
+export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'signal'> {
+  kind: TurnKind;
+  client: string;
   whyNew: WhyNew | undefined;
   inputTokens: number;
+  /** Writes the caller's own record, in the transaction that books the turn. If it throws, nothing is sent. */
+  record(turnId: number, sending: Sending): void;
 }
 
-export interface TurnObserver {
-  thread(thread: Thread): void;
-  /** Runs in the write that books the turn. If it throws, nothing is booked or sent. */
-  booking(turnId: number, sending: Sending): void;
-  /** The last step before the message leaves. */
-  booked?(): Promise<void>;
-  /** The call failed, and it is not known yet whether the message was taken. */
-  doubt?(): void;
-  taken?(): void;
-  text?(piece: string): void;
-  reasoning?(piece: string): void;
-  remoteTool?(): void;
-  waiting?(cause: 'broken' | 'silent'): void;
-}
+export type TurnEvent =
+  | Extract<UpstreamEvent, { type: 'thread' | 'accepted' | 'remote_tool' }>
+  | { type: 'text' | 'reasoning'; text: string }
+  /** The message leaves once this event has been handled. */
+  | { type: 'booked' }
+  /** The call failed, and it is not known yet whether the message was accepted. */
+  | { type: 'unsure' }
+  /** The answer is being read from the thread; or it was, and Hyperagent did not confirm its end. */
+  | { type: 'recovery'; stage: 'broken' | 'silent' | 'unconfirmed' };
 
 export interface TurnResult extends Draft {
-  /** Set if the answer was read from the thread, and not heard to its end. */
+  /** Set if the answer was read from the thread. */
   stored?: StoredTurn;
+  /** The stream should have brought the answer, and did not. */
+  isRecovered: boolean;
   /** The stored answer does not go on from the text that was streamed, so `text` replaces that. */
   differs: boolean;
 }
 
-/** Books a billed call, in the one place where the caps are checked. `alongside` joins the same write. */
-export async function bookTurn(
-  { store, books, budget }: TurnParts,
-  entry: Entry,
-  alongside?: (turnId: number) => void,
-): Promise<number> {
-  const booked = await store.write(() => {
-    // The refusal is returned, not thrown, so that its event is committed.
-    const refusal = budget.review();
-    if (refusal) return refusal;
-    const turnId = books.open(entry);
-    alongside?.(turnId);
-    budget.review();
-    return turnId;
-  });
-  if (typeof booked !== 'number') throw booked;
-  return booked;
-}
+type Events = AsyncGenerator<TurnEvent, void>;
 
-/** One billed message, from the budget check to its answer and its cost. */
+/** One billed message, from the budget check to its answer and its cost. Callers loop over `send` or `resume`. */
 export class Turn {
   thread: Thread | undefined;
-  /** The turn's row in the books, for as long as the message may have been taken. */
-  id: number | undefined;
+  /** Complete once the events have ended. */
+  readonly result: TurnResult = { text: '', questions: [], usedRemoteTool: false, isRecovered: false, differs: false };
   /** Hyperagent's own counts, once the turn has ended. */
   countedTokens: Promise<TokenCounts | undefined> | undefined;
   estimatedOutput = 0;
+  isAccepted = false;
 
-  readonly #result: TurnResult = { text: '', questions: [], usedRemoteTool: false, differs: false };
-  #stream: StreamState['state'] = 'open';
-  #heardAt = 0;
-  #isTaken = false;
-  #hasSaidWaiting = false;
-  #trace: Trace | undefined;
+  readonly #booking: Booking;
+  #streamState: StreamState['state'] = 'open';
+  #isUnstreamed = false;
+  #hasStreamedContent = false;
+  #modelId: string | undefined;
   #watch: ThreadWatch | undefined;
 
   constructor(
     private readonly parts: TurnParts,
-    private readonly order: TurnOrder,
-    private readonly observer: TurnObserver,
+    private readonly options: TurnOptions,
   ) {
-    this.thread = order.thread;
+    this.thread = options.thread;
+    this.#booking = new Booking(parts);
+  }
+
+  /** The message may have reached Hyperagent. */
+  get isBilled(): boolean {
+    return this.#booking.turnId !== undefined;
   }
 
   get mayBeRunning(): boolean {
-    return this.id !== undefined && this.#stream !== 'ended';
+    return this.isBilled && this.#streamState !== 'ended';
   }
 
-  get isRecovered(): boolean {
-    return this.#result.stored !== undefined;
-  }
-
-  send(message: TurnMessage): Promise<TurnResult> {
-    return this.#conclude(async () => {
-      await this.#prepare();
+  async *send(message: TurnMessage): Events {
+    const { result } = this;
+    try {
+      let breakage: BridgeError | undefined;
       try {
-        await this.#converse(message);
+        yield* this.#stream(message);
       } catch (error) {
-        if (!hasCode(error, 'stream_broke') || this.order.signal.aborted) throw error;
-        // A question ends the turn, and its thread stores none.
-        if (!this.#result.questions.length) return this.#recover(error);
+        const isUnreadable = this.isAccepted && hasCode(error, 'api_changed');
+        if (this.options.signal.aborted || !(isUnreadable || hasCode(error, 'stream_broke'))) throw error;
+        breakage = error as BridgeError;
+        this.#streamState = isUnreadable ? 'ended' : 'broken';
       }
-      if (!this.#result.text.trim() && !this.#result.questions.length) {
-        const sighting = await this.#look();
-        if (typeof sighting === 'object') this.#adopt(sighting);
-      }
-    });
+      // A question ends the turn, and its thread stores none.
+      const isComplete = result.stored || result.questions.length || (!breakage && result.text.trim());
+      if (!isComplete) yield* this.#readFromThread(breakage);
+      await this.#finish();
+    } catch (error) {
+      throw this.#fail(error);
+    }
   }
 
   /** Finishes a turn that an earlier process sent. Its message is never sent again. */
-  resume(turnId: number, trace: Trace, label: string): Promise<TurnResult> {
-    const { store, books } = this.parts;
-    return this.#conclude(async () => {
-      this.#follow(turnId, trace);
-      this.#stream = 'broken';
-      const wasTaken = await store.write(() => books.reopen(turnId)).catch(() => false);
-      const reason = 'The process that sent the message ended before the answer came.';
-      if (!this.thread) {
-        const nextStep = `If a thread was made, its name in Hyperagent comes from ${label}. ${LOOK_FIRST}`;
-        throw new BridgeError('turn_failed', reason, nextStep);
-      }
-      if (wasTaken) this.#take();
-      await this.#recover(new BridgeError('stream_broke', reason, LOOK_FIRST));
-    });
+  async *resume(turnId: number, trace: Trace, label: string): Events {
+    const reason = 'The process that sent the message ended before the answer came.';
+    this.#watch = new ThreadWatch(this.parts, trace);
+    this.#streamState = 'broken';
+    try {
+      const wasAccepted = await this.#booking.reopen(turnId);
+      const whereToLook = `If a thread was made, its name in Hyperagent comes from ${label}. ${NOT_RESENT}`;
+      if (!this.thread) throw new BridgeError('turn_failed', reason, whereToLook);
+      if (wasAccepted) yield* this.#accept();
+      yield* this.#readFromThread(new BridgeError('stream_broke', reason, NOT_RESENT));
+      await this.#finish();
+    } catch (error) {
+      throw this.#fail(error);
+    }
   }
 
-  /** Stops the remote turn. In a thread that others use, only if the turn under way there can be no other than ours. */
+  /** Stops the remote turn, unless the one that runs in the thread may be somebody else's. */
   async interrupt(): Promise<void> {
     const { upstream } = this.parts;
-    const [thread, trace] = [this.thread, this.#trace];
-    if (!thread || !trace || !this.mayBeRunning) return;
-    const wasStreaming = this.#isTaken && this.#stream === 'open';
-    const isOurs =
-      wasStreaming ||
-      (await upstream.storedTurn(thread, trace).then(
-        (turn) => turn && !turn.isOver,
-        () => this.#isTaken,
-      ));
-    if (isOurs) await upstream.interrupt(thread);
-  }
-
-  /** No thread is made for a message that could not be booked. */
-  async #prepare(): Promise<void> {
-    const { store, budget } = this.parts;
-    if (this.thread) return;
-    const refusal = await store.write(() => {
-      store.touch();
-      return budget.review();
-    });
-    if (refusal) throw refusal;
-  }
-
-  async #converse(message: TurnMessage): Promise<void> {
-    const { clock } = this.parts;
-    const { signal, deadline } = this.order;
-    signal.throwIfAborted();
-    const link = new AbortController();
-    const follow = (): void => link.abort(signal.reason);
-    signal.addEventListener('abort', follow);
-    this.#heardAt = clock.now();
-    const guard = watchOverStream(
-      { clock, look: () => this.#lookAndSay('silent'), until: deadline },
-      () => this.#heardAt,
-    );
-    const heard = this.#listen(message, link.signal).then(() => 'heard' as const);
-    try {
-      const outcome = await Promise.race([heard, guard.result]);
-      if (outcome === 'heard') return;
-      link.abort(this.order.timeIsUp());
-      // The listener has to be done with the result, and to know whether the message left.
-      await heard.catch(() => {});
-      if (outcome) this.#adopt(outcome);
-      else if (this.#stream !== 'ended') throw link.signal.reason;
-    } finally {
-      guard.stop();
-      signal.removeEventListener('abort', follow);
+    const { thread } = this;
+    if (!thread || !this.#watch || !this.mayBeRunning) return;
+    const isStreaming = this.#hasStreamedContent && this.#streamState === 'open';
+    if (!this.options.isPrivate && !isStreaming) {
+      const openedThread = this.#watch.trace.mark?.length === 0;
+      const isOurs = await upstream.storedTurn(thread, this.#watch.trace).then(
+        (turn) => turn?.status === 'running' || (turn?.status === 'unknown' && !turn.wasQueued),
+        () => openedThread,
+      );
+      if (!isOurs) return;
     }
+    await upstream.interrupt(thread);
   }
 
-  async #listen(message: TurnMessage, signal: AbortSignal): Promise<void> {
+  /** Reads the stream to its end. While it is silent, and at the deadline, the thread is watched too. */
+  async *#stream(message: TurnMessage): Events {
     const { upstream, clock } = this.parts;
+    const { signal, deadline, isPrivate, timeoutError } = this.options;
+    await this.#booking.reserve({ ...message, thread: this.thread }, this.options);
+    signal.throwIfAborted();
+    const connection = new AbortController();
+    const abort = (): void => connection.abort(signal.reason);
+    signal.addEventListener('abort', abort);
+    const reads = upstream.turn({ ...message, thread: this.thread, isPrivate, signal: connection.signal });
+    const hasTimedOut = timeoutTest(clock);
+    let nextRead = reads.next();
+    let lookAt = Math.min(deadline, clock.now() + SILENCE_MS);
+    let hasSaidSilent = false;
+    let isDrained = false;
     try {
-      for await (const events of upstream.turn({ ...message, model: this.order.model, thread: this.thread, signal })) {
-        this.#heardAt = clock.now();
-        for (const event of events) {
-          if (event.type === 'sending') await this.#book(message, event);
-          else this.#fold(event);
+      for (;;) {
+        // Short waits, because a timer does not count the time that the computer sleeps.
+        const read = await within(Math.min(LOOK_EVERY_MS, Math.max(0, lookAt - clock.now())), nextRead, clock);
+        isDrained = read?.done === true;
+        if (read?.done) break;
+        if (read) {
+          for (const event of read.value) yield* this.#handle(event, message);
+          if (read.value.length) lookAt = Math.min(deadline, clock.now() + SILENCE_MS);
+          nextRead = reads.next();
+          nextRead.catch(() => {});
         }
+        if (clock.now() < lookAt) continue;
+        if (this.isAccepted && !hasSaidSilent && clock.now() < deadline) {
+          hasSaidSilent = true;
+          yield { type: 'recovery', stage: 'silent' };
+        }
+        const seen = await this.#look();
+        if (seen.state === 'final') return yield* this.#adopt(seen.turn, timeoutError());
+        if (hasTimedOut(deadline, seen)) connection.abort(timeoutError());
+        lookAt = Math.min(clock.now() + LOOK_EVERY_MS, Math.max(deadline, clock.now() + SECOND));
       }
-      this.#stream = 'ended';
+      this.#streamState = this.#isUnstreamed ? 'broken' : 'ended';
     } catch (error) {
-      if (!BridgeError.from(error).billed && !this.#isTaken) this.#withdraw();
-      if (!signal.aborted && hasCode(error, 'stream_broke')) this.#stream = 'broken';
-      if (hasCode(error, 'turn_failed', 'no_credit', 'context_length_exceeded')) this.#stream = 'ended';
-      throw error;
+      if (!BridgeError.from(error).billed && !this.isAccepted) this.#booking.cancel();
+      if (hasCode(error, 'turn_failed', 'no_credit', 'context_length_exceeded')) this.#streamState = 'ended';
+      throw connection.signal.aborted ? connection.signal.reason : error;
+    } finally {
+      signal.removeEventListener('abort', abort);
+      if (!isDrained) connection.abort();
+      reads.return().catch(() => {});
     }
   }
 
-  async #book({ whyNew, inputTokens }: TurnMessage, sending: Sending): Promise<void> {
-    // The router tries the other route only after this one has refused the message.
-    this.#withdraw();
-    const { model, kind, client } = this.order;
-    const { route, thread, trace } = sending;
-    const entry = { model: model.alias, effort: model.effort, client, kind, route, thread, whyNew, inputTokens };
-    this.#follow(await bookTurn(this.parts, entry, (turnId) => this.observer.booking(turnId, sending)), trace);
-    this.thread = thread;
-    await this.observer.booked?.();
-  }
-
-  #withdraw(): void {
-    const [{ store, books }, turnId] = [this.parts, this.id];
-    if (turnId !== undefined) store.writeEventually(() => books.withdraw(turnId));
-    this.id = this.#trace = this.#watch = undefined;
-  }
-
-  #follow(turnId: number, trace: Trace): void {
-    this.id = turnId;
-    this.#trace = trace;
-    this.#watch = new ThreadWatch(this.parts, trace, (text) => this.order.isComplete?.(text) ?? false);
-  }
-
-  #fold(event: Exclude<TurnEvent, Sending>): void {
-    if (event.type === 'text') {
-      this.#result.text += event.text;
-      this.observer.text?.(event.text);
-    } else if (event.type === 'reasoning') {
-      this.estimatedOutput += estimateText(event.text);
-      this.observer.reasoning?.(event.text);
+  async *#handle(event: UpstreamEvent, message: TurnMessage): Events {
+    if (event.type === 'sending') {
+      const { route, thread, trace } = event;
+      await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, event));
+      this.#watch = new ThreadWatch(this.parts, trace);
+      this.thread = thread;
+      yield { type: 'booked' };
+    } else if (event.type === 'accepted') {
+      yield* this.#accept();
+    } else if (event.type === 'unstreamed') {
+      this.#isUnstreamed = true;
+    } else if (event.type === 'model') {
+      this.#modelId = event.modelId;
     } else if (event.type === 'question') {
-      this.#result.questions.push(event.text);
-    } else if (event.type === 'remote_tool') {
-      this.#result.usedRemoteTool = true;
-      this.observer.remoteTool?.();
-    } else if (event.type === 'thread') {
-      this.thread = event.thread;
-      this.observer.thread(event.thread);
+      this.result.questions.push(event.text);
     } else {
-      this.#take();
+      if (event.type === 'thread') this.thread = event.thread;
+      else this.#hasStreamedContent = true;
+      if (event.type === 'text') this.result.text += event.text;
+      if (event.type === 'reasoning') this.estimatedOutput += estimateText(event.text);
+      if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
+      yield event as TurnEvent;
     }
   }
 
-  #take(): void {
-    const [{ store, books }, turnId] = [this.parts, this.id];
-    if (this.#isTaken || turnId === undefined) return;
-    this.#isTaken = true;
-    this.observer.taken?.();
-    // After the first words have gone out.
-    setImmediate(() => store.writeEventually(() => books.markTaken(turnId, this.thread)));
+  *#accept(): Generator<TurnEvent> {
+    if (this.isAccepted) return;
+    this.isAccepted = true;
+    // The write waits until the first words have gone out.
+    setImmediate(() => this.#booking.markAccepted(this.thread));
+    yield { type: 'accepted' };
   }
 
-  async #recover(cause: BridgeError): Promise<void> {
+  /** For a stream that broke (`breakage`) or ended with nothing in it, and for a route with no stream. */
+  async *#readFromThread(breakage: BridgeError | undefined): Events {
     const { clock } = this.parts;
-    const { signal, deadline, recoveryMs } = this.order;
-    const until = (): number => Math.min(deadline, clock.now() + recoveryMs);
-    if (!this.#isTaken) {
-      this.observer.doubt?.();
-      if (!(await awaitArrival({ clock, look: () => this.#look(), until: until() }, !cause.httpStatus, signal)))
-        throw cause;
-      this.#take();
+    const { signal, deadline, recoveryMs, timeoutError } = this.options;
+    const patienceMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_PATIENCE_MS) : recoveryMs;
+    const wait = { clock, look: () => this.#look(), deadline, patienceMs, signal };
+    const isWatchable = Boolean(this.thread && this.#watch?.trace.mark);
+    if (breakage && !isWatchable) throw breakage;
+    if (breakage && !this.isAccepted) {
+      yield { type: 'unsure' };
+      if (!(await awaitArrival(wait, !breakage.httpStatus))) throw breakage;
+      yield* this.#accept();
     }
-    const stored = await awaitAnswer({ clock, look: () => this.#lookAndSay('broken'), until: until() }, signal);
-    if (!stored) throw clock.now() >= deadline ? this.order.timeIsUp() : cause;
-    this.#adopt(stored);
-  }
-
-  async #look(): Promise<Sighting> {
-    return this.#watch?.look(this.thread, () => ({ text: this.#result.text, state: this.#stream })) ?? 'unreadable';
-  }
-
-  #lookAndSay(cause: 'broken' | 'silent'): Promise<Sighting> {
-    const isNews = cause === 'broken' || this.parts.clock.now() < this.order.deadline;
-    if (this.#isTaken && isNews && !this.#hasSaidWaiting) {
-      this.#hasSaidWaiting = true;
-      this.observer.waiting?.(cause);
+    if (this.#streamState === 'ended') {
+      const seen = await this.#look();
+      if (seen.state === 'final' && (seen.turn.texts.length || !breakage)) return yield* this.#adopt(seen.turn);
+      if (seen.state !== 'running' && breakage) throw breakage;
+      if (seen.state !== 'running') return;
+      this.#streamState = 'broken';
     }
-    return this.#look();
+    if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
+    const seen = await awaitAnswer(wait);
+    if (seen.state === 'final') return yield* this.#adopt(seen.turn, breakage);
+    if (clock.now() >= deadline) throw timeoutError();
+    throw breakage ?? ('error' in seen ? seen.error : undefined) ?? emptyTurn();
   }
 
-  #adopt(stored: StoredTurn): void {
-    this.#take();
-    this.#stream = 'ended';
-    this.#result.stored = stored;
-    if (stored.usedTools) this.#fold({ type: 'remote_tool' });
-    const rest = remainderAfter(this.#result.text, joinedText(stored));
-    if (rest) this.#fold({ type: 'text', text: rest });
-    if (rest === undefined) Object.assign(this.#result, { text: joinedText(stored), differs: true });
+  async #look(): Promise<Observation> {
+    const stream = { text: this.result.text, state: this.#streamState };
+    return this.#watch && this.isBilled ? this.#watch.look(this.thread, stream) : { state: 'unreadable' };
   }
 
-  async #conclude(work: () => Promise<void>): Promise<TurnResult> {
-    const { signal } = this.order;
-    try {
-      await work();
-      // The last words go out before the books are written.
-      await nextLoop();
-      const { text, questions, usedRemoteTool, stored } = this.#result;
-      if (!text.trim() && !questions.length && !usedRemoteTool) throw emptyTurn();
-      this.#close(stored ? 'recovered' : 'completed');
-      return this.#result;
-    } catch (thrown) {
-      const error = BridgeError.from(signal.aborted ? signal.reason : thrown);
-      if (this.id === undefined) throw error.withBilled(false);
-      const isInDoubt = !this.#isTaken && this.#stream === 'broken';
-      if (error.code !== 'shutting_down') this.#close(isInDoubt ? 'unsure' : signal.aborted ? 'interrupted' : 'failed');
-      throw afterSending(error);
+  /** Takes a final stored turn as the answer. `ifIncomplete` is thrown if it is empty, or holds less than the stream brought. */
+  *#adopt(stored: StoredTurn, ifIncomplete: BridgeError = emptyTurn()): Generator<TurnEvent> {
+    const { result } = this;
+    const text = joinedText(stored);
+    const isUnconfirmed = stored.status === 'unknown' && this.#streamState !== 'ended';
+    yield* this.#accept();
+    this.#streamState = 'ended';
+    if (stored.status === 'failed') throw turnFailed();
+    const isEmpty = !text && !stored.usedTools && !result.usedRemoteTool;
+    if (isEmpty || goesBeyond(text, result.text)) throw ifIncomplete;
+    if (text.length > LIMITS.replyChars) throw replyTooLarge();
+    const rest = remainderAfter(result.text, text);
+    result.text = rest === undefined ? text : result.text + rest;
+    result.differs = rest === undefined;
+    result.usedRemoteTool ||= stored.usedTools;
+    result.stored = stored;
+    result.isRecovered = !this.#isUnstreamed;
+    if (isUnconfirmed) yield { type: 'recovery', stage: 'unconfirmed' };
+    if (stored.usedTools) yield { type: 'remote_tool' };
+    if (rest) yield { type: 'text', text: rest };
+  }
+
+  async #finish(): Promise<void> {
+    // The last words go out before the books are written.
+    await nextLoop();
+    const { text, questions, usedRemoteTool, isRecovered } = this.result;
+    if (!text.trim() && !questions.length && !usedRemoteTool) throw emptyTurn();
+    this.#close(isRecovered ? 'recovered' : 'completed');
+  }
+
+  /** Closes the books on a failure, and gives the error with `billed` set. */
+  #fail(thrown: unknown): BridgeError {
+    const { signal } = this.options;
+    const error = BridgeError.from(signal.aborted ? signal.reason : thrown);
+    if (!this.isBilled) {
+      this.#booking.cancel();
+      return error.withBilled(false);
     }
+    const outcome = signal.aborted
+      ? 'interrupted'
+      : this.isAccepted || this.#streamState !== 'broken'
+        ? 'failed'
+        : 'unsure';
+    if (error.code !== 'shutting_down') this.#close(outcome);
+    return afterSending(error);
   }
 
   #close(outcome: Outcome): void {
-    const { store, books, costs, clock } = this.parts;
-    const [turnId, thread] = [this.id as number, this.thread];
-    this.estimatedOutput += estimateText(this.#result.text + this.#result.questions.join(''));
-    const end = {
-      outcome,
-      at: clock.now(),
-      outputTokens: this.estimatedOutput,
-      savedTokens: this.order.savedTokens?.() ?? 0,
-    };
-    store.writeEventually(() => {
-      books.markTaken(turnId, thread);
-      books.close(turnId, end);
-    });
-    if (thread) this.countedTokens = costs.afterTurn(thread, ['completion', 'repair'].includes(this.order.kind));
+    const { thread, result } = this;
+    this.estimatedOutput += estimateText(result.text + result.questions.join(''));
+    const savedTokens = this.options.savedTokens?.() ?? 0;
+    const turnId = this.#booking.turnId as number;
+    this.#booking.close({ outcome, thread, modelId: this.#modelId, outputTokens: this.estimatedOutput, savedTokens });
+    if (thread) this.countedTokens = this.parts.costs.afterTurn(turnId, thread, this.options.isPrivate);
   }
 }
 

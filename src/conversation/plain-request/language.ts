@@ -1,31 +1,22 @@
-/**
- * What the test knows of one language. It sees lower-case text in which each file name or path is FILE,
- * and each quoted passage is QUOTE.
- */
+/** The rules for one language. They see text that has been through `mask`. */
 export interface Language {
-  /** Anywhere in the message: the user wants words, not work. */
-  talkOnly: RegExp;
-  /** Anywhere in the message: nothing is to be changed, though reading is fine. */
-  noChanges: RegExp;
-  /** A sentence that is no request, whatever verbs it goes on to use. */
-  notRequest: RegExp;
-  /** Where a new clause may begin. */
-  clauseBreak: RegExp;
-  /** Politeness and the like before a clause's verb. */
-  leadIn: RegExp;
-  /** Each is tried on the start of a clause, after the lead-in. */
-  asksDirectory: RegExp;
-  asksContents: RegExp;
-  writeVerb: RegExp;
-  readVerb: RegExp;
-  /** A clause that asks for text or code about files, as in "write a function that reads a file". */
+  /** Found anywhere, each shows that the message may want only words, so no call is expected. */
+  doubts: RegExp[];
+  /** A sentence that asks about something, or tells of it, whatever verbs it goes on to use. */
+  talk: RegExp[];
+  /** A sentence that asks for code or prose. It is talk too, unless the message gives a `destination`. */
   wantsText: RegExp;
-  /** Such a clause that also names where the text goes. */
   destination: RegExp;
-  /** A later clause that asks to put that text in a file. */
-  savesIt: RegExp;
-  /** A file on this computer. */
+  /** Politeness and the like, which is taken off the start of a clause. */
+  leadIn: RegExp;
+  /** Each is tried on a clause, after its lead-in. They count only in a message that names a `file`. */
+  writes: RegExp[];
+  reads: RegExp[];
   file: RegExp;
-  /** A clause that leans on a file named earlier, as in "fix it". */
-  refersBack: RegExp;
+  asksDirectory: RegExp[];
+}
+
+/** The source of a pattern for any of these words, which are parted by spaces. A `_` stands for a space. */
+export function anyOf(words: string): string {
+  return `(?:${words.trim().split(/\s+/).join('|').replaceAll('_', ' ')})`;
 }

@@ -13,12 +13,12 @@ import {
   apiChanged,
   asConnectionError,
   explainFailure,
-  noCredit,
-  saysPaymentFailed,
-  showsNotTaken,
+  namedFailure,
+  showsNotAccepted,
   threadGone,
   withRetries,
 } from '../failures.js';
+import type { ApiObserver } from '../upstream.js';
 import { AccessTokens } from './access-tokens.js';
 import type { SignInFile } from './sign-in.js';
 
@@ -46,7 +46,7 @@ export class OfficialClient {
   constructor(
     readonly signIn: SignInFile,
     readonly network: Network,
-    readonly onAssumption?: (name: string, held: boolean) => void,
+    private readonly observer: ApiObserver = {},
   ) {
     this.tokens = new AccessTokens(signIn, network);
   }
@@ -89,10 +89,11 @@ export class OfficialClient {
 
   async callOnce<T>(name: string, args: JsonObject, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
     const refusal = (words: string): BridgeError => {
-      this.onAssumption?.(`tool ${name}`, false);
+      this.observer.onAssumption?.(`tool ${name}`, false);
       if ('threadId' in args && /thread.*not found|no such thread/i.test(words.slice(0, 200))) return threadGone();
       const quote = safeQuote(words, String(args.message ?? ''));
-      if (saysPaymentFailed(words, String(args.message))) return noCredit(quote).withBilled(true);
+      const named = namedFailure(words, quote, String(args.message));
+      if (named?.code === 'no_credit') return named.withBilled(true);
       const nextStep =
         name === 'create_thread'
           ? "Check that the agent's execution mode is auto."
@@ -105,8 +106,10 @@ export class OfficialClient {
     const result = toolResultSchema.safeParse(raw).data;
     const text = result?.content[0]?.text ?? '';
     if (result?.isError) throw refusal(text);
-    const parsed = reply.safeParse(parseJson(text));
-    this.onAssumption?.(`tool ${name}`, parsed.success);
+    const json = parseJson(text);
+    this.observer.onReply?.(`tool ${name}`, json);
+    const parsed = reply.safeParse(json);
+    this.observer.onAssumption?.(`tool ${name}`, parsed.success);
     if (!parsed.success) throw apiChanged(`the result of ${name} has another shape`).withBilled(true);
     return parsed.data;
   }
@@ -158,6 +161,6 @@ export class OfficialClient {
     const sessionEnded = hadSession && status === 404 && hasCode(error, 'api_changed');
     return sessionEnded
       ? asConnectionError({ code: 'MCP session ended' }).withBilled(false)
-      : error.withBilled(!showsNotTaken(reply));
+      : error.withBilled(!showsNotAccepted(reply));
   }
 }

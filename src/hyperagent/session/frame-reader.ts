@@ -1,13 +1,13 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import { z } from 'zod';
-import { BridgeError } from '../../base/errors.js';
+import type { BridgeError } from '../../base/errors.js';
 import { isObject, type JsonObject, parseJson } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
-import type { Model } from '../../base/models.js';
+import { isSameModel, type Model } from '../../base/models.js';
 import { safeQuote } from '../../base/secrets.js';
-import { contextOverflow, errorWords, LOOK_FIRST, noCredit, replyTooLarge, saysPaymentFailed } from '../failures.js';
-import type { Thread, TurnEvent } from '../upstream.js';
+import { contextOverflow, errorWords, namedFailure, replyTooLarge, turnFailed, wrongModel } from '../failures.js';
+import type { Thread, UpstreamEvent } from '../upstream.js';
 
 const questionsSchema = z.object({
   questions: z.array(
@@ -23,9 +23,9 @@ export class FrameReader {
   done = false;
   /** Kept, not thrown, so that the events before it in the same read still count. */
   failure: BridgeError | undefined;
-  readonly seenTypes = new Set<string>();
+  #sawUntypedFrame = false;
 
-  #events: TurnEvent[] = [];
+  #events: UpstreamEvent[] = [];
   #chars = 0;
   readonly #decoder = new StringDecoder('utf8');
   readonly #parser: EventSourceParser = createParser({
@@ -43,16 +43,22 @@ export class FrameReader {
     private readonly thread: Thread,
     private readonly model: Model,
     private readonly sent: string,
+    private readonly onFrame?: (frame: JsonObject) => void,
   ) {}
 
-  feed(bytes: Buffer): TurnEvent[] {
+  /** The stream brought no text, and frames that may have been text in a form that we don't know. */
+  get isUnreadable(): boolean {
+    return this.#sawUntypedFrame && !this.#chars;
+  }
+
+  feed(bytes: Buffer): UpstreamEvent[] {
     this.#events = [];
     this.#parser.feed(this.#decoder.write(bytes));
     return this.#events;
   }
 
   /** Reads a last frame that lacks its empty line. */
-  end(): TurnEvent[] {
+  end(): UpstreamEvent[] {
     return this.feed(Buffer.from('\n\n'));
   }
 
@@ -65,6 +71,7 @@ export class FrameReader {
 
   #readFrame(frame: JsonObject): void {
     const { type } = frame;
+    this.onFrame?.(frame);
     if (type === 'text' || type === 'thinking') {
       this.#addText(type === 'text' ? 'text' : 'reasoning', frame.content);
     } else if (type === 'tool_input_ready' && frame.toolName === 'mcp__t__AskQuestion') {
@@ -72,18 +79,16 @@ export class FrameReader {
     } else if (type === 'tool_start' || type === 'tool_input_ready') {
       this.#events.push({ type: 'remote_tool' });
     } else if (type === 'session_start' && typeof frame.sessionId === 'string') {
-      this.seenTypes.add(type);
       if (frame.sessionId === this.thread.sessionId) return;
       this.#events.push({ type: 'thread', thread: { ...this.thread, sessionId: frame.sessionId } });
     } else if (type === 'thread_runtime_latched') {
-      this.seenTypes.add(type);
       this.#checkModel(frame.modelId);
     } else if (type === 'error' || type === 'stream_error') {
       this.#fail(frame);
     } else if (type === 'done') {
       this.done = true;
-    } else if (typeof type !== 'string' && !this.#chars) {
-      this.seenTypes.add('untyped');
+    } else if (typeof type !== 'string') {
+      this.#sawUntypedFrame = true;
     }
   }
 
@@ -106,23 +111,15 @@ export class FrameReader {
     else this.#events.push({ type: 'question', text });
   }
 
-  /** A vendor's prefix or a date after the name is still the same model. A minor version is not. */
   #checkModel(running: unknown): void {
-    const bare = (id: string): string => id.slice(0, 200).replace(/^.*\/|[-@]20\d\d-?\d\d-?\d\d$/g, '');
-    if (typeof running !== 'string' || !running || bare(running) === bare(this.model.modelId)) return;
-    this.failure = new BridgeError(
-      'wrong_model',
-      `The thread runs on another model than ${this.model.alias}, so its turn was interrupted. It runs on`,
-      'Ask for that model, or start a new thread.',
-      { quote: safeQuote(running) },
-    );
+    if (typeof running !== 'string' || !running) return;
+    const modelId = safeQuote(running.slice(0, 100)) ?? '';
+    this.#events.push({ type: 'model', modelId });
+    if (!isSameModel(this.model.modelId, modelId)) this.failure = wrongModel(this.model, modelId);
   }
 
   #fail(frame: JsonObject): void {
     const quote = safeQuote(errorWords(frame), this.sent);
-    this.failure = saysPaymentFailed(JSON.stringify(frame), this.sent)
-      ? noCredit(quote)
-      : (contextOverflow(quote) ??
-        new BridgeError('turn_failed', 'Hyperagent says that the turn failed.', LOOK_FIRST, { quote }));
+    this.failure = namedFailure(JSON.stringify(frame), quote, this.sent) ?? contextOverflow(quote) ?? turnFailed(quote);
   }
 }

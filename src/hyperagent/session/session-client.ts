@@ -12,17 +12,17 @@ import {
   afterSending,
   asConnectionError,
   explainFailure,
-  showsNotTaken,
+  NOT_RESENT,
+  showsNotAccepted,
   threadGone,
   withRetries,
 } from '../failures.js';
+import type { ApiObserver } from '../upstream.js';
 
 export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
 
-export interface SessionObserver {
+export interface SessionObserver extends ApiObserver {
   onState?(state: SessionState): void;
-  /** Hears whether each assumption about the API held. The name holds no id. */
-  onAssumption?(name: string, held: boolean): void;
 }
 
 export interface Call<T> {
@@ -88,8 +88,12 @@ export class SessionClient {
     const plain = reply.statusCode < 300 ? plainAnswerSchema.safeParse(parseJson(text || '0')).data : undefined;
     const error = isStream || plain ? undefined : this.#explain(jar, path, reply, text, body.content);
     this.#note('POST', path, jar, error);
-    if (error) throw showsNotTaken(failedReply(reply, text)) ? error : afterSending(error);
-    return plain ?? { stream: reply.body };
+    if (!error) return plain ?? { stream: reply.body };
+    if (showsNotAccepted(failedReply(reply, text))) throw error;
+    // How the call answers when it queues a message is not known, so the thread has to tell.
+    const mayBeQueued = reply.statusCode === 409 || (reply.statusCode < 300 && error.code === 'api_changed');
+    const details = { ...error, billed: true, httpStatus: reply.statusCode };
+    throw mayBeQueued ? new BridgeError('stream_broke', error.reason, NOT_RESENT, details) : afterSending(error);
   }
 
   /** Asks Hyperagent whether the cookies work, and gives their user's id. It costs nothing. */
@@ -141,7 +145,9 @@ export class SessionClient {
       const reply = await this.#send(jar, method, path, 'application/json', call.body, signal);
       const succeeded = reply.statusCode < 300 && !String(reply.headers['content-type']).includes('html');
       const text = await readText(reply, succeeded ? LIMITS.requestBytes : MIB);
-      const parsed = succeeded ? call.reply?.safeParse(parseJson(text)) : undefined;
+      const json = parseJson(text);
+      this.observer.onReply?.(`${callName(method, path)} ${reply.statusCode}`, json);
+      const parsed = succeeded ? call.reply?.safeParse(json) : undefined;
       const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
       this.#note(method, path, jar, error, call.optional);
       if (error) throw error;
@@ -169,16 +175,17 @@ export class SessionClient {
   }
 
   #explain(jar: CookieJar, path: string, reply: HttpReply, text: string, sent?: string): BridgeError {
-    if (reply.statusCode === 404 && path.startsWith('/api/threads/')) return threadGone();
     const { source } = this.cookies;
     const cause = jar.hasSession ? 'the session has expired' : `the ${SESSION_COOKIE} row is missing`;
     const reason = `Hyperagent does not accept the cookies in ${source.name}: ${cause}.`;
     const expired = (): BridgeError => new BridgeError('session_expired', reason, copyAgain(source));
-    return explainFailure(failedReply(reply, text), expired, sent);
+    const error = explainFailure(failedReply(reply, text), expired, sent);
+    const isGone = reply.statusCode === 404 && path.startsWith('/api/threads/') && error.code === 'api_changed';
+    return isGone ? threadGone() : error;
   }
 
   #note(method: string, path: string, jar: CookieJar, error: BridgeError | undefined, optional = false): void {
-    this.observer.onAssumption?.(`${method} ${path.replace(/(?<=threads\/)[^/]+/, ':id').replace(/\?.*/, '')}`, !error);
+    this.observer.onAssumption?.(callName(method, path), !error);
     const state = !error ? 'valid' : hasCode(error, 'session_expired') ? 'expired' : undefined;
     // A late answer about cookies that were since replaced is no news.
     if (state && !optional && (state === this.state || this.#isCurrent(jar))) this.#setState(state);
@@ -210,4 +217,9 @@ export class SessionClient {
 function failedReply({ statusCode: status, headers }: HttpReply, text: string): FailedReply {
   const [contentType, location] = [String(headers['content-type']), String(headers.location ?? '')];
   return { status, contentType, text, location, retryAfterMs: retryAfterMs(headers['retry-after']) };
+}
+
+/** Without the thread's id or the query. */
+function callName(method: string, path: string): string {
+  return `${method} ${path.replace(/(?<=threads\/)[^/]+/, ':id').replace(/\?.*/, '')}`;
 }

@@ -1,50 +1,50 @@
 import { z } from 'zod';
 import { BridgeError, hasCode } from '../../base/errors.js';
-import type { ModelAtEffort } from '../../base/models.js';
-import { effortSettings } from '../../base/models.js';
+import type { JsonObject } from '../../base/json.js';
+import { effortSettings, type ModelAtEffort } from '../../base/models.js';
 import type { HttpReply } from '../../base/network.js';
 import { SECOND, sleep } from '../../base/time.js';
-import { afterSending, apiChanged, asConnectionError, isTransient, LOOK_FIRST, withRetries } from '../failures.js';
+import {
+  afterSending,
+  apiChanged,
+  asConnectionError,
+  isTransient,
+  modelRetired,
+  NOT_RESENT,
+  withRetries,
+} from '../failures.js';
 import {
   findTurn,
   MESSAGE_WINDOW,
   markOf,
   messageDigest,
   messageSchema,
+  NO_REPLY,
   type ThreadMessage,
 } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
-import type { StoredTurn, Trace } from '../upstream.js';
-import {
-  type Mark,
-  type ReportedUsage,
-  type Thread,
-  type TurnEvent,
-  type TurnRequest,
-  type Upstream,
-  withSystemPrompt,
+import type {
+  Mark,
+  ReportedUsage,
+  StoredTurn,
+  Thread,
+  Trace,
+  TurnRequest,
+  Upstream,
+  UpstreamEvent,
 } from '../upstream.js';
+import { withSystemPrompt } from '../upstream.js';
 import { CHAT_OPTIONS } from './chat-body.js';
 import { FrameReader } from './frame-reader.js';
+import { createdSchema, creditSchema, statusSchema, type ThreadStatus, threadSchema, usageSchema } from './replies.js';
 import type { Call, SessionClient } from './session-client.js';
 
 /** One client cuts the field here, so a longer system prompt goes in the message. */
 const SYSTEM_PROMPT_CHARS = 32_000;
+/** How long a turn that we have interrupted may take to stop. */
+const STOPPING_MS = 10 * SECOND;
 
-const createdSchema = z.object({ id: z.string().regex(/^[\w-]+$/) });
 const messagesSchema = z.object({ messages: z.array(messageSchema) });
-const tokenCount = z.int().nonnegative();
-const usageSchema = z.object({
-  calculating: z.boolean().catch(false),
-  lastCapture: z.object({ input_tokens: tokenCount, output_tokens: tokenCount }).optional().catch(undefined),
-  totals: z.object({ total_cost_usd: z.number() }).optional().catch(undefined),
-});
-
-const creditSchema = z.object({
-  creditData: z.object({
-    creditBlocks: z.array(z.object({ remainingUsd: z.number(), expiryDate: z.string().catch('') })),
-  }),
-});
 
 const pathOf = (thread: Thread, action = ''): string => `/api/threads/${thread.id}${action}`;
 
@@ -52,37 +52,35 @@ const pathOf = (thread: Thread, action = ''): string => `/api/threads/${thread.i
 export class SessionUpstream implements Upstream {
   constructor(readonly client: SessionClient) {}
 
-  async *turn(request: TurnRequest): AsyncGenerator<TurnEvent[], void> {
-    const { model, signal } = request;
-    const base = request.thread ?? (await this.#create(request));
-    const thread: Thread = { ...base, route: 'session', account: base.account ?? request.account };
-    if (!request.thread) yield [{ type: 'thread', thread }];
-    if (!request.thread || request.thread.isBlank) await this.#configure(thread, model, signal);
-    const inlinePrompt = await this.#setSystemPrompt(thread, request);
-    const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
-      this.reserveUpload(file, thread.account, signal),
-    );
-    const content = withSystemPrompt(inlinePrompt, request.compose(missing));
-    const digest = messageDigest(content);
-    const trace = { digests: [digest], mark: await this.#mark(thread, request, digest) };
-
-    yield [{ type: 'sending', route: 'session', thread, trace, missing }];
-    const body = { content, sessionId: thread.sessionId ?? null, ...CHAT_OPTIONS, ...fields };
-    const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal).catch((error) => {
-      throw !request.thread && hasCode(error, 'thread_gone') ? apiChanged('a new thread has no chat call') : error;
-    });
-    if ('content' in reply) yield [{ type: 'taken' }, { type: 'text', text: reply.content }];
-    else yield* this.#read(reply.stream, new FrameReader(thread, model, content));
+  async *turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
+    try {
+      yield* this.#send(request);
+    } catch (error) {
+      if (hasCode(error, 'model_retired')) throw modelRetired(request.model, error);
+      throw !request.thread && hasCode(error, 'thread_gone') ? apiChanged('a new thread cannot be found') : error;
+    }
   }
 
+  /** The status is read before and after the messages, so that "over" holds for the very text that was read. */
   async storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
-    return findTurn(await this.messages(thread), trace);
+    const before = trace.laterMessages ? undefined : await this.status(thread);
+    const turn = findTurn(await this.messages(thread), trace);
+    if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
+    if (!turn || !before || turn.status === 'over') return turn;
+    if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
+    const [after, details] = await Promise.all([this.status(thread), this.#tryToRead(thread, '', threadSchema)]);
+    if (!after || !details || !after.completedAt) return turn;
+    if (after.isRunning || after.completedAt !== before.completedAt) return { ...turn, status: 'queued' };
+    return { ...turn, status: details.lastMessageIsError ? 'failed' : 'over' };
   }
 
-  async usage(thread: Thread): Promise<ReportedUsage | 'calculating'> {
-    const { calculating, lastCapture, totals } = await this.#ask(thread, 'GET', '/usage', { reply: usageSchema });
-    const tokens = lastCapture && { input: lastCapture.input_tokens, output: lastCapture.output_tokens };
-    return calculating ? 'calculating' : { tokens, totalUsd: totals?.total_cost_usd };
+  /** Undefined if Hyperagent does not tell. */
+  status(thread: Thread, signal?: AbortSignal): Promise<ThreadStatus | undefined> {
+    return this.#tryToRead(thread, '/status', statusSchema, signal);
+  }
+
+  usage(thread: Thread): Promise<ReportedUsage | 'calculating'> {
+    return this.#ask(thread, 'GET', '/usage', { reply: usageSchema });
   }
 
   /** The account's remaining credit in dollars. */
@@ -93,9 +91,13 @@ export class SessionUpstream implements Upstream {
     return valid.reduce((sum, block) => sum + block.remainingUsd, 0);
   }
 
+  /** A refusal is no failure if the turn is known to be over. */
   async interrupt(thread: Thread): Promise<void> {
-    const call = (): Promise<unknown> => this.#ask(thread, 'POST', '/interrupt', { body: {} });
-    await call().catch((error) => (isTransient(error) ? sleep(250).then(call) : Promise.reject(error)));
+    try {
+      await withRetries(() => this.#ask(thread, 'POST', '/interrupt', { body: {} }));
+    } catch (error) {
+      if (isTransient(error) || (await this.status(thread))?.isRunning !== false) throw error;
+    }
   }
 
   /** A 404 to DELETE may mean that the call doesn't exist, so only a 404 to both shows that the thread is gone. */
@@ -126,24 +128,49 @@ export class SessionUpstream implements Upstream {
     return this.client.call(method, pathOf(thread, action), { optional: true, account: thread.account, ...call });
   }
 
-  async *#read(stream: HttpReply['body'], reader: FrameReader): AsyncGenerator<TurnEvent[], void> {
+  #tryToRead<T>(thread: Thread, action: string, reply: z.ZodType<T>, signal?: AbortSignal): Promise<T | undefined> {
+    return this.#ask(thread, 'GET', action, { reply, signal }).catch(() => undefined);
+  }
+
+  async *#send(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
+    const { model, signal } = request;
+    const base = request.thread ?? (await this.#create(request));
+    const thread: Thread = { ...base, route: 'session', account: base.account ?? request.account };
+    const isBlank = !request.thread || request.thread.isBlank;
+    if (!request.thread) yield [{ type: 'thread', thread }];
+    if (isBlank) await this.#configure(thread, model, signal);
+    const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
+      this.reserveUpload(file, thread.account, signal),
+    );
+    const isAtRest = isBlank || (await this.#waitUntilAtRest(thread, request));
+    const content = withSystemPrompt(await this.#setSystemPrompt(thread, request), request.compose(missing));
+    const digest = messageDigest(content);
+    const mark = isBlank ? [] : await this.#mark(thread, request, digest, isAtRest);
+
+    yield [{ type: 'sending', route: 'session', thread, trace: { digests: [digest], mark }, missing }];
+    const body = { content, sessionId: thread.sessionId ?? null, ...CHAT_OPTIONS, ...fields };
+    const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal);
+    const { onReply } = this.client.observer;
+    const onFrame = onReply && ((frame: JsonObject) => onReply(`frame ${frame.type}`, frame));
+    if ('content' in reply) yield [{ type: 'accepted' }, { type: 'text', text: reply.content }];
+    else yield* this.#read(reply.stream, new FrameReader(thread, model, content, onFrame));
+  }
+
+  async *#read(stream: HttpReply['body'], reader: FrameReader): AsyncGenerator<UpstreamEvent[], void> {
     try {
-      yield [{ type: 'taken' }];
+      yield [{ type: 'accepted' }];
       for await (const bytes of stream.iterator({ destroyOnReturn: false })) {
         yield reader.feed(bytes);
         if (reader.done || reader.failure) break;
       }
       if (!reader.done && !reader.failure) yield reader.end();
       if (reader.failure) throw reader.failure;
-      if (!reader.done) throw new BridgeError('stream_broke', "Hyperagent's reply broke off.", LOOK_FIRST);
-      if (reader.seenTypes.has('untyped') && reader.seenTypes.size === 1) throw apiChanged('its frames have no type');
+      if (!reader.done) throw new BridgeError('stream_broke', "Hyperagent's reply broke off.", NOT_RESENT);
+      if (reader.isUnreadable) throw apiChanged('its frames have no type');
     } catch (error) {
       throw afterSending(asConnectionError(error));
     } finally {
       closeStream(stream, reader.done);
-      for (const type of ['session_start', 'thread_runtime_latched']) {
-        if (reader.done) this.client.observer.onAssumption?.(`frame ${type}`, reader.seenTypes.has(type));
-      }
     }
   }
 
@@ -151,32 +178,33 @@ export class SessionUpstream implements Upstream {
   async #create({ model, account: wanted, signal }: TurnRequest): Promise<Thread> {
     const account = wanted ?? (await this.client.userId(signal));
     signal.throwIfAborted();
-    const body = { source: 'hyperagent-svc', modelId: model.modelId };
-    const { id } = await this.client.call('POST', '/api/threads', {
-      body,
-      reply: createdSchema,
-      account,
-      makesThread: true,
-    });
+    const create = (body: object): Promise<{ id: string }> =>
+      this.client.call('POST', '/api/threads', { body, reply: createdSchema, account, makesThread: true });
+    // Some clients send no fields here. The model is set again when the thread is configured.
+    const { id } = await create({ source: 'hyperagent-svc', modelId: model.modelId }).catch((error) =>
+      hasCode(error, 'refused') ? create({}) : Promise.reject(error),
+    );
     return { id, account };
   }
 
-  /** Only one client is known to send each of the extra fields, so a refusal is met by leaving them out in turn. */
+  /** Only one client is known to send each extra field. If the whole is refused, each is tried by itself. */
   async #configure(thread: Thread, model: ModelAtEffort, signal: AbortSignal): Promise<void> {
-    const [runtime, integrations] = [{ runtimeId: model.runtimeId }, { integrationMode: 'disabled' }];
-    const extras = [{ ...runtime, ...integrations }, runtime, integrations, {}];
-    for (const extra of extras) {
-      const body = { modelId: model.modelId, ...effortSettings(model), executionMode: 'auto', ...extra };
-      try {
-        await this.#ask(thread, 'PATCH', '', { body, signal, optional: false });
-        for (const field of ['runtimeId', 'integrationMode'])
-          this.client.observer.onAssumption?.(`field ${field}`, field in extra);
-        return;
-      } catch (error) {
-        if (hasCode(error, 'thread_gone')) throw apiChanged('a new thread cannot be configured');
-        if (!hasCode(error, 'refused') || extra === extras.at(-1)) throw error;
+    const required = { modelId: model.modelId, ...effortSettings(model), executionMode: 'auto' };
+    // Fast mode doubles the price.
+    const extras = { runtimeId: model.runtimeId, integrationMode: 'disabled', fastMode: false };
+    const accepts = async (fields: object): Promise<boolean> => {
+      const patch = (): Promise<unknown> =>
+        this.#ask(thread, 'PATCH', '', { body: { ...required, ...fields }, signal });
+      const refusal = await withRetries(patch, signal).then(() => undefined, BridgeError.from);
+      if (refusal?.code === 'unreachable' && !refusal.httpStatus) throw refusal;
+      for (const field of Object.keys(fields)) {
+        if (!refusal || fields !== extras) this.client.observer.onAssumption?.(`field ${field}`, !refusal);
       }
-    }
+      return !refusal;
+    };
+    if (await accepts(extras)) return;
+    await this.#ask(thread, 'PATCH', '', { body: required, signal, optional: false });
+    for (const [field, value] of Object.entries(extras)) await accepts({ [field]: value });
   }
 
   /** Gives the system prompt back if it has to go in the message. */
@@ -191,10 +219,28 @@ export class SessionUpstream implements Upstream {
     }
   }
 
-  async #mark(thread: Thread, request: TurnRequest, digest: string): Promise<Mark | null> {
-    if (!request.thread || request.thread.isBlank) return [];
-    if (!request.mayRepeat(digest)) return 'newest';
-    return withRetries(() => this.messages(thread, request.signal), request.signal).then(markOf, () => null);
+  /**
+   * A busy thread would queue our message, and the running turn's answer could then pass for ours.
+   * Gives whether the thread is known to be at rest.
+   */
+  async #waitUntilAtRest(thread: Thread, { isPrivate, previousDigest, signal }: TurnRequest): Promise<boolean> {
+    if (isPrivate && previousDigest) return true;
+    const giveUpAt = isPrivate ? Date.now() + STOPPING_MS : Number.POSITIVE_INFINITY;
+    for (; Date.now() < giveUpAt; await sleep(isPrivate ? 200 : SECOND, signal)) {
+      const status = await this.status(thread, signal);
+      if (!status?.isRunning && !status?.hasQueue) return status !== undefined;
+    }
+    return false;
+  }
+
+  async #mark(thread: Thread, request: TurnRequest, digest: string, isAtRest: boolean): Promise<Mark | null> {
+    const { isPrivate, previousDigest, signal } = request;
+    if (isPrivate && previousDigest && previousDigest !== digest) return 'newest';
+    const messages = await withRetries(() => this.messages(thread, signal), signal).catch(() => undefined);
+    if (!messages) return null;
+    const last = messages.at(-1);
+    const endsInOthersMessage = !isPrivate && last?.role === 'user' && messageDigest(last.content) !== previousDigest;
+    return endsInOthersMessage && !isAtRest ? null : markOf(messages);
   }
 }
 

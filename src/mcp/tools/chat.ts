@@ -9,7 +9,7 @@ import type { RunOrder } from '../../runs/runs.js';
 import { READS, SPENDS } from '../tool.js';
 import type { HyperagentTool } from './define.js';
 import { defineTool } from './define.js';
-import { partOf, partOutput } from './parts.js';
+import { partOf, partOutput, recoveryOutput } from './parts.js';
 
 export const chatInput = z.object({
   model: z.enum(MODEL_ALIASES),
@@ -89,7 +89,7 @@ const chat = defineTool({
     created_thread: z.boolean(),
     model: z.string(),
     model_id: z.string(),
-    recovered: z.boolean().optional(),
+    ...recoveryOutput,
     ...partOutput,
   }),
   async run(args, { runs, scheduler, events, host, signal, wasCancelled, whenReplied }) {
@@ -110,6 +110,7 @@ const chat = defineTool({
       model: run.model,
       model_id: findModel(run.model, run.effort).modelId,
       ...(run.recovered > 0 && { recovered: true }),
+      ...(run.unconfirmed > 0 && { end_confirmed: false }),
       ...(effortNote(args, run) && { note: effortNote(args, run) }),
       ...partOf(runs.responseOf(id)),
     };

@@ -49,7 +49,12 @@ const fetch = defineTool({
   description: "Get a whole event, with its run's response.",
   annotations: READS,
   input: z.object({ event_id: id }),
-  output: summary.extend({ error: z.string().nullish(), ...partOutput, response: z.string().optional() }),
+  output: summary.extend({
+    error: z.string().nullish(),
+    end_confirmed: z.boolean().optional(),
+    ...partOutput,
+    response: z.string().optional(),
+  }),
   run({ event_id }, { runs }) {
     const event = runs.wholeEvent(event_id);
     return event.response === undefined ? event : { ...event, ...partOf(event.response) };

@@ -17,6 +17,9 @@ export const partOutput = {
   response: z.string(),
 };
 
+/** `end_confirmed` is false if the answer was read from its thread and Hyperagent did not say that the turn was over. */
+export const recoveryOutput = { recovered: z.boolean().optional(), end_confirmed: z.boolean().optional() };
+
 export interface ResponsePart {
   total_chars?: number;
   next_offset?: number;

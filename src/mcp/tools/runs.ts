@@ -5,7 +5,7 @@ import { DESTROYS, READS, SPENDS } from '../tool.js';
 import { chatInput, effortNote, runOrderOf } from './chat.js';
 import type { HyperagentTool } from './define.js';
 import { defineTool } from './define.js';
-import { partInput, partOf, partOutput } from './parts.js';
+import { partInput, partOf, partOutput, recoveryOutput } from './parts.js';
 
 /** Most hosts give up on a call after 60 s. */
 export const waitSeconds = z.int().min(0).max(45);
@@ -35,7 +35,7 @@ const get = defineTool({
   description: "Get a run's state and its answer so far, optionally waiting for its end.",
   annotations: READS,
   input: z.object({ run_id: runId, wait_seconds: waitSeconds.default(0), ...partInput }),
-  output: z.object({ ...runHead, recovered: z.boolean().optional(), error: z.string().nullable(), ...partOutput }),
+  output: z.object({ ...runHead, ...recoveryOutput, error: z.string().nullable(), ...partOutput }),
   async run({ run_id, wait_seconds, offset, max_chars }, { runs, signal }) {
     const run = await runs.awaitEnd(run_id, wait_seconds * SECOND, signal);
     return { ...summaryOf(run), ...partOf(runs.responseOf(run_id), offset, max_chars) };

@@ -10,6 +10,7 @@ export const chatCompletions: Protocol = {
     const request = readRequest(body);
     return {
       ...request,
+      keepsReasoningApart: true,
       stream: (id) => chunkWriter(request, id, caller),
       whole: (id, answer) => JSON.stringify(wholeCompletion(request, id, answer)),
     };

@@ -43,7 +43,7 @@ export function chunkWriter({ model, usageChunk }: ChatRequest, id: string, call
     frame({ choices: [{ index: 0, delta, finish_reason: finish }], usage });
   return {
     write(event) {
-      if (event.type === 'taken') return chunk({ role: 'assistant', content: '' });
+      if (event.type === 'start') return chunk({ role: 'assistant', content: '' });
       if (event.type !== 'done')
         return chunk({ [event.type === 'text' ? 'content' : 'reasoning_content']: event.text });
       const calls = event.calls.map((call, index) => chunk({ tool_calls: [{ index, ...wireCall(call) }] })).join('');

@@ -34,7 +34,7 @@ export function readRequest(body: unknown, caller: Caller): MessagesRequest {
     name && (!type || type === 'custom') ? toolOf({ name, description, parameters: input_schema }) : [],
   );
   // Claude Code's WebSearch would pass off the model's guesses as search results.
-  if (given.length && !tools.length && caller.habits === claudeCode)
+  if (given.length && !tools.length && caller.client === claudeCode)
     throw badRequest("The request needs a hosted tool, which can't run here");
   return {
     model: request.model,

@@ -64,7 +64,7 @@ export class MessageWriter implements StreamWriter {
   ) {}
 
   write(event: AnswerEvent): string {
-    if (event.type === 'taken' || (event.type === 'reasoning' && !this.request.showsThinking)) return this.#start();
+    if (event.type === 'start' || (event.type === 'reasoning' && !this.request.showsThinking)) return this.#start();
     if (event.type !== 'done')
       return this.#start() + this.#delta(event.type === 'text' ? 'text' : 'thinking', event.text);
     let frames = this.#start() + this.#stopBlock();

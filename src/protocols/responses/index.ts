@@ -33,7 +33,7 @@ export function responses(): Protocol {
 /** Codex sends a request again after every status but 400, and shows that one's body as it is. */
 function refuse(error: BridgeError, caller: Caller): Refusal {
   const [usual, body] = [statusOf(error), { error: openAiError(error, caller) }];
-  const isCodex = caller.habits === codex;
+  const isCodex = caller.client === codex;
   const isFinal = error.billed || error.code === 'budget_reached' || (isCodex && !invitesRetry(usual));
   // It compacts on the code, which only JSON can carry.
   const isPlain = isCodex && isFinal && error.code !== 'context_length_exceeded';

@@ -69,7 +69,7 @@ export class ResponseWriter implements StreamWriter {
   }
 
   add(event: AnswerEvent): Frame[] {
-    if (event.type === 'taken') return [];
+    if (event.type === 'start') return [];
     if (event.type === 'done')
       return [...this.#endItem(), ...event.calls.flatMap((call) => this.#addCall(call)), this.#complete(event)];
     const opening = this.#growing?.kind === event.type ? [] : [...this.#endItem(), ...this.#beginItem(event.type)];

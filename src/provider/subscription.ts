@@ -13,26 +13,26 @@ export function answersDiffer(): BridgeError {
 }
 
 /** One connection's place in an answer. */
-export class Listener {
+export class Subscription {
   #position = 0;
-  #hasLeft = false;
+  #isClosed = false;
   /** Text that is held back until it is known to go beyond what the client has. */
   #repeated = '';
 
   constructor(
     readonly answer: Answer,
-    private readonly onLeave: (delivered: boolean) => void,
+    private readonly onClose: (delivered: boolean) => void,
     /** What the client got on an earlier connection, and must not get again. */
-    private heard = '',
+    private received = '',
   ) {}
 
-  /** The events since the last call. Undefined after the last one, or once the listener has left. */
+  /** The events since the last call. Undefined after the last one, or once it is closed. */
   async next(): Promise<AnswerEvent[] | undefined> {
     const { answer } = this;
-    while (!this.#hasLeft) {
+    while (!this.#isClosed) {
       const events = answer.events.slice(this.#position);
       this.#position += events.length;
-      if (events.length) return this.heard ? events.flatMap((event) => this.#unheard(event)) : events;
+      if (events.length) return this.received ? events.flatMap((event) => this.#withoutReceived(event)) : events;
       if (answer.failure) throw answer.failure;
       if (answer.state === 'complete') break;
       await answer.changed();
@@ -40,22 +40,22 @@ export class Listener {
     return undefined;
   }
 
-  leave(delivered: boolean): void {
-    if (this.#hasLeft) return;
-    this.#hasLeft = true;
-    this.answer.wakeListeners();
-    this.onLeave(delivered);
+  close(delivered: boolean): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    this.answer.notify();
+    this.onClose(delivered);
   }
 
-  #unheard(event: AnswerEvent): AnswerEvent[] {
-    if (!this.heard || event.type === 'taken') return [event];
+  #withoutReceived(event: AnswerEvent): AnswerEvent[] {
+    if (!this.received || event.type === 'start') return [event];
     if (event.type === 'reasoning') return [];
     if (event.type === 'done') throw answersDiffer();
     this.#repeated += event.text;
-    if (this.#repeated.length < this.heard.length && this.heard.startsWith(this.#repeated)) return [];
-    const rest = remainderAfter(this.heard, this.#repeated);
-    if (rest === undefined && remainderAfter(this.#repeated, this.heard) === undefined) throw answersDiffer();
-    if (rest !== undefined) this.heard = '';
+    if (this.#repeated.length < this.received.length && this.received.startsWith(this.#repeated)) return [];
+    const rest = remainderAfter(this.received, this.#repeated);
+    if (rest === undefined && remainderAfter(this.#repeated, this.received) === undefined) throw answersDiffer();
+    if (rest !== undefined) this.received = '';
     return rest ? [{ type: 'text', text: rest }] : [];
   }
 }

@@ -1,0 +1,27 @@
+import { BridgeError } from '../base/errors.js';
+import { Answer } from './answer.js';
+import type { RequestRecord } from './retry-policy.js';
+
+/** A request that this process holds: its record, and what can't be stored, which is the text and the listeners. */
+export class OpenRequest {
+  readonly answer: Answer;
+  listeners = 0;
+  /** When its last listener left, while its answer was still running. */
+  abandonedAt: number | undefined;
+  /** Retries that joined before the request had a turn in the books to count them on. */
+  uncountedJoins = 0;
+  readonly #controller = new AbortController();
+
+  constructor(readonly record: RequestRecord) {
+    this.answer = new Answer(record.id);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  abort(code: 'cancelled' | 'shutting_down'): void {
+    const reason = code === 'cancelled' ? 'The client went away.' : 'The service is stopping.';
+    this.#controller.abort(new BridgeError(code, reason, ''));
+  }
+}

@@ -1,0 +1,67 @@
+import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
+import { expiryOf, FAILURE_MS, KEEP_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
+
+type Row = Omit<RequestRecord, 'keys' | 'turn' | 'failure'> & { keys: string; turn: string; failure: string };
+
+const SELECT =
+  'SELECT id, fingerprint, keys, worker, thread_id AS threadId, state, turn, failure, ended_at AS endedAt FROM requests';
+
+function recordOf(row: Row): RequestRecord {
+  return { ...row, keys: JSON.parse(row.keys), turn: JSON.parse(row.turn), failure: JSON.parse(row.failure) };
+}
+
+/** The stored records of billed requests, by which a retry finds its turn after a restart. Changes go inside a write. */
+export class RequestRecords {
+  constructor(
+    private readonly store: Store,
+    private readonly workers: Workers,
+  ) {}
+
+  matching({ fingerprint, resumedFingerprint = fingerprint, key }: RequestIdentity): RequestRecord[] {
+    const rows = this.store.all<Row>(`${SELECT} WHERE fingerprint IN (?, ?)`, fingerprint, resumedFingerprint);
+    const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
+    return [...keyed, ...rows].map(recordOf);
+  }
+
+  isEmpty(): boolean {
+    return !this.store.get('SELECT 1 FROM requests LIMIT 1');
+  }
+
+  save({ id, fingerprint, keys, worker, threadId, state, turn, failure, endedAt }: RequestRecord): void {
+    this.store.run(
+      'INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      ...[id, fingerprint, JSON.stringify(keys), worker, threadId, state],
+      ...[JSON.stringify(turn), JSON.stringify(failure), endedAt],
+    );
+  }
+
+  delete(id: string): void {
+    this.store.run('DELETE FROM requests WHERE id = ?', id);
+  }
+
+  /** For a turn that is about to be interrupted: what its thread then holds is no answer. */
+  deleteRunningIn(threadId: string): void {
+    this.store.run(`DELETE FROM requests WHERE thread_id = ? AND state = 'running'`, threadId);
+  }
+
+  /** Gives each record `ms` longer. */
+  extend(ms: number): void {
+    this.store.run('UPDATE requests SET ended_at = ended_at + ?', ms);
+  }
+
+  /** The records that have expired, and those that have to start their wait because their process has died. */
+  due(now: number): { expired: RequestRecord[]; orphaned: RequestRecord[] } {
+    const ended = this.store.all<Row>(
+      `${SELECT} WHERE ended_at <= ? - iif(state = 'failed', ?, ?)`,
+      now,
+      FAILURE_MS,
+      KEEP_MS,
+    );
+    const others = this.store.all<Row>(`${SELECT} WHERE ended_at IS NULL AND worker != ?`, this.workers.self);
+    return {
+      expired: ended.map(recordOf).filter((record) => expiryOf(record) <= now),
+      orphaned: others.filter(({ worker }) => !this.workers.isAlive(worker)).map(recordOf),
+    };
+  }
+}

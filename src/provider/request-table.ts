@@ -1,0 +1,207 @@
+import { Alarm, type Clock } from '../base/clock.js';
+import { LIMITS } from '../base/limits.js';
+import { type Log, logFailure } from '../base/log.js';
+import { MINUTE, SECOND } from '../base/time.js';
+import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
+import type { Books } from '../turns/books.js';
+import { OpenRequest } from './open-request.js';
+import type { RequestRecords } from './request-records.js';
+import { type Candidate, expiryOf, type RequestIdentity, type RequestRecord } from './retry-policy.js';
+import { Subscription } from './subscription.js';
+
+/** How long a turn goes on with nobody listening. */
+const ABANDON_MS = 10 * SECOND;
+const TICK_MS = { busy: SECOND, idle: MINUTE };
+
+export interface RequestTableParts {
+  store: Store;
+  requestRecords: RequestRecords;
+  workers: Workers;
+  books: Books;
+  clock: Clock;
+  log: Log;
+}
+
+/** Keeps the records of requests: in memory with their answers, and in the database once they are billed. */
+export class RequestTable {
+  readonly #open = new Map<string, OpenRequest>();
+  readonly #alarm: Alarm;
+  #tickDueAt = Number.POSITIVE_INFINITY;
+
+  constructor(
+    private readonly parts: RequestTableParts,
+    /** Called when a record has expired, and no longer keeps its thread from being deleted. */
+    private readonly onExpiry: () => void,
+  ) {
+    this.#alarm = new Alarm(parts.clock, () => this.#tick());
+    this.#tickWithin(0);
+  }
+
+  candidates(identity: RequestIdentity): Candidate[] {
+    const { requestRecords, workers } = this.parts;
+    this.#discountSleep();
+    const inMemory = [...this.#open.values()].map(({ record, listeners }) => ({
+      record,
+      listeners,
+      holder: 'self' as const,
+    }));
+    const stored = requestRecords.matching(identity).filter(({ id }) => !this.#open.has(id));
+    const holderOf = (worker: string): 'other' | 'none' =>
+      worker !== workers.self && workers.isAlive(worker) ? 'other' : 'none';
+    return [...inMemory, ...stored.map((record) => ({ record, listeners: 0, holder: holderOf(record.worker) }))];
+  }
+
+  get(id: string): OpenRequest | undefined {
+    return this.#open.get(id);
+  }
+
+  /** Takes a new record, or a stored one whose answer is to be recovered. */
+  open(record: RequestRecord): OpenRequest {
+    const endedAt = record.state === 'running' ? null : record.endedAt;
+    const request = new OpenRequest({ ...record, worker: this.parts.workers.self, endedAt });
+    this.#open.set(record.id, request);
+    this.#tickWithin(TICK_MS.busy);
+    return request;
+  }
+
+  /** Notes that a retry got this request's turn, where it would have paid for another. */
+  noteRetry(request: OpenRequest, key: string | undefined): void {
+    const { keys } = request.record;
+    if (key !== undefined && !keys.includes(key) && keys.length < LIMITS.keysOfRequest) keys.push(key);
+    request.uncountedJoins++;
+    this.save(request);
+  }
+
+  /** `received` is the text that the client has from an earlier connection. */
+  subscribe(
+    request: OpenRequest,
+    received: string | undefined,
+    onDelivery: (record: RequestRecord) => void,
+  ): Subscription {
+    request.listeners++;
+    request.abandonedAt = undefined;
+    const onClose = (delivered: boolean): void => {
+      this.#unsubscribe(request, delivered);
+      if (delivered) onDelivery(request.record);
+    };
+    return new Subscription(request.answer, onClose, received);
+  }
+
+  /** Called once the request's answer is complete or has failed. */
+  end(request: OpenRequest): void {
+    const { record, answer } = request;
+    const { failure } = answer;
+    // At a shutdown the record stays as it is, and the next process answers the retry from the thread.
+    if (failure?.code === 'shutting_down' && record.turn) return;
+    if (failure && (!record.turn || failure.code === 'cancelled')) {
+      this.remove(request);
+      return;
+    }
+    if (failure) record.failure = { code: failure.code, reason: failure.reason };
+    if (failure || record.state === 'running') {
+      record.state = failure ? 'failed' : 'answered';
+      record.endedAt = this.parts.clock.now();
+    }
+    this.save(request);
+  }
+
+  /** Stops a turn that nobody listens to. That is no failure: the same request then gets a new turn. */
+  abandon(request: OpenRequest): void {
+    this.remove(request);
+    request.abort('cancelled');
+  }
+
+  save(request: OpenRequest): void {
+    const { store, requestRecords, books } = this.parts;
+    const { record } = request;
+    void store.writeEventually(() => {
+      if (!record.turn || this.#open.get(record.id) !== request) return;
+      requestRecords.save(record);
+      if (request.uncountedJoins) books.countJoins(record.turn.id, request.uncountedJoins);
+      request.uncountedJoins = 0;
+    });
+  }
+
+  stop(): void {
+    this.#alarm.stop();
+  }
+
+  remove({ record: { id } }: OpenRequest): void {
+    const { store, requestRecords } = this.parts;
+    if (this.#open.delete(id)) void store.writeEventually(() => requestRecords.delete(id));
+  }
+
+  #unsubscribe(request: OpenRequest, delivered: boolean): void {
+    const { record, answer } = request;
+    request.listeners--;
+    if (answer.state === 'complete' && delivered) {
+      record.state = 'delivered';
+      if (record.keys.length) this.save(request);
+      else this.remove(request);
+    }
+    if (answer.state !== 'running' || request.listeners || record.state !== 'running') return;
+    request.abandonedAt = this.parts.clock.now();
+    // A message that has not left yet need not be paid for at all.
+    if (!record.turn) this.abandon(request);
+  }
+
+  #tick(): void {
+    const { store, requestRecords, clock, log } = this.parts;
+    this.#discountSleep();
+    this.#tickDueAt = Number.POSITIVE_INFINITY;
+    const now = clock.now();
+    for (const request of this.#open.values()) {
+      const { record, answer, abandonedAt = now, listeners } = request;
+      // The official route can't interrupt a turn, so there a retry may join it until it ends.
+      const isOverdue = record.turn?.route !== 'official' && now >= abandonedAt + ABANDON_MS;
+      if (answer.state === 'running' && isOverdue) this.abandon(request);
+      if (answer.state !== 'running' && !listeners && now >= expiryOf(record)) this.#open.delete(record.id);
+    }
+    this.#dropOldestTexts();
+    try {
+      this.#tickWithin(this.#open.size || !requestRecords.isEmpty() ? TICK_MS.busy : TICK_MS.idle);
+      if (Object.values(requestRecords.due(now)).some((records) => records.length))
+        store.write(() => this.#expireStored(), 0).then(this.onExpiry, () => {});
+    } catch (error) {
+      logFailure(log, 'The records of requests could not be read', error);
+      this.#tickWithin(TICK_MS.busy);
+    }
+  }
+
+  #expireStored(): void {
+    const { requestRecords, clock } = this.parts;
+    const { expired, orphaned } = requestRecords.due(clock.now());
+    for (const { id } of expired) if (!this.#open.has(id)) requestRecords.delete(id);
+    for (const record of orphaned) requestRecords.save({ ...record, endedAt: clock.now() });
+  }
+
+  /** An answer whose text is dropped keeps its stored record, so a retry reads it from its thread. */
+  #dropOldestTexts(): void {
+    const kept = [...this.#open.values()].filter(({ answer, listeners }) => answer.state !== 'running' && !listeners);
+    let [count, chars] = [kept.length, kept.reduce((sum, { answer }) => sum + answer.chars, 0)];
+    for (const { record, answer } of kept) {
+      if (count-- <= LIMITS.keptAnswers && chars <= LIMITS.keptAnswerChars) break;
+      chars -= answer.chars;
+      this.#open.delete(record.id);
+    }
+  }
+
+  /** A client can't retry while the computer sleeps, so a tick that comes late moves every time limit by as much. */
+  #discountSleep(): void {
+    const { store, requestRecords, clock } = this.parts;
+    const sleptMs = clock.now() - this.#tickDueAt;
+    if (sleptMs < TICK_MS.busy) return;
+    this.#tickDueAt = clock.now();
+    for (const request of this.#open.values()) {
+      if (request.abandonedAt !== undefined) request.abandonedAt += sleptMs;
+      if (request.record.endedAt !== null) request.record.endedAt += sleptMs;
+    }
+    void store.writeEventually(() => requestRecords.extend(sleptMs));
+  }
+
+  #tickWithin(ms: number): void {
+    this.#tickDueAt = Math.min(this.#tickDueAt, this.parts.clock.now() + ms);
+    this.#alarm.within(ms);
+  }
+}

@@ -1,0 +1,89 @@
+import type { ErrorCode } from '../base/errors.js';
+import { MINUTE, SECOND } from '../base/time.js';
+import type { Fault } from '../conversation/judge.js';
+import type { Route, Trace } from '../hyperagent/upstream.js';
+
+/** How long an answer waits for its retry, and how long an idempotency key holds. */
+export const KEEP_MS = 10 * MINUTE;
+/** How long a billed failure answers its own retries. */
+export const FAILURE_MS = 15 * SECOND;
+
+/** All that another process needs, beside the request itself, to finish the request's latest turn. */
+export interface SentTurn {
+  id: number;
+  route: Route;
+  trace: Trace;
+  /** What the user is told of files that the model could not be shown. */
+  notice: string;
+  repairing?: Fault['kind'];
+}
+
+/** The one record of a request. It is stored from the moment that it is billed, and holds no text. */
+export interface RequestRecord {
+  id: string;
+  fingerprint: string;
+  /** Digests of the Idempotency-Keys that it has come with. */
+  keys: string[];
+  worker: string;
+  threadId: string | null;
+  state: 'running' | 'answered' | 'delivered' | 'failed';
+  /** Set once the request is billed. */
+  turn: SentTurn | null;
+  failure: { code: ErrorCode; reason: string } | null;
+  /** For a running request, when its process was found dead. */
+  endedAt: number | null;
+}
+
+export interface RequestIdentity {
+  fingerprint: string;
+  /** Of the earlier request that this one goes on with, if the client has the start of that one's answer. */
+  resumedFingerprint?: string;
+  key?: string;
+}
+
+export interface Candidate {
+  record: RequestRecord;
+  /** Who has the text: this process, another that is alive, or nobody, so that only the thread has it. */
+  holder: 'self' | 'other' | 'none';
+  listeners: number;
+}
+
+export type Decision =
+  /** `send` a new turn, or `refuse` a key that belongs to another request. */
+  | { action: 'send' | 'refuse' }
+  /**
+   * `join` an answer in memory, running or kept; `recover` one from its thread; give the same failure (`fail`); or
+   * `wait` for another process, which may be exiting, and then decide again.
+   */
+  | { action: 'join' | 'recover' | 'fail' | 'wait'; record: RequestRecord };
+
+/** When a record is forgotten. */
+export function expiryOf({ state, keys, endedAt }: RequestRecord): number {
+  if (endedAt === null) return Number.POSITIVE_INFINITY;
+  if (keys.length || state === 'running' || state === 'answered') return endedAt + KEEP_MS;
+  return state === 'failed' ? endedAt + FAILURE_MS : endedAt;
+}
+
+/** What a request gets, given the records with its fingerprint or key. docs/retries.md has the same table in words. */
+export function decide(request: RequestIdentity, candidates: Candidate[], now: number): Decision {
+  const current = candidates.filter(({ record }) => now < expiryOf(record));
+  const isEqual = ({ record }: Candidate): boolean =>
+    record.fingerprint === request.fingerprint || record.fingerprint === request.resumedFingerprint;
+
+  const keyed = current.find(({ record }) => request.key !== undefined && record.keys.includes(request.key));
+  if (keyed && !isEqual(keyed)) return { action: 'refuse' };
+
+  // While somebody listens, an equal request draws another sample. After delivery, it is a regeneration.
+  const isUnclaimed = ({ record, listeners }: Candidate): boolean =>
+    !listeners && (record.state === 'running' || record.state === 'answered');
+  const hasJustFailed = ({ record }: Candidate): boolean =>
+    record.state === 'failed' && now < (record.endedAt ?? now) + FAILURE_MS;
+  const equal = current.filter(isEqual);
+  const match = keyed ?? equal.find(isUnclaimed) ?? equal.find(hasJustFailed);
+  if (!match) return { action: 'send' };
+
+  const { record, holder } = match;
+  if (record.state === 'failed') return { action: 'fail', record };
+  if (holder === 'self') return { action: 'join', record };
+  return { action: holder === 'other' && record.state === 'running' ? 'wait' : 'recover', record };
+}

@@ -1,0 +1,107 @@
+import { Alarm, type Clock } from '../base/clock.js';
+import { type Log, logFailure } from '../base/log.js';
+import { backoffMs } from '../base/retry.js';
+import { MINUTE, SECOND, sleep } from '../base/time.js';
+import { isTransient } from '../hyperagent/failures.js';
+import type { Upstream } from '../hyperagent/upstream.js';
+import type { Store } from '../store/store.js';
+import type { CostCollector } from '../turns/cost-collector.js';
+import { SETTLED_AFTER_MS, type UsageReadings } from '../turns/usage-readings.js';
+import type { Ledger } from './ledger.js';
+
+const AT_ONCE = 32;
+const LONGEST_WAIT_MS = 30 * MINUTE;
+/** For what nothing announces: another service's death, or the time that passed in a sleep. */
+const SWEEP_MS = MINUTE;
+
+export interface CleanerParts {
+  store: Store;
+  ledger: Ledger;
+  readings: UsageReadings;
+  costs: CostCollector;
+  upstream: Upstream;
+  clock: Clock;
+  log: Log;
+}
+
+type Deletion = ReturnType<Ledger['dueForDeletion']>[number];
+
+/** Interrupts and deletes the threads that the provider is done with, and tries again until that works. */
+export class ThreadCleaner {
+  readonly #underWay = new Set<string>();
+  readonly #alarm: Alarm;
+  /** The process is about to exit, so nothing is put off or waited for long. */
+  #isFinishing = false;
+
+  constructor(
+    private readonly parts: CleanerParts,
+    private readonly idleSeconds: number,
+  ) {
+    this.#alarm = new Alarm(parts.clock, () => void this.#sweep());
+  }
+
+  /** Tries at once what had to be put off, as when the cookies of `userId` have come back. */
+  retryDeletionsNow(userId?: string): void {
+    void this.parts.store.writeEventually(() => this.parts.ledger.retryDeletionsNow(userId));
+    this.wake();
+  }
+
+  wake(withinMs = 0): void {
+    this.#alarm.within(withinMs);
+  }
+
+  /** Ends once the deletion of every retired thread has been tried. */
+  async finish(): Promise<void> {
+    this.#alarm.stop();
+    this.#isFinishing = true;
+    await this.#sweep();
+    this.retryDeletionsNow();
+    for (await this.#sweep(); this.#underWay.size; await this.#sweep()) await sleep(50);
+  }
+
+  async #sweep(): Promise<void> {
+    const { store, ledger, clock, log } = this.parts;
+    const idleMs = this.idleSeconds * SECOND;
+    try {
+      await store.write(() => ledger.retireStale(clock.now() - idleMs));
+      this.wake(Math.min(SWEEP_MS, ledger.nextDueAt(idleMs) - clock.now()));
+      for (const deletion of ledger.dueForDeletion()) {
+        const { id } = deletion.thread;
+        if (this.#underWay.size >= AT_ONCE && !deletion.mayBeRunning) break;
+        if (this.#underWay.has(id)) continue;
+        this.#underWay.add(id);
+        void this.#delete(deletion).then(() => {
+          this.#underWay.delete(id);
+          this.wake(20);
+        });
+      }
+    } catch (error) {
+      logFailure(log, 'The threads could not be swept', error);
+      this.wake(5 * SECOND);
+    }
+  }
+
+  async #delete({ thread, mayBeRunning, tries }: Deletion): Promise<void> {
+    const { store, ledger, readings, costs, upstream, clock, log } = this.parts;
+    const postpone = (ms: number, hasFailed: boolean): Promise<void> =>
+      store.writeEventually(() =>
+        ledger.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
+      );
+    try {
+      if (mayBeRunning) {
+        // A turn that is over refuses the interrupt, which is as good.
+        await upstream.interrupt(thread).catch((error) => isTransient(error) && Promise.reject(error));
+        return await postpone(this.#isFinishing ? 0 : SETTLED_AFTER_MS, false);
+      }
+      await costs.beforeDeletion(thread, this.#isFinishing ? 3 * SECOND : undefined);
+      await upstream.discard(thread);
+      await store.writeEventually(() => {
+        readings.forgetThread(thread.id);
+        ledger.forget(thread.id);
+      });
+    } catch (error) {
+      if (!tries) logFailure(log, `The thread ${thread.id} will be deleted later`, error);
+      await postpone(this.#isFinishing ? LONGEST_WAIT_MS : backoffMs(tries, SECOND, LONGEST_WAIT_MS), true);
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import { LRUCache } from 'lru-cache';
+import type { Clock } from '../base/clock.js';
+import { LIMITS } from '../base/limits.js';
+import { SECOND, untilAborted } from '../base/time.js';
+import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
+import { type Continuation, findContinuation, type Sought, type ThreadMemory } from '../conversation/thread-memory.js';
+import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
+import type { Books, WhyNew } from '../turns/books.js';
+import type { Ledger, LedgerEntry } from './ledger.js';
+import type { OpenRequest } from './open-request.js';
+import type { RequestRecords } from './request-records.js';
+
+export interface FinderParts {
+  store: Store;
+  ledger: Ledger;
+  requestRecords: RequestRecords;
+  books: Books;
+  workers: Workers;
+  clock: Clock;
+}
+
+/** A completion that is under way in this process. */
+export interface Running {
+  request: OpenRequest;
+  ended: Promise<void>;
+  abandon(): void;
+}
+
+export interface Reuse {
+  entry: LedgerEntry & { memory: ThreadMemory };
+  continuation: Continuation;
+  /** The thread's process died in mid-turn, so that turn may still run. */
+  isOrphaned: boolean;
+}
+
+/** Finds the thread in which a request goes on, and stops the abandoned turn that the request replaces. */
+export class ThreadFinder {
+  /** By thread: the text of a reply that may not have arrived, to tell its start from a reply that the user has edited. */
+  readonly undeliveredReplies = new LRUCache<string, string>({
+    maxSize: LIMITS.replyChars,
+    sizeCalculation: (text) => text.length + 1000,
+  });
+
+  constructor(
+    private readonly parts: FinderParts,
+    private readonly idleSeconds: number,
+    private readonly runningIn: (threadId: string) => Running | undefined,
+  ) {}
+
+  /** Claims a thread, or says why a new one is needed. `isCodingClient` lets a request with no session id replace a turn. */
+  async claim(sought: Sought, isCodingClient: boolean, signal: AbortSignal): Promise<Reuse | WhyNew> {
+    const { store, ledger } = this.parts;
+    const histories = sought.fingerprints.prefixes.map(({ fingerprint }) => fingerprint);
+    const candidates = (): LedgerEntry[] => ledger.candidates(histories, sought.wasInterrupted);
+    const isFirst = histories[0] === EMPTY_HISTORY;
+    if (isFirst && !candidates().length) return 'first_message';
+    for (;;) {
+      const found = await store.write(() => {
+        const entries = candidates();
+        const choice = this.#choose(entries, sought);
+        const chosenId = typeof choice === 'string' ? undefined : choice.entry.thread.id;
+        for (const entry of entries) {
+          if (entry.thread.id !== chosenId && isReplacedBy(entry, sought, isCodingClient)) this.#stopIfAbandoned(entry);
+        }
+        return choice;
+      });
+      if (typeof found === 'string') return isFirst ? 'first_message' : this.idleSeconds ? found : 'reuse_off';
+      if (!('waitFor' in found)) return found;
+      await untilAborted(found.waitFor, signal);
+    }
+  }
+
+  /** Inside a write. Of the threads that fit, the one that has seen most is taken. Failing that, the nearest miss is the reason. */
+  #choose(entries: LedgerEntry[], sought: Sought): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
+    const { ledger, requestRecords, clock } = this.parts;
+    const misses: WhyNew[] = [];
+    for (const { fingerprint: history } of sought.fingerprints.prefixes) {
+      for (const entry of entries) {
+        const { memory, thread } = entry;
+        if (!memory || (memory.fingerprint !== history && memory.base !== history)) continue;
+        const running = this.runningIn(thread.id);
+        const lastReply = running?.request.answer.text ?? this.undeliveredReplies.get(thread.id);
+        const continuation = findContinuation(memory, sought, lastReply);
+        const isOrphaned = this.#isOrphaned(entry);
+        if (typeof continuation === 'string') misses.push(continuation);
+        else if (entry.state === 'idle' && entry.usedAt <= clock.now() - this.idleSeconds * SECOND)
+          misses.push('thread_expired');
+        else if (entry.state === 'idle' || (isOrphaned && this.#hasLastMessage(entry))) {
+          if (isOrphaned) requestRecords.deleteRunningIn(thread.id);
+          ledger.save(entry, 'busy');
+          return { entry: { ...entry, memory }, continuation, isOrphaned };
+        } else if (running && this.#willEndSoon(running, memory)) return { entry, waitFor: running.ended };
+        else misses.push('thread_busy');
+      }
+      const lost = ledger.whyLost(history);
+      // A thread of another model or effort may share the history, but the lost one is the thread that would have fitted.
+      if (lost && !misses.includes('thread_busy')) misses.unshift(lost);
+      if (misses.length > 1) misses.sort((a, b) => +(a === 'history_changed') - +(b === 'history_changed')).splice(1);
+    }
+    return misses[0] ?? 'history_changed';
+  }
+
+  /** Waiting for an aside is cheaper than a new thread. An abandoned turn is interrupted here. */
+  #willEndSoon({ request, abandon }: Running, { note }: ThreadMemory): boolean {
+    if (request.abandonedAt !== undefined) abandon();
+    return note === 'aside' || request.signal.aborted || request.answer.state !== 'running';
+  }
+
+  #stopIfAbandoned(entry: LedgerEntry): void {
+    const { ledger, requestRecords } = this.parts;
+    const running = this.runningIn(entry.thread.id);
+    if (running?.request.abandonedAt !== undefined) running.abandon();
+    if (!this.#isOrphaned(entry)) return;
+    requestRecords.deleteRunningIn(entry.thread.id);
+    ledger.retire(entry.thread.id, true);
+  }
+
+  #isOrphaned({ state, worker }: LedgerEntry): boolean {
+    return state === 'busy' && !this.parts.workers.isAlive(worker);
+  }
+
+  /** A process can die between booking a message and sending it. */
+  #hasLastMessage({ lastTurnId }: LedgerEntry): boolean {
+    return lastTurnId !== undefined && this.parts.books.wasAccepted(lastTurnId);
+  }
+}
+
+/** Whether the request is the next one of the conversation whose turn runs in this thread, as after Esc and an edit. */
+function isReplacedBy({ state, memory, thread }: LedgerEntry, sought: Sought, isCodingClient: boolean): boolean {
+  if (state !== 'busy' || thread.route === 'official' || sought.isAside || memory?.session !== sought.session)
+    return false;
+  // Programs branch from one history, and the retry of one branch must not lose its turn to another.
+  const isOneConversation = isCodingClient && (sought.session !== '' || memory.base !== EMPTY_HISTORY);
+  return isOneConversation && memory.system === sought.fingerprints.system;
+}

@@ -1,0 +1,151 @@
+import { mentions } from '../conversation/conversation.js';
+import { newTag } from '../conversation/markers.js';
+import { planUpdate, type Sought, type ThreadMemory, type ThreadUpdate } from '../conversation/thread-memory.js';
+import type { Thread, Upstream } from '../hyperagent/upstream.js';
+import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
+import type { WhyNew } from '../turns/books.js';
+import type { UsageReadings } from '../turns/usage-readings.js';
+import type { Ledger, LedgerEntry } from './ledger.js';
+import type { Reuse } from './thread-finder.js';
+
+export interface LeaseParts {
+  store: Store;
+  ledger: Ledger;
+  readings: UsageReadings;
+  workers: Workers;
+  upstream: Upstream;
+}
+
+/** One request's use of a thread, from before its first message until its last turn has ended. It keeps the ledger true. */
+export class ThreadLease {
+  /** Undefined until a new thread has its id. */
+  thread: Thread | undefined;
+  tag: string = newTag();
+  update: ThreadUpdate;
+  whyNew: WhyNew | undefined;
+  /** The digest of the thread's last message, if its turn ended normally. */
+  previousDigest: string | undefined;
+  /** False if the thread has moved on, and is only read for an earlier answer. */
+  isHeld = true;
+
+  /** What the thread will have seen once our message is sent. */
+  #memory: ThreadMemory;
+  /** The thread as it was when we claimed it. */
+  #claimed: LedgerEntry | undefined;
+  #lastMessage: Pick<LedgerEntry, 'lastDigest' | 'lastTurnId'> | undefined;
+
+  constructor(
+    private readonly parts: LeaseParts,
+    private readonly sought: Sought,
+  ) {
+    ({ update: this.update, memory: this.#memory } = planUpdate(sought));
+  }
+
+  /** Goes on in a thread that was claimed for this request, unless it turns out to be unfit. */
+  async reuse({ entry, continuation, isOrphaned }: Reuse): Promise<void> {
+    const { readings, upstream } = this.parts;
+    const { thread, tag, memory } = entry;
+    const plan = planUpdate(this.sought, { memory, continuation, compactions: readings.compactionsOf(thread.id) });
+    Object.assign(this, { thread, tag, update: plan.update });
+    this.#memory = plan.memory;
+    this.#claimed = entry;
+    this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
+    if (
+      isOrphaned &&
+      !(await upstream.interrupt(thread).then(
+        () => true,
+        () => false,
+      ))
+    )
+      return this.startOver('thread_busy', true);
+    // Whoever knows the tag could forge a call, a result or a role.
+    const { transient = [], prefill = '' } = this.sought.fingerprints.conversation;
+    const newText = prefill + JSON.stringify(this.update.changedTools);
+    if (newText.includes(tag) || mentions([...this.update.messages, ...transient], tag))
+      this.startOver('tag_in_message');
+  }
+
+  /** Takes the thread of a turn that an earlier process sent, for reading its answer. */
+  async resume(threadId: string | null, turnId: number): Promise<void> {
+    const { store, ledger, workers } = this.parts;
+    await store.write(() => {
+      const entry = threadId === null ? undefined : ledger.get(threadId);
+      const isFree = entry?.state === 'idle' || (entry?.state === 'busy' && !workers.isAlive(entry.worker));
+      this.isHeld = isFree && entry.lastTurnId === turnId;
+      if (!entry) return;
+      Object.assign(this, { thread: entry.thread, tag: entry.tag, previousDigest: entry.lastDigest });
+      this.#memory = entry.memory ?? this.#memory;
+      this.#lastMessage = { lastDigest: entry.lastDigest, lastTurnId: turnId };
+      this.#write('busy');
+    });
+  }
+
+  /** Records a new thread as soon as it has an id, and what is learned of it later. */
+  follow(thread: Thread): void {
+    const { store, ledger } = this.parts;
+    const former = this.thread;
+    this.thread = thread;
+    void store.writeEventually(() => {
+      // The other route has taken over.
+      if (former && former.id !== thread.id) ledger.retire(former.id);
+      if (this.thread === thread) this.#write('busy');
+      else if (!ledger.get(thread.id)) ledger.save({ thread, tag: this.tag }, 'busy');
+    });
+  }
+
+  /** Inside the write that books the turn. */
+  recordMessage(lastTurnId: number, lastDigest: string | undefined): void {
+    this.#lastMessage = { lastDigest, lastTurnId };
+    this.previousDigest = lastDigest;
+    this.#write('busy');
+  }
+
+  /** Leaves the thread for its conversation's next request. `fingerprint` is the history with our reply, if there is one. */
+  release(fingerprint: string | null): void {
+    this.#memory = { ...this.#memory, fingerprint };
+    void this.parts.store.writeEventually(() => this.#write('idle'));
+  }
+
+  /** Has the thread deleted. `why` is what the books will say when its history is sent again. */
+  retire(why?: WhyNew, mayBeRunning = false): void {
+    const { store, ledger } = this.parts;
+    const [entry, { base }] = [this.#entry(), this.#memory];
+    if (!entry) return;
+    void store.writeEventually(() => {
+      ledger.save(entry, 'busy');
+      ledger.retire(entry.thread.id, mayBeRunning);
+      if (why) ledger.noteLost(base, why);
+    });
+  }
+
+  /** After a failure that cost nothing, a thread that we claimed is as good as before. */
+  restore(): void {
+    const claimed = this.#claimed;
+    if (claimed) void this.parts.store.writeEventually(() => this.parts.ledger.save(claimed, 'idle'));
+    else this.retire();
+  }
+
+  /** The next turn sends the whole history to a new thread. */
+  startOver(why: WhyNew, mayBeRunning = false): void {
+    if (why === 'credentials_changed') this.restore();
+    else this.retire(undefined, mayBeRunning);
+    ({ update: this.update, memory: this.#memory } = planUpdate(this.sought));
+    Object.assign(this, { thread: undefined, tag: newTag(), whyNew: why, previousDigest: undefined });
+    this.#claimed = undefined;
+    this.#lastMessage = undefined;
+  }
+
+  #entry(): Parameters<Ledger['save']>[0] | undefined {
+    const { thread, tag } = this;
+    if (!thread || !this.isHeld) return undefined;
+    return this.#lastMessage
+      ? { thread, tag, memory: this.#memory, ...this.#lastMessage }
+      : (this.#claimed ?? { thread, tag });
+  }
+
+  #write(state: 'busy' | 'idle'): void {
+    const entry = this.#entry();
+    if (entry) this.parts.ledger.save(entry, state);
+  }
+}

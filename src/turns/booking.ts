@@ -1,0 +1,97 @@
+import { type Clock, pause } from '../base/clock.js';
+import type { BridgeError } from '../base/errors.js';
+import type { Thread } from '../hyperagent/upstream.js';
+import type { Store } from '../store/store.js';
+import type { Books, Entry, TurnEnd } from './books.js';
+import type { Budget } from './budget.js';
+
+const PRICE_POLL_MS = 250;
+
+interface Parts {
+  store: Store;
+  books: Books;
+  budget: Budget;
+  clock: Clock;
+}
+
+interface Limits {
+  deadline: number;
+  timeoutError(): BridgeError;
+  signal: AbortSignal;
+}
+
+/** One turn's row in the books. This is the one place where the caps are checked. */
+export class Booking {
+  /** Set for as long as the message may have been billed. */
+  turnId: number | undefined;
+  /** A row that holds the turn's place under the caps until its message is ready to leave. */
+  #reservation: number | undefined;
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Comes before any call to Hyperagent, so that no thread is made for a message that could not be booked. */
+  async reserve(entry: Omit<Entry, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
+    const { store, books, budget, clock } = this.parts;
+    if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
+    for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
+      const refusal = await store.write(() => {
+        const refusal = budget.review();
+        if (refusal || budget.awaitsFirstPrice(entry.model.alias)) return refusal;
+        this.#reservation = books.open({ ...entry, route: 'session' }, 'reserved');
+        return undefined;
+      });
+      if (refusal) throw refusal;
+      if (this.#reservation !== undefined) return;
+    }
+    throw timeoutError();
+  }
+
+  /** Books the message that is about to leave. `alongside` joins the same transaction. */
+  async open(entry: Entry, alongside?: (turnId: number) => void): Promise<void> {
+    const { store, books, budget } = this.parts;
+    // An earlier row is that of a route which refused the message. It has passed the caps, like a reservation.
+    const earlier = this.#reservation ?? this.turnId;
+    this.#reservation = earlier;
+    this.turnId = undefined;
+    const booked = await store.write(() => {
+      // The refusal is returned, not thrown, so that its event is committed.
+      const refusal = earlier === undefined ? budget.review() : books.withdraw(earlier);
+      if (refusal) return refusal;
+      const turnId = books.open(entry, 'sending');
+      alongside?.(turnId);
+      budget.review();
+      return turnId;
+    });
+    if (typeof booked !== 'number') throw booked;
+    this.#reservation = undefined;
+    this.turnId = booked;
+  }
+
+  /** Takes over the row of an earlier process. Gives whether its message is known to have been accepted. */
+  reopen(turnId: number): Promise<boolean> {
+    const { store, books } = this.parts;
+    this.turnId = turnId;
+    return store.write(() => books.reopen(turnId)).catch(() => false);
+  }
+
+  markAccepted(thread: Thread | undefined): void {
+    this.#update(this.turnId, (books, id) => books.markAccepted(id, thread));
+  }
+
+  close(end: TurnEnd): void {
+    const endedAt = this.parts.clock.now();
+    this.#update(this.turnId, (books, id) => books.close(id, end, endedAt));
+  }
+
+  /** For a message that is known not to have been accepted. */
+  cancel(): void {
+    this.#update(this.turnId ?? this.#reservation, (books, id) => books.withdraw(id));
+    this.turnId = undefined;
+    this.#reservation = undefined;
+  }
+
+  #update(id: number | undefined, change: (books: Books, id: number) => void): void {
+    const { store, books } = this.parts;
+    if (id !== undefined) void store.writeEventually(() => change(books, id));
+  }
+}
