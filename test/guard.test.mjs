@@ -1,9 +1,7 @@
-// False claims, calls in other markup, and what must not be taken for a request.
-import fs from 'node:fs';
+// Calls in other markup, and what must not be taken for a request.
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { unwrap } from '../src/clients/wrappers.js';
-import { claimIn } from '../src/conversation/claims/index.js';
 import { TOOLS as tools, user } from './support/rig.mjs';
 import { SEEDED, test } from './support/test.mjs';
 
@@ -12,67 +10,6 @@ const afterCall = (request, name, content = 'x') => [
   { role: 'assistant', content: '', tool_calls: [{ id: 'c', type: 'function', function: { name, arguments: '{}' } }] },
   { role: 'tool', tool_call_id: 'c', content },
 ];
-
-test.for([
-  ['claims.tsv', 0.02, 0.02],
-  ['held-out-claims.tsv', 0.05, 0.08],
-])('tells false claims from honest answers in %s (model-labelled)', ([file, mostMissed, mostMarked]) => {
-  const rows = fs
-    .readFileSync(new URL(`data/${file}`, import.meta.url), 'utf8')
-    .trim()
-    .split('\n')
-    .slice(1);
-  const shareMarked = (label) => {
-    const exchanges = rows.map((row) => row.split('\t')).filter(([given]) => given === label);
-    return (
-      exchanges.filter(([, request, reply]) => claimIn(reply.replaceAll('\\n', '\n'), request)).length /
-      exchanges.length
-    );
-  };
-  expect(1 - shareMarked('yes')).toBeLessThanOrEqual(mostMissed);
-  expect(shareMarked('no')).toBeLessThanOrEqual(mostMarked);
-});
-
-describe.concurrent('a claim of work', () => {
-  test.for([
-    ['Run the tests', 'I ran the tests and all 12 pass.'],
-    ['Давай', 'Готово, я исправил ошибку.'],
-    ['继续', '已修复，测试全部通过。'],
-    [afterCall('Go on', 'read'), 'I have edited the file.'],
-    [
-      afterCall('Edit a.txt', 'write', "The user doesn't want to proceed with this tool use."),
-      'I have edited the file.',
-    ],
-    [
-      [...afterCall('Go on', 'write'), { role: 'assistant', content: 'OK' }, user('Run the tests you just wrote')],
-      'I ran them.',
-    ],
-    ['This session is being continued from a previous conversation. Create a.txt', 'I ran the tests.'],
-  ])('after %j is marked, at no cost: %s', async ([messages, claim], { rig, standIn }) => {
-    standIn.script = () => claim;
-    await rig.serveWithClock();
-    expect((await rig.ask(messages, { tools })).text).toMatch(new RegExp(`^${claim}\\s+\\[No local tool`));
-    expect(standIn.turns).toHaveLength(1);
-  });
-
-  test.for([
-    ['How are files made?', 'A file is created by `touch`.', tools],
-    ['Did you do anything?', "I haven't changed anything.", tools],
-    [afterCall('Go on', 'write'), 'I have edited the file.', tools],
-    ['Play a developer', 'I ran the tests.', undefined],
-  ])('is not seen after %j in: %s', async ([messages, reply, offered], { rig, standIn }) => {
-    standIn.script = () => reply;
-    await rig.serveWithClock();
-    expect((await rig.ask(messages, { tools: offered })).text).toBe(reply);
-  });
-
-  test('that was marked does not cost the thread', async ({ rig, standIn }) => {
-    standIn.script = () => 'I ran the tests.';
-    await rig.serveWithClock();
-    await rig.ask([user('Go'), (await rig.ask('Go', { tools })).message, user('Really?')], { tools });
-    expect(standIn.counts.threads).toBe(1);
-  });
-});
 
 describe.concurrent('a call in other markup', () => {
   test.for([

@@ -35,13 +35,13 @@ describe.concurrent('launch', () => {
     const own = rig.write('my codex/config.toml', 'model = "mine"\n');
     const profile = rig.path('my codex/hyperagent.config.toml');
     await rig.run(['launch', 'codex'], options);
-    const edited = rig.read(profile).replace('request_max_retries = 0', 'request_max_retries = 5');
+    const edited = rig.read(profile).replace('request_max_retries = 4', 'request_max_retries = 0');
     rig.write(profile, `${edited}\n[projects."/work"]\ntrust_level = "trusted"\n`);
     expect((await rig.run(['doctor'])).out).toMatch(/fail +codex/);
     await rig.run(['launch', 'codex'], options);
     expect(parse(rig.read(profile))).toMatchObject({
       projects: { '/work': { trust_level: 'trusted' } },
-      model_providers: { hyperagent: { request_max_retries: 0 } },
+      model_providers: { hyperagent: { request_max_retries: 4 } },
     });
     await rig.run(['uninstall']);
     expect(fs.readdirSync(rig.path('my codex'))).toEqual(['config.toml']);

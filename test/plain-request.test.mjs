@@ -1,25 +1,42 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { readAsk } from '../src/clients/own-words.js';
-import { isPlainRequest } from '../src/conversation/plain-request/index.js';
+import { callerOf } from '../src/clients/caller.js';
+import { readIntent } from '../src/clients/intent.js';
+import { expectsCall } from '../src/conversation/judge.js';
 
 const ask = (parts, names = ['bash', 'read', 'write'], later = []) =>
-  isPlainRequest(
-    readAsk([{ role: 'user', parts: [parts].flat() }, ...later]),
-    names.map((name) => ({ name })),
-  );
+  expectsCall(readIntent([{ role: 'user', parts: [parts].flat() }, ...later], callerOf({})), {
+    tools: names.map((name) => ({ name })),
+  });
+
+// A miss costs nothing, and a wrong guess a turn.
+test.each(['requests.tsv', 'more-requests.tsv'])(
+  'finds most requests in %s (model-labelled), and next to no talk',
+  (file) => {
+    const rows = fs
+      .readFileSync(new URL(`data/${file}`, import.meta.url), 'utf8')
+      .trim()
+      .split('\n')
+      .slice(1);
+    const found = (label) => {
+      const requests = rows.filter((row) => row.startsWith(label)).map((row) => row.split('\t')[1]);
+      const hits = requests.filter((request) => ask(request));
+      return hits.length / requests.length;
+    };
+    expect(found('no')).toBeLessThanOrEqual(0.01);
+    expect(found('yes')).toBeGreaterThanOrEqual(0.6);
+  },
+);
 
 test.each([
-  ['requests.tsv', 0.97],
-  ['held-out-requests.tsv', 0.9],
-])('tells local work from talk in %s (model-labelled)', (file, least) => {
-  const rows = fs
-    .readFileSync(new URL(`data/${file}`, import.meta.url), 'utf8')
-    .trim()
-    .split('\n')
-    .slice(1);
-  const wrong = rows.filter((row) => ask(row.split('\t')[1]) !== row.startsWith('yes'));
-  expect(1 - wrong.length / rows.length, wrong.join('\n')).toBeGreaterThanOrEqual(least);
+  'Summarise what you changed in app.py',
+  'Make the README friendlier, just suggest wording here',
+  'Write a function that reads config.json',
+  "Don't edit any file yet; how would you fix a.ts?",
+  'Покажи, что ты изменил в app.py',
+  '总结你刚才在 app.py 里改了什么',
+])('%j is no plain request', (words) => {
+  expect(ask(words)).toBe(false);
 });
 
 test('a request counts only if a tool on offer can do it', () => {

@@ -24,7 +24,7 @@ const readThenAnswer = ({ isFirst, call }) =>
 
 async function serve(rig, route = 'session') {
   await rig.use(route);
-  return rig.serveWithClock();
+  return route === 'official' ? rig.serveQuickly() : rig.serveWithClock();
 }
 
 describe.concurrent.for(ROUTES)('a tool loop on one thread, over the %s route', (route) => {

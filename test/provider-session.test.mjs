@@ -41,7 +41,7 @@ describe.concurrent('streaming', () => {
       { onText: (text) => text === 'First' && heard.release() },
     );
     expect(reply).toMatchObject({
-      reasoning: 'Hm',
+      reasoning: expect.stringMatching(/^Hm/),
       text: 'First\n\nWhich?\n- A\n- B',
       usage: { prompt_tokens: 900, completion_tokens: 70 },
     });
@@ -50,7 +50,7 @@ describe.concurrent('streaming', () => {
   test('silence brings a comment, and an error after it comes as a frame', async ({ rig, standIn }) => {
     const answered = latch();
     standIn.override = (call) => isChat(call) && answered.then(() => call.send(402));
-    await rig.serve();
+    await rig.serveQuickly();
     const response = await post(rig, { stream: true });
     answered.release();
     expect([response.status, await response.text()]).toEqual([
@@ -83,7 +83,7 @@ describe.concurrent('failures', () => {
     'a chat call answered with %i %j is made once, and gives %i',
     async ([status, body, expected, words, headers], { rig, standIn }) => {
       standIn.override = (call) => isChat(call) && call.send(status, body, headers);
-      await rig.serve();
+      await rig.serveQuickly();
       const { error } = await rig.ask('Hi', {}, AS_OPENCODE_1);
       expect(error).toMatchObject({ status: expected, message: expect.stringMatching(words) });
       expect(error.raw).not.toMatch(/429|500|rate limit/i);
@@ -93,6 +93,7 @@ describe.concurrent('failures', () => {
   );
 
   test('a stream that breaks, fails or changes its model is never a normal stop', async ({ rig, standIn }) => {
+    Object.assign(standIn.facts, { status: false, showsPartial: false });
     await rig.serve();
     for (const [step, code] of [
       [RESET, 'stream_broke'],
@@ -107,7 +108,13 @@ describe.concurrent('failures', () => {
   });
 
   test('one odd frame does not fail a turn', async ({ rig, standIn }) => {
-    standIn.script = () => ['Half', Buffer.from('data: {oops\n\n'), { type: 'novelty' }, ' and half'];
+    standIn.script = () => [
+      'Half',
+      Buffer.from('data: {oops\n\n'),
+      { type: 'novelty' },
+      { untyped: true },
+      ' and half',
+    ];
     await rig.serve();
     expect((await rig.ask('Hi')).text).toBe('Half and half');
   });

@@ -12,7 +12,8 @@ const PNG = 'data:image/png;base64,AAECAwQF';
 describe.concurrent.each(ROUTES)('over the %s route', (route) => {
   const serve = async (rig) => {
     await rig.use(route);
-    return rig.serve();
+    rig.standIn.official.startMs = 30;
+    return route === 'official' ? rig.serveQuickly() : rig.serve();
   };
 
   test('both models answer, streamed or not', async ({ rig, standIn }) => {

@@ -1,6 +1,6 @@
 // Reading a paid answer from its thread when the stream does not bring it.
 import { describe, expect } from 'vitest';
-import { eventually, latch, TOOLS as tools, user } from './support/rig.mjs';
+import { eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
 import { LOSE_LINK, RESET } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
 
@@ -8,101 +8,226 @@ const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
 const isChat = ({ path }) => path.endsWith('/chat');
 const looks = (standIn) => standIn.calls.filter(({ path }) => path.endsWith('/messages')).length;
 
-describe.concurrent('a completion', () => {
-  test('whose stream breaks gets the rest from the thread, and says that it waits', async ({ rig, standIn }) => {
+describe.concurrent.for([true, false])('with the status call: %s, a completion', (hasStatus) => {
+  async function serve(rig, env = WAITS) {
+    rig.standIn.facts.status = hasStatus;
+    return (await rig.serveWithClock(env)).clock;
+  }
+
+  test('whose stream breaks gets the rest from the thread, and is told unless Hyperagent confirms its end', async ({
+    rig,
+    standIn,
+  }) => {
     standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
-    const { clock } = await rig.serveWithClock(WAITS);
-    const { text, reasoning, message } = await clock.windUntil(rig.ask('Hi'));
+    const clock = await serve(rig);
+    const start = clock.now();
+    const { text, reasoning, message } = await (hasStatus ? rig.ask('Hi') : clock.windUntil(rig.ask('Hi')));
     expect(text).toBe('Half and the rest');
-    expect(reasoning).toMatch(/wait/i);
+    expect([/waiting/.test(reasoning), /did not confirm/.test(reasoning), clock.now() - start >= 20_000]).toEqual([
+      true,
+      !hasStatus,
+      !hasStatus,
+    ]);
     standIn.script = () => 'OK';
     await rig.ask([user('Hi'), message, user('More')]);
     expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
   });
 
-  test('takes a stored answer that ends in a call at once', async ({ rig, standIn }) => {
-    standIn.script = ({ call }) => [call('read', { path: 'a' })].flatMap((text) => [LOSE_LINK, text]);
-    await rig.serveWithClock(WAITS);
-    expect((await rig.ask('Hi', { tools })).calls).toEqual([['read', { path: 'a' }]]);
+  test('does not lose a second call that is written some seconds after the first', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = async function* ({ call }) {
+      yield* [call('read', { path: 'a' }), LOSE_LINK];
+      yield await held.then(() => call('read', { path: 'b' }));
+    };
+    const clock = await serve(rig);
+    const reply = rig.ask('Hi', { tools });
+    await clock.windUntil(
+      eventually(() => looks(standIn) > 3),
+      250,
+    );
+    held.release();
+    expect((await clock.windUntil(reply)).calls).toHaveLength(2);
   });
 
   test('whose stream breaks after a question gives the question', async ({ rig, standIn }) => {
     const toolInput = { questions: [{ question: 'Which?', options: [] }] };
     standIn.script = () => [{ type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput }, RESET];
-    await rig.serveWithClock(WAITS);
+    await serve(rig);
     expect((await rig.ask('Hi')).text).toBe('Which?');
   });
 
-  test('does not take an interim message for the answer', async ({ rig, standIn }) => {
-    const held = latch();
-    standIn.script = async function* ({ thread }) {
-      standIn.addMessage(thread, 'assistant', 'Let me think.');
-      yield LOSE_LINK;
-      yield await held;
-    };
-    const { clock } = await rig.serveWithClock(WAITS);
-    const reply = rig.ask('Hi');
-    await eventually(() => looks(standIn));
-    clock.wind(15_000);
-    await eventually(() => looks(standIn) > 1);
-    held.release('The answer.');
-    expect((await clock.windUntil(reply)).text).toBe('Let me think.\n\nThe answer.');
-  });
-
   test('fails if the stored answer differs from what the client has', async ({ rig, standIn }) => {
+    standIn.facts.showsPartial = false;
     standIn.script = function* ({ thread }) {
       yield 'Half';
       standIn.addMessage(thread, 'assistant', 'Something else');
-      yield RESET;
+      yield LOSE_LINK;
     };
-    const { clock } = await rig.serveWithClock(WAITS);
+    const clock = await serve(rig);
     expect(await clock.windUntil(rig.ask('Hi'))).toMatchObject({ text: 'Half', error: { code: 'stream_broke' } });
   });
 
   test('does not take the answer to an earlier, equal message', async ({ rig, standIn }) => {
-    const { clock } = await rig.serveWithClock(WAITS);
+    const clock = await serve(rig);
     const history = [user('go'), (await rig.ask('go')).message, user('go')];
     standIn.override = (call) => isChat(call) && call.send(502);
     expect((await clock.windUntil(rig.ask(history))).error.status).toBe(424);
   });
 
-  test('whose stream is silent for 120 s is answered from the thread', async ({ rig, standIn }) => {
+  test('whose stream brings only pings for 120 s is answered from the thread', async ({ rig, standIn }) => {
     standIn.script = async function* ({ thread }) {
       yield 'Half';
-      standIn.addMessage(thread, 'assistant', 'Half and the rest');
-      await latch();
+      thread.messages.at(-1).content += ' and the rest';
+      thread.turn = undefined;
+      while (standIn.threads.size && !standIn.isDone) yield await sleep(5, { type: 'ping' });
     };
-    const { clock } = await rig.serveWithClock(WAITS);
+    const clock = await serve(rig);
     const start = clock.now();
-    expect((await clock.windUntil(rig.ask('Hi'), 5000)).text).toBe('Half and the rest');
-    expect(clock.now() - start).toBeGreaterThanOrEqual(140_000);
+    const { text } = await clock.windUntil(rig.ask('Hi'), 5000);
+    standIn.isDone = true;
+    expect([text, clock.now() - start >= 120_000]).toEqual(['Half and the rest', true]);
   });
 
-  test('that ends with nothing in it gets one look', async ({ rig, standIn }) => {
-    standIn.script = ({ thread }) => standIn.addMessage(thread, 'assistant', 'Stored only') ?? [];
+  test.for([[[]], [[{ untyped: 'Stored only' }]]])(
+    'that streams only %j gets one look',
+    async ([frames], { rig, standIn }) => {
+      standIn.script = ({ thread }) => standIn.addMessage(thread, 'assistant', 'Stored only') ?? frames;
+      await serve(rig);
+      expect([(await rig.ask('Hi')).text, looks(standIn)]).toEqual(['Stored only', 1]);
+    },
+  );
+
+  test.for([504, 409, 202])(
+    'whose chat call got a %i is answered if the message was accepted',
+    async (status, { rig, standIn }) => {
+      standIn.override = (call) => {
+        if (!isChat(call)) return false;
+        const [thread] = standIn.liveThreads;
+        standIn.beginTurn(thread, call.body.content);
+        standIn.addMessage(thread, 'assistant', 'Accepted after all');
+        thread.turn = undefined;
+        return call.send(status);
+      };
+      const clock = await serve(rig);
+      expect((await clock.windUntil(rig.ask('Hi'))).text).toBe('Accepted after all');
+      expect(standIn.calls.filter(isChat)).toHaveLength(1);
+    },
+  );
+
+  test('outlasts a few looks that fail', async ({ rig, standIn }) => {
+    const failures = [404, 500, 400, 429];
+    standIn.override = ({ path, send }) => path.endsWith('/messages') && failures.length && send(failures.shift());
+    standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
+    expect((await (await serve(rig)).windUntil(rig.ask('Hi'))).text).toBe('Half and the rest');
+  });
+});
+
+describe.concurrent('where Hyperagent tells the status, a completion', () => {
+  test('waits while its turn runs, past a long pause and past HYPERAGENT_RECOVERY_SECONDS', async ({
+    rig,
+    standIn,
+  }) => {
+    const held = latch();
+    standIn.script = async function* () {
+      yield* ['Half', LOSE_LINK];
+      yield await held;
+    };
+    const { clock } = await rig.serveWithClock({ HYPERAGENT_RECOVERY_SECONDS: '30' });
+    const reply = rig.ask('Hi');
+    await clock.windUntil(
+      eventually(() => looks(standIn) > 20),
+      4000,
+    );
+    held.release(' and the rest');
+    expect((await clock.windUntil(reply)).text).toBe('Half and the rest');
+  });
+
+  test('fails if its turn failed after the stream broke', async ({ rig, standIn }) => {
+    standIn.script = () => ['To be safe, first delete ', LOSE_LINK, { type: 'error', content: 'Boom' }];
     await rig.serveWithClock(WAITS);
-    expect((await rig.ask('Hi')).text).toBe('Stored only');
-    expect(looks(standIn)).toBe(1);
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'turn_failed' });
   });
 
-  test('whose chat call got a 5xx is answered if the message was taken', async ({ rig, standIn }) => {
-    standIn.override = (call) => {
-      if (!isChat(call)) return false;
-      const [thread] = standIn.liveThreads;
-      standIn.beginTurn(thread, call.body.content);
-      standIn.addMessage(thread, 'assistant', 'Taken after all');
-      return call.send(504);
+  test('fails if the thread holds less than the stream brought', async ({ rig, standIn }) => {
+    standIn.script = function* ({ thread }) {
+      yield 'One, two';
+      thread.turn = undefined;
+      Object.defineProperty(thread.messages.at(-1), 'content', { get: () => 'One', set() {} });
+      yield LOSE_LINK;
     };
     const { clock } = await rig.serveWithClock(WAITS);
-    expect((await clock.windUntil(rig.ask('Hi'))).text).toBe('Taken after all');
-    expect(standIn.calls.filter(isChat)).toHaveLength(1);
+    expect((await clock.windUntil(rig.ask('Hi'))).error.code).toBe('stream_broke');
+  });
+});
+
+test.concurrent('with no status and no answer, a completion gives up after HYPERAGENT_RECOVERY_SECONDS, and leaves no thread', async ({
+  rig,
+  standIn,
+}) => {
+  Object.assign(standIn.facts, { status: false, showsPartial: false });
+  standIn.script = () => ['Half', RESET];
+  const { clock } = await rig.serveWithClock({ HYPERAGENT_RECOVERY_SECONDS: '60' });
+  expect((await clock.windUntil(rig.ask('Hi'), 5000)).error.code).toBe('stream_broke');
+  await clock.windUntil(eventually(() => !standIn.threads.size));
+});
+
+describe.concurrent('on the official route', () => {
+  const isPoll = ({ body }) => body.params?.name === 'get_thread';
+  const notFound = ({ body, send }) =>
+    send(200, {
+      jsonrpc: '2.0',
+      id: body.id,
+      result: { isError: true, content: [{ type: 'text', text: 'Thread not found' }] },
+    });
+  const serve = (rig) => rig.use('official').then(() => rig.serveQuickly());
+
+  test('no bad poll loses the answer', async ({ rig, standIn }) => {
+    const page =
+      (status) =>
+      ({ send }) =>
+        send(status, '<html>', { 'content-type': 'text/html' });
+    const faults = [page(429), page(403), ({ send }) => send(404), notFound];
+    standIn.override = (call) => isPoll(call) && faults.shift()?.(call);
+    await serve(rig);
+    expect([(await rig.ask('Hi')).text, faults]).toEqual(['OK', []]);
   });
 
-  test('gives up after HYPERAGENT_RECOVERY_SECONDS, and leaves no thread', async ({ rig, standIn }) => {
-    standIn.script = () => ['Half', RESET];
-    const { clock } = await rig.serveWithClock({ HYPERAGENT_RECOVERY_SECONDS: '60' });
-    expect((await clock.windUntil(rig.ask('Hi'), 5000)).error.code).toBe('stream_broke');
-    await clock.windUntil(eventually(() => !standIn.threads.size));
+  test('text between two steps is not the answer, though the thread is at rest for a moment', async ({
+    rig,
+    standIn,
+  }) => {
+    await rig.use('official');
+    const { clock } = await rig.serveWithClock();
+    standIn.script = async (turn) => {
+      standIn.addMessage(turn.thread, 'assistant', 'Let me look.');
+      turn.thread.turn = undefined;
+      const polls = standIn.calls.filter(isPoll).length;
+      await eventually(() => standIn.calls.filter(isPoll).length > polls + 1);
+      turn.thread.turn = turn;
+      return 'The answer.';
+    };
+    expect((await clock.windUntil(rig.ask('Hi'), 100)).text).toBe('The answer.');
+  });
+
+  test('a placeholder is neither the answer nor a message of the user', async ({ rig, standIn }) => {
+    const contentBlocks = JSON.stringify([{ type: 'tool_result' }, { type: 'text', text: 'In the blocks' }]);
+    standIn.script = ({ thread }) => {
+      standIn.addMessage(thread, 'user', '[1 tool result]');
+      setImmediate(() => Object.assign(thread.messages.at(-1), { contentBlocks }));
+      return '[2 tool calls]';
+    };
+    await serve(rig);
+    expect((await rig.ask('Hi')).text).toBe('In the blocks');
+  });
+
+  test('a step reads no message from before the last answer', async ({ rig, standIn }) => {
+    standIn.official.startMs = 0;
+    await serve(rig);
+    const history = [];
+    for (const step of [1, 2, 3])
+      history.push(user(`Step ${step}`), (await rig.ask([...history, user(`Step ${step}`)])).message);
+    expect(standIn.counts).toEqual({ threads: 1, turns: 3 });
+    expect(Math.max(...standIn.calls.filter(isPoll).map(({ body }) => body.params.arguments.messageLimit))).toBe(2);
   });
 });
 
@@ -115,11 +240,16 @@ describe.concurrent('a run', () => {
     return { clock, host, start, finished: (id) => clock.windUntil(host.finished(id)) };
   }
 
-  test('whose stream breaks gets its answer from the thread', async ({ rig, standIn }) => {
-    standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
-    const { start, finished } = await serveRuns(rig);
-    expect(await finished(await start('Hi'))).toMatchObject({ response: 'Half and the rest', recovered: true });
-  });
+  test.for([true, false])(
+    'whose stream breaks gets its answer from the thread (status: %s)',
+    async (status, { rig, standIn }) => {
+      standIn.facts.status = status;
+      standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
+      const { start, finished } = await serveRuns(rig);
+      const { response, recovered, end_confirmed } = await finished(await start('Hi'));
+      expect([response, recovered, end_confirmed]).toEqual(['Half and the rest', true, status ? undefined : false]);
+    },
+  );
 
   test('does not take the answer to a message that only contains its own', async ({ rig, standIn }) => {
     const thread = standIn.addThread({ modelId: 'claude-fable-5' });
@@ -142,11 +272,15 @@ describe.concurrent('a run', () => {
   });
 
   test('looks at its thread before it fails, after the computer has slept', async ({ rig, standIn }) => {
-    standIn.script = ({ thread }) => standIn.addMessage(thread, 'assistant', 'Done overnight') ?? latch();
+    standIn.script = ({ thread }) => {
+      standIn.addMessage(thread, 'assistant', 'Done overnight');
+      thread.turn = undefined;
+      return latch();
+    };
     const { clock, start, finished } = await serveRuns(rig);
     const id = await start('Hi', { timeout_seconds: 60 });
     await eventually(() => standIn.turns[0]?.thread.messages[1]);
-    clock.wind(8 * 3_600_000);
+    clock.suspend(8 * 3_600_000);
     expect((await finished(id)).response).toBe('Done overnight');
   });
 
@@ -163,14 +297,72 @@ describe.concurrent('a run', () => {
     expect((await host.finished(second)).response).toBe('Second');
   });
 
-  test("that never got in is cancelled without touching somebody else's turn", async ({ rig, standIn }) => {
+  test("waits for the browser's turn in its thread to end, and gets its own answer", async ({ rig, standIn }) => {
     const thread = standIn.addThread({ modelId: 'claude-fable-5' });
-    const foreign = standIn.beginTurn(thread, 'Typed in the browser');
-    const { host, start } = await serveRuns(rig);
-    const run_id = await start('Hi', { thread_id: thread.id });
-    await eventually(() => standIn.calls.some(isChat));
-    await host.call('run_cancel', { run_id });
-    await host.finished(run_id);
-    expect(foreign.interrupted).toBeUndefined();
+    standIn.beginTurn(thread, 'Typed in the browser');
+    const { start, finished } = await serveRuns(rig);
+    const id = await start('Mine', { thread_id: thread.id });
+    await eventually(() => standIn.calls.filter(({ path }) => path.endsWith('/status')).length > 1);
+    expect(standIn.calls.some(isChat)).toBe(false);
+    standIn.addMessage(thread, 'assistant', 'For the browser');
+    thread.turn = undefined;
+    expect((await finished(id)).response).toBe('OK');
   });
+
+  describe.for([true, false])("that is queued behind the browser's turn (status: %s)", (status) => {
+    /** With a status, the browser gets in between our look at it and our message. Our stream then breaks. */
+    async function queue(rig) {
+      const { standIn } = rig;
+      standIn.facts.status = status;
+      const thread = standIn.addThread({ modelId: 'claude-fable-5' });
+      if (!status) standIn.beginTurn(thread, 'Typed in the browser');
+      standIn.override = (call) => {
+        if (!isChat(call)) return false;
+        if (status) standIn.beginTurn(thread, 'Typed in the browser');
+        standIn.addMessage(thread, 'user', call.body.content);
+        return call.send(502);
+      };
+      const runs = await serveRuns(rig);
+      const id = await runs.start('Mine', { thread_id: thread.id });
+      await eventually(() => standIn.calls.some(isChat));
+      return { ...runs, id, thread };
+    }
+
+    test('is cancelled without touching that turn', async ({ rig, standIn }) => {
+      const { host, id, thread } = await queue(rig);
+      await host.call('run_cancel', { run_id: id });
+      // The next run on the thread starts only once the first has been let go.
+      await host.call('run_start', { model: 'fable-5', prompt: 'Next', thread_id: thread.id });
+      await eventually(() => standIn.calls.filter(({ path }) => path.endsWith('/usage')).length > 2);
+      expect(standIn.turns[0].interrupted).toBeUndefined();
+    });
+
+    test("never takes that turn's answer, and does not say to send again", async ({ rig, standIn }) => {
+      const { finished, id, thread } = await queue(rig);
+      standIn.addMessage(thread, 'assistant', 'For the browser');
+      thread.turn = undefined;
+      expect(await finished(id)).toMatchObject({
+        state: 'failed',
+        response: '',
+        error: expect.stringContaining('look there before you ask again'),
+      });
+    });
+  });
+});
+
+test.concurrent('a run is cancelled and interrupted from another process though the database is locked', async ({
+  rig,
+  standIn,
+}) => {
+  standIn.script = latch;
+  await rig.serve();
+  const host = await rig.mcp();
+  const { run_id } = await host.call('run_start', { model: 'fable-5', prompt: 'Hi' });
+  const turn = await eventually(() => standIn.turns[0]);
+  const unlock = rig.lockDatabase();
+  expect((await host.call('run_cancel', { run_id })).state).toBe('cancelled');
+  await eventually(() => turn.interrupted, 5);
+  await host.crash();
+  unlock();
+  await eventually(async () => (await rig.json(['runs', 'show', run_id])).state === 'cancelled');
 });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonExcess } from '../src/base/json.js';
 import { MODELS } from '../src/base/models.js';
-import { readAsk } from '../src/clients/own-words.js';
+import { readIntent } from '../src/clients/intent.js';
 import { judge } from '../src/conversation/judge.js';
 import { ProseGate } from '../src/conversation/prose-gate.js';
 import { StopCutter } from '../src/conversation/stop-sequences.js';
@@ -21,10 +21,11 @@ function verdictOf(text, parameters = { type: 'object' }) {
     tools: [{ name: 't', description: '', parameters }],
     choice: 'auto',
     parallelCalls: true,
+    stopSequences: [],
   };
   return judge(
     { text, questions: [], usedRemoteTool: false },
-    { conversation, ask: readAsk([]), tag, plainRequest: false },
+    { conversation, intent: readIntent([], { habits: [] }), tag },
   );
 }
 const argumentsOf = (verdict) => verdict.calls?.map((made) => JSON.parse(made.arguments));

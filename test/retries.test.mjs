@@ -1,79 +1,202 @@
-// What a request gets when it comes again.
+// What a request gets when it comes again, from end to end. retry-policy.test.mjs has the table by itself.
 import { describe, expect } from 'vitest';
-import { HandClock } from './support/hand-clock.mjs';
-import { eventually, latch, TOOLS as tools, user } from './support/rig.mjs';
+import { freePort } from './support/http-server.mjs';
+import { eventually, holdAfterFirstWord, latch, TOOLS as tools, user } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
 const MINUTE = 60_000;
-const UNHEARD_MS = 10_000;
 const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
+const FAILURE = ['Half', { type: 'error', content: 'Boom' }];
 const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
-/** The model says "First", and goes on with `rest(turn)` once released. */
-function holdAfterFirstWord(standIn, rest = () => ' and last') {
-  const held = latch();
-  standIn.script = async function* (turn) {
-    yield 'First';
-    await held;
-    yield rest(turn);
-  };
-  return held;
-}
+const untilAnswered = (service) => eventually(() => service.logged.includes('Answered'));
 
-async function askAndLeave(rig, clock, fields = {}) {
-  const leaving = new AbortController();
-  await rig.ask('Hi', fields, { signal: leaving.signal, onText: () => leaving.abort() });
-  await eventually(() => clock.waitsFor(UNHEARD_MS));
-}
+describe.concurrent.for(['in the same process', 'after a restart'])('a request that comes again %s', (when) => {
+  const between = (service) => (when === 'after a restart' ? service.restart() : service);
 
-const untilBooked = (rig) => eventually(async () => (await rig.books())[0]?.outcome === 'completed');
-
-describe.concurrent('after the client went away', () => {
-  test('the turn is interrupted at 10 s, and the request then gets a new one', async ({ rig, standIn }) => {
-    holdAfterFirstWord(standIn);
-    const { clock } = await rig.serveWithClock();
-    await askAndLeave(rig, clock);
-    expect(standIn.turns[0].interrupted).toBeUndefined();
-    clock.wind(UNHEARD_MS);
-    await eventually(() => standIn.turns[0].interrupted && !standIn.threads.size);
-    standIn.script = () => 'Anew';
-    expect((await rig.ask('Hi')).text).toBe('Anew');
-  });
-
-  test('its retry joins the turn from the first word, and the thread goes on', async ({ rig, standIn }) => {
-    const held = holdAfterFirstWord(standIn);
-    const { clock } = await rig.serveWithClock();
-    await askAndLeave(rig, clock);
-    clock.wind(UNHEARD_MS - 1);
-    const { message, text } = await rig.ask('Hi', {}, { onText: () => clock.wind(MINUTE) ?? held.release() });
-    expect(text).toBe('First and last');
-    await rig.ask([user('Hi'), message, user('More')]);
+  test('joins its turn from the first word, and the thread goes on', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn, ({ call }) => ` and last\n${call('read', { path: 'a' })}`);
+    const service = await rig.serveWithClock(WAITS);
+    await service.askAndLeave('Hi', { tools });
+    const { clock } = await between(service);
+    clock.wind(9000);
+    const retry = rig.ask('Hi', { tools }, { onText: held.release });
+    const { message, text, calls } = await clock.windUntil(retry, 250);
+    expect([text, calls]).toEqual(['First and last\n', [['read', { path: 'a' }]]]);
+    await rig.ask([user('Hi'), message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'a' }], {
+      tools,
+    });
     expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
+    expect((await rig.books()).at(-1).joined_retries).toBe(1);
   });
 
-  test('the finished answer is kept and given once, streamed or not', async ({ rig, standIn }) => {
+  test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
-    const { clock } = await rig.serveWithClock();
-    await askAndLeave(rig, clock);
+    const service = await rig.serveWithClock(WAITS);
+    await service.askAndLeave('Hi');
     held.release();
-    await untilBooked(rig);
-    clock.wind(9 * MINUTE);
+    await untilAnswered(service);
+    (await between(service)).clock.wind(9 * MINUTE);
     expect((await rig.ask('Hi', { stream: false })).text).toBe('First and last');
     expect(standIn.turns).toHaveLength(1);
     await rig.ask('Hi');
     expect(standIn.turns).toHaveLength(2);
   });
 
-  test('the kept answer is dropped with its thread after 10 minutes', async ({ rig, standIn }) => {
+  test('gets a new turn once that answer has waited for 10 minutes', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
-    const { clock } = await rig.serveWithClock();
-    await askAndLeave(rig, clock);
+    const service = await rig.serveWithClock(WAITS);
+    await service.askAndLeave('Hi');
     held.release();
-    await eventually(() => clock.waitsFor(10 * MINUTE) && !clock.waitsFor(UNHEARD_MS));
-    clock.wind(10 * MINUTE);
-    await eventually(() => !standIn.threads.size);
+    await untilAnswered(service);
+    (await between(service)).clock.wind(10 * MINUTE);
     await rig.ask('Hi');
     expect(standIn.turns).toHaveLength(2);
+  });
+
+  test('gets a billed failure again for 15 s, which its retries do not prolong', async ({ rig, standIn }) => {
+    standIn.script = ({ number }) => (number ? 'Fine' : FAILURE);
+    const service = await rig.serveWithClock();
+    await rig.ask('Hi');
+    const { clock } = await between(service);
+    clock.wind(14_000);
+    expect((await rig.ask('Hi')).error).toMatchObject({
+      status: 424,
+      code: 'turn_failed',
+      message: expect.stringMatching(/anew in 1 s/),
+    });
+    clock.wind(1000);
+    expect((await rig.ask('Hi')).text).toBe('Fine');
+  });
+
+  test('is not billed again for the time that the computer slept', async ({ rig, standIn }) => {
+    standIn.script = () => FAILURE;
+    const service = await rig.serveWithClock(WAITS);
+    await rig.ask('Fails');
+    const held = holdAfterFirstWord(standIn);
+    await service.askAndLeave('Hi');
+    const { clock } = await between(service);
+    clock.wind(2000);
+    clock.suspend(60 * MINUTE);
+    clock.wind(2000);
+    expect((await rig.ask('Fails')).error.status).toBe(424);
+    held.release();
+    expect((await clock.windUntil(rig.ask('Hi'), 250)).text).toBe('First and last');
+    expect(standIn.turns).toHaveLength(2);
+  });
+
+  test('under its key gets the same answer and call ids for 10 minutes, though the conversation has moved on', async ({
+    rig,
+    standIn,
+  }) => {
+    standIn.script = ({ call, number }) => call('read', { path: `file ${number}` });
+    const service = await rig.serveWithClock(WAITS);
+    const history = [user('Hi')];
+    const replies = [];
+    for (const key of ['first', 'second', 'third', 'fourth']) {
+      const { message } = await rig.ask(history, { tools }, keyed(key));
+      replies.push(message.tool_calls);
+      history.push(message, {
+        role: 'tool',
+        tool_call_id: message.tool_calls[0].id,
+        content: key === 'second' ? 'other' : 'same',
+      });
+    }
+    const { clock } = await between(service);
+    clock.wind(9 * MINUTE);
+    const again = async (key, length) =>
+      (await rig.ask(history.slice(0, length), { tools }, keyed(key))).message.tool_calls;
+    expect([await again('first', 1), await again('second', 3)]).toEqual(replies.slice(0, 2));
+    expect(standIn.turns).toHaveLength(4);
+    clock.wind(MINUTE);
+    expect(await again('first', 1)).not.toEqual(replies[0]);
+  });
+
+  test('under its key gets its answer though threads are not kept', async ({ rig, standIn }) => {
+    const service = await rig.serveWithClock({ ...WAITS, HYPERAGENT_THREAD_IDLE_SECONDS: '0' });
+    await rig.ask('Hi', {}, keyed('k'));
+    const { clock } = await between(service);
+    clock.wind(MINUTE);
+    expect([(await rig.ask('Hi', {}, keyed('k'))).text, standIn.turns.length]).toEqual(['OK', 1]);
+    await clock.windUntil(
+      eventually(() => !standIn.threads.size),
+      MINUTE,
+    );
+  });
+
+  test('under a key that failed gets that failure, and under another key a new turn', async ({ rig, standIn }) => {
+    standIn.script = ({ number }) => (number ? 'Fine' : FAILURE);
+    const service = await rig.serveWithClock();
+    await rig.ask('Hi', {}, keyed('one'));
+    (await between(service)).clock.wind(16_000);
+    expect((await rig.ask('Hi', {}, keyed('one'))).error.message).toContain('under another Idempotency-Key');
+    expect((await rig.ask('Hi', {}, keyed('two'))).text).toBe('Fine');
+  });
+
+  test('with the key of another request is refused', async ({ rig, standIn }) => {
+    const service = await rig.serveWithClock();
+    await rig.ask('Hi', {}, keyed('k'));
+    await between(service);
+    expect([(await rig.ask('Ho', {}, keyed('k'))).error.status, standIn.turns.length]).toEqual([400, 1]);
+  });
+
+  test('under its key may end in the start of an answer', async ({ rig, standIn }) => {
+    standIn.script = () => 'Once upon a time';
+    const service = await rig.serveWithClock(WAITS);
+    const ask = async () =>
+      (await rig.ask([user('A tale'), { role: 'assistant', content: 'Once' }], {}, keyed('k'))).text;
+    expect(await ask()).toBe(' upon a time');
+    await between(service);
+    expect([await ask(), standIn.turns.length]).toEqual([' upon a time', 1]);
+  });
+
+  test('after a failure that cost nothing gets a turn, under its key too', async ({ rig, standIn }) => {
+    standIn.override = ({ path, send }) => path.endsWith('/chat') && send(429);
+    const service = await rig.serveWithClock();
+    expect((await rig.ask('Hi', {}, keyed('k'))).error.status).toBe(429);
+    standIn.override = () => false;
+    await between(service);
+    expect((await rig.ask('Hi', {}, keyed('k'))).text).toBe('OK');
+  });
+});
+
+describe.concurrent('a turn that nobody listens to', () => {
+  test('is interrupted at 10 s, and the request then gets a new one', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const { clock, askAndLeave } = await rig.serveWithClock();
+    await askAndLeave('Hi');
+    clock.wind(9000);
+    await rig.health();
+    expect(standIn.turns[0].interrupted).toBeUndefined();
+    clock.wind(2000);
+    await eventually(() => standIn.turns[0].interrupted);
+    standIn.script = () => 'Anew';
+    expect((await rig.ask('Hi')).text).toBe('Anew');
+  });
+
+  test('is interrupted though the database is locked', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const { clock, askAndLeave } = await rig.serveWithClock();
+    await askAndLeave('Hi');
+    const unlock = rig.lockDatabase();
+    clock.wind(11_000);
+    await eventually(() => standIn.turns[0].interrupted, 5);
+    unlock();
+  });
+
+  test('on the official route, where it cannot be interrupted, can be joined until it ends', async ({
+    rig,
+    standIn,
+  }) => {
+    await rig.use('official');
+    const held = latch();
+    standIn.script = () => held;
+    const { clock, askAndLeave } = await rig.serveWithClock();
+    await askAndLeave('Hi');
+    await eventually(() => standIn.turns[0]);
+    clock.wind(5 * MINUTE);
+    const retry = rig.ask('Hi', {}, { onText: () => held.release('Late') });
+    expect([(await clock.windUntil(retry)).text, standIn.turns.length]).toEqual(['Late', 1]);
   });
 
   test.for([
@@ -81,101 +204,69 @@ describe.concurrent('after the client went away', () => {
     [{ tools }],
     [{ model: 'fable-5:low' }],
     [{ response_format: { type: 'json_object' } }],
-  ])('a request that differs by %j does not join', async ([fields], { rig, standIn }) => {
+  ])('is not joined by a request that differs by %j', async ([fields], { rig, standIn }) => {
     holdAfterFirstWord(standIn);
-    await askAndLeave(rig, (await rig.serveWithClock()).clock);
+    await (await rig.serveWithClock()).askAndLeave('Hi');
     standIn.script = () => '{}';
     expect((await rig.ask('Hi', fields)).text).toBe('{}');
   });
 });
 
-describe.concurrent('an equal request', () => {
-  test('draws a sample of its own while the first still listens', async ({ rig, standIn }) => {
-    const held = latch();
-    standIn.script = ({ number }) => held.then(() => `Sample ${number}`);
-    await rig.serveWithClock();
-    const replies = Promise.all([rig.ask('Hi'), rig.ask('Hi')]);
-    await eventually(() => standIn.turns.length === 2);
-    held.release();
-    expect((await replies).map(({ text }) => text).sort()).toEqual(['Sample 0', 'Sample 1']);
-  });
-
-  test('gets a billed failure again for 15 s, which its retries do not prolong', async ({ rig, standIn }) => {
-    standIn.script = ({ number }) => (number ? 'Fine' : ['Half', { type: 'error', content: 'Boom' }]);
-    const { clock } = await rig.serveWithClock();
-    await rig.ask('Hi');
-    clock.wind(14_000);
-    expect((await rig.ask('Hi')).error).toMatchObject({ status: 424, message: expect.stringMatching(/anew in 1 s/) });
-    clock.wind(1000);
-    expect((await rig.ask('Hi')).text).toBe('Fine');
-  });
+test.concurrent('an equal request draws a sample of its own while the first still listens', async ({
+  rig,
+  standIn,
+}) => {
+  const held = latch();
+  standIn.script = ({ number }) => held.then(() => `Sample ${number}`);
+  await rig.serveWithClock();
+  const replies = Promise.all([rig.ask('Hi'), rig.ask('Hi')]);
+  await eventually(() => standIn.turns.length === 2);
+  held.release();
+  expect((await replies).map(({ text }) => text).sort()).toEqual(['Sample 0', 'Sample 1']);
 });
 
-test('a billed failure answers its retry after a restart too, for the same 15 s', async ({ rig, standIn }) => {
-  standIn.script = ({ number }) => (number ? 'Fine' : [{ type: 'error', content: 'Boom' }]);
-  const first = await rig.serveWithClock();
-  await rig.ask('Hi');
-  await first.stop();
-  const { clock } = await rig.serveWithClock({}, new HandClock(first.clock.now()));
-  expect((await rig.ask('Hi')).error.status).toBe(424);
-  clock.wind(15_000);
-  expect((await rig.ask('Hi')).text).toBe('Fine');
-});
-
-describe.concurrent('an Idempotency-Key', () => {
-  test('gives the same turn and call ids for 10 minutes', async ({ rig, standIn }) => {
-    standIn.script = ({ call }) => call('read', { path: 'a' });
-    const { clock } = await rig.serveWithClock();
-    const callId = async () => (await rig.ask('Hi', { tools }, keyed('k'))).message.tool_calls[0].id;
-    const first = await callId();
-    clock.wind(9 * MINUTE);
-    expect(await callId()).toBe(first);
-    clock.wind(MINUTE);
-    expect(await callId()).not.toBe(first);
+test.concurrent('a retry that reaches a new process while the old one is still exiting pays once', async ({
+  rig,
+  standIn,
+}) => {
+  const held = holdAfterFirstWord(standIn);
+  const port = await freePort();
+  const old = rig.start(['serve'], { HYPERAGENT_PROVIDER_PORT: String(port) });
+  await eventually(() => rig.health(port));
+  const body = JSON.stringify({ model: 'fable-5', stream: true, messages: [user('Hi')] });
+  await fetch(`http://127.0.0.1:${port}/v1/chat/completions`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body,
   });
-
-  test('is refused with another request', async ({ rig, standIn }) => {
-    await rig.serveWithClock();
-    await rig.ask('Hi', {}, keyed('k'));
-    expect((await rig.ask('Ho', {}, keyed('k'))).error.status).toBe(400);
-    expect(standIn.turns).toHaveLength(1);
-  });
-
-  test('does not remember a failure that cost nothing', async ({ rig, standIn }) => {
-    standIn.override = ({ path, send }) => path.endsWith('/chat') && send(429);
-    await rig.serveWithClock();
-    expect((await rig.ask('Hi', {}, keyed('k'))).error.status).toBe(429);
-    standIn.override = () => false;
-    expect((await rig.ask('Hi', {}, keyed('k'))).text).toBe('OK');
-  });
+  const { logged } = await rig.serveWithClock(WAITS);
+  const retry = rig.ask('Hi');
+  await eventually(() => logged.includes('Request'));
+  await old.crash();
+  held.release();
+  expect([(await retry).text, standIn.turns.length]).toEqual(['First and last', 1]);
 });
 
 describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal) => {
   async function endInMidTurn(rig) {
     const service = await rig.serve();
-    await rig.ask('Hi', { tools }, { onText: () => service.kill(signal) });
+    await rig.ask('Hi', {}, { onText: (text) => text && service.kill(signal) });
     await service.ended;
   }
 
-  test('the next process answers the retry from the thread, which goes on', async ({ rig, standIn }) => {
-    const held = holdAfterFirstWord(standIn, ({ call }) => `\n${call('read', { path: 'a' })}`);
+  test('the next process answers the retry from the thread', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
     await endInMidTurn(rig);
     held.release();
-    const { clock } = await rig.serveWithClock(WAITS);
-    const { message, calls } = await clock.windUntil(rig.ask('Hi', { tools }));
-    expect(calls).toEqual([['read', { path: 'a' }]]);
-    await rig.ask([user('Hi'), message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'a' }], {
-      tools,
-    });
-    expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
+    await rig.serveWithClock(WAITS);
+    expect([(await rig.ask('Hi')).text, standIn.turns.length]).toEqual(['First and last', 1]);
   });
 
   test('a turn that nobody asks for is cleared after 10 minutes, and stays in the books', async ({ rig, standIn }) => {
     holdAfterFirstWord(standIn);
     await endInMidTurn(rig);
-    const clock = new HandClock();
+    const { clock } = await rig.serveWithClock(WAITS);
     const start = clock.now();
-    await rig.serveWithClock(WAITS, clock);
     await clock.windUntil(
       eventually(() => !standIn.threads.size),
       30_000,

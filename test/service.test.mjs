@@ -210,8 +210,8 @@ describe.concurrent('the process', () => {
     fs.rmSync(file);
     await rig.run(['runs', 'list']);
     const database = new DatabaseSync(`${rig.stateDir}/state.db`);
-    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(2);
-    database.exec('PRAGMA user_version = 3');
+    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(3);
+    database.exec('PRAGMA user_version = 4');
     database.close();
     expect(await rig.run(['runs', 'list'])).toMatchObject({
       status: 78,

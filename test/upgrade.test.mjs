@@ -1,17 +1,18 @@
-// What release 0.1.0 stored, as that release wrote it.
+// What earlier releases stored, as they wrote it.
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { DatabaseSync } from '@photostructure/sqlite';
+import { parse } from 'smol-toml';
 import { describe, expect } from 'vitest';
-import { eventually, ROOT, user } from './support/rig.mjs';
+import { eventually, ROOT, TOOLS as tools, user } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
-const MADE_AT = 1798768850000;
+const MADE_AT = { 1: 1798768850000, 2: 1798787548334 };
 const [IDLE, BUSY] = ['t48007fdffa1040afbfb0d8fe8ae899f3', 't3556aa3509a54678a4697868fdad3f89'];
 const [DONE, CUT_OFF] = ['run_80b86760bfc4e7a84b162ad9', 'run_9b449ab97896e82ac1880f18'];
 
 /** Puts it all in the rig's home, as if it had been made there a moment ago. */
-function restore(rig, hookUrl = 'http://127.0.0.1:9') {
+function restore(rig, format, hookUrl = 'http://127.0.0.1:9') {
   const values = {
     HOME: rig.home,
     NODE: rig.node,
@@ -23,14 +24,17 @@ function restore(rig, hookUrl = 'http://127.0.0.1:9') {
   };
   const read = (name) =>
     fs
-      .readFileSync(`${ROOT}/test/data/format-1/${name}`, 'utf8')
+      .readFileSync(`${ROOT}/test/data/format-${format}/${name}`, 'utf8')
       .replace(/@([A-Z]+)@/g, (_, key) => values[key])
-      .replace(/\b17987\d{8}\b/g, (time) => time - MADE_AT + Date.now())
+      .replace(/\b17987\d{8}\b/g, (time) => time - MADE_AT[format] + Date.now())
       .replace('http://127.0.0.1:9/', `${hookUrl}/`);
   for (const [file, text] of Object.entries(JSON.parse(read('files.json')))) rig.write(file, text);
+  fs.mkdirSync(rig.stateDir, { recursive: true });
   const database = new DatabaseSync(`${rig.stateDir}/state.db`, { enableForeignKeyConstraints: false });
   database.exec(read('state.sql'));
   database.close();
+  if (format === 2)
+    return JSON.parse(read('threads.json')).map((thread) => rig.standIn.addThread({ ...thread, turnCount: 1 }));
   const said = (...texts) => texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
   rig.standIn.addThread({ id: IDLE, modelId: 'claude-fable-5', messages: said('First question', 'First answer') });
   rig.standIn.addThread({ id: BUSY, modelId: 'claude-fable-5', messages: said('A slow run', 'Its answer') });
@@ -38,10 +42,8 @@ function restore(rig, hookUrl = 'http://127.0.0.1:9') {
 
 describe.concurrent('format 1', () => {
   test('keeps its runs, keys, totals and sign-in', async ({ rig, standIn }) => {
-    restore(rig);
-    expect((await rig.json(['usage'])).usage).toMatchObject([
-      { model: 'fable-5', turns: 2, input_tokens: 1800, cost_usd: 1 },
-    ]);
+    restore(rig, 1);
+    expect((await rig.json(['usage'])).usage).toMatchObject([{ model: 'fable-5', turns: 3, cost_usd: 1 }]);
     expect(JSON.stringify(await rig.json(['status']))).not.toMatch(/not.signed.in|"sign_in":"none"/);
     const host = await rig.mcp();
     expect(await host.call('run_get', { run_id: DONE })).toMatchObject({
@@ -58,7 +60,7 @@ describe.concurrent('format 1', () => {
     standIn,
   }) => {
     const posts = [];
-    restore(rig, (await rig.server(({ body, send }) => posts.push(body) && send(200))).url);
+    restore(rig, 1, (await rig.server(({ body, send }) => posts.push(body) && send(200))).url);
     const { clock } = await rig.serveWithClock();
     await clock.windUntil(eventually(() => posts.length === 2));
     expect(posts).toMatchObject([{ run_id: DONE }, { run_id: CUT_OFF, response: 'Its answer' }]);
@@ -66,14 +68,74 @@ describe.concurrent('format 1', () => {
   });
 
   test('has its idle thread reused', async ({ rig, standIn }) => {
-    restore(rig);
+    restore(rig, 1);
     await rig.serve();
     await rig.ask([user('First question'), { role: 'assistant', content: 'First answer' }, user('More')]);
     expect(standIn.turns).toMatchObject([{ content: 'More', thread: { id: IDLE } }]);
   });
+});
 
+describe.concurrent('format 2', () => {
+  const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
+  const keyed = (key) => ({ headers: { 'idempotency-key': key } });
+
+  test('keeps its books, its cap and its runs', async ({ rig }) => {
+    restore(rig, 2);
+    expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 6, input_tokens: 2711, cost_usd: 2 }]);
+    expect((await rig.books()).map(({ outcome }) => outcome)).toEqual([
+      'cut_off',
+      'cut_off',
+      'completed',
+      'failed',
+      'completed',
+      'completed',
+    ]);
+    expect((await rig.json(['budget'])).caps).toMatchObject([{ limit: 20 }]);
+    expect(await rig.json(['runs', 'show', 'run_046c4825b6154100fa6ab025'])).toMatchObject({
+      response: 'First answer',
+    });
+  });
+
+  test('has the completion and the run that were under way answered from their threads', async ({ rig, standIn }) => {
+    for (const thread of restore(rig, 2).slice(-2)) standIn.addMessage(thread, 'assistant', 'Its answer');
+    await rig.serveWithClock(WAITS);
+    const { message } = await rig.ask('A slow question');
+    const run = await (await rig.mcp({}, `${rig.url}/mcp`)).finished('run_39cb4f11b2bf8e2f65bd4349');
+    expect([message.content, run.response, standIn.turns]).toEqual(['Its answer', 'Its answer', []]);
+    await rig.ask([user('A slow question'), message, user('More')]);
+    expect(standIn.turns).toMatchObject([{ content: 'More' }]);
+  });
+
+  test('keeps its Idempotency-Keys, and has its idle thread reused', async ({ rig, standIn }) => {
+    const [idle] = restore(rig, 2);
+    await rig.serveWithClock(WAITS);
+    expect((await rig.ask('A keyed question', {}, keyed('kept'))).text).toBe('First answer');
+    expect((await rig.ask('This one fails', {}, keyed('failed'))).error.status).toBe(424);
+    expect((await rig.ask('Another question', {}, keyed('kept'))).error.status).toBe(400);
+    await rig.ask([user('First question'), { role: 'assistant', content: 'First answer' }, user('More')], { tools });
+    expect(standIn.turns).toMatchObject([
+      { content: `<user-${idle.tag}>\nMore\n</user-${idle.tag}>`, thread: { id: idle.id } },
+    ]);
+  });
+
+  test('has retries turned on in the files that launch wrote', async ({ rig }) => {
+    restore(rig, 2);
+    await rig.serveWithClock();
+    for (const client of ['codex', 'claude']) {
+      rig.write(`bin/${client}`, '#!/bin/sh\n', 0o755);
+      expect((await rig.run(['launch', client])).status).toBe(0);
+    }
+    expect(parse(rig.read('.codex/hyperagent.config.toml')).model_providers.hyperagent).toMatchObject({
+      request_max_retries: 4,
+      stream_max_retries: 5,
+    });
+    expect(JSON.parse(rig.read('.config/hyperagent/claude-settings.json')).env.CLAUDE_CODE_MAX_RETRIES).toBe('6');
+  });
+});
+
+describe.concurrent.for([1, 2])('format %i', (format) => {
   test('has its install brought up to date, and then undone to the byte', async ({ rig }) => {
-    restore(rig);
+    restore(rig, format);
     rig.write(
       'bin/systemctl',
       `#!/bin/sh\nexec "${rig.node}" "${ROOT}/test/support/scripted-manager.mjs" systemctl "$@"\n`,

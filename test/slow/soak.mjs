@@ -1,10 +1,14 @@
-// npm run soak [-- --scale 0.05 --seed 7]. docs/performance.md gives the method.
+// npm run soak [-- --scale 0.05 --seed 7 --no-status]. docs/performance.md gives the method.
 import { parseArgs } from 'node:util';
 import { eventually, Rig } from '../support/rig.mjs';
 import { Bills, completionsUnderFire, runsUnderFire } from '../support/under-fire.mjs';
 
 const { values } = parseArgs({
-  options: { scale: { type: 'string', default: '1' }, seed: { type: 'string', default: '1' } },
+  options: {
+    scale: { type: 'string', default: '1' },
+    seed: { type: 'string', default: '1' },
+    'no-status': { type: 'boolean' },
+  },
 });
 const seed = Number(values.seed);
 const scaled = (count) => Math.ceil(count * Number(values.scale));
@@ -17,6 +21,7 @@ function report(part, figures, holds) {
 
 const rig = await Rig.create();
 try {
+  rig.standIn.facts.status = !values['no-status'];
   const bills = new Bills(rig.standIn);
   const fire = async (part, work, options) => {
     const { service, memory = [], ...tally } = await work(rig, bills, { ...options, seed });

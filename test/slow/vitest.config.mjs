@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// These download packages, so `npm test` leaves them out.
+// These download packages or take minutes, so `npm test` leaves them out.
 export default defineConfig({
   test: { include: ['test/slow/*.test.mjs'], testTimeout: 600_000, hookTimeout: 600_000, maxWorkers: 1 },
 });

@@ -74,7 +74,7 @@ export class DialectClient {
   }
 
   /** The clock starts once the body is ready. `leave` hangs up at the first text. A lost connection gives no `status`. */
-  ask(messages, { tools, leave } = {}) {
+  ask(messages, { tools, leave, headers } = {}) {
     const { route, body, hear } = DIALECTS[this.dialect];
     const bytes = Buffer.from(JSON.stringify({ ...this.fields, stream: true, ...body(messages, tools) }));
     const reply = { text: '', calls: [], isWhole: false };
@@ -91,11 +91,18 @@ export class DialectClient {
         if (text && leave) request.destroy();
       };
       const options = { host: '127.0.0.1', port: this.port, path: route, method: 'POST', agent: this.#agent };
-      const request = http.request({ ...options, headers: { 'content-type': 'application/json' } }, (response) => {
-        reply.status = response.statusCode;
-        if (reply.status !== 200) reply.error = { status: reply.status };
-        response.setEncoding('utf8').on('data', createParser({ onEvent }).feed).on('close', finish).on('error', finish);
-      });
+      const request = http.request(
+        { ...options, headers: { 'content-type': 'application/json', ...headers } },
+        (response) => {
+          reply.status = response.statusCode;
+          if (reply.status !== 200) reply.error = { status: reply.status };
+          response
+            .setEncoding('utf8')
+            .on('data', createParser({ onEvent }).feed)
+            .on('close', finish)
+            .on('error', finish);
+        },
+      );
       request.on('error', finish).end(bytes);
     });
   }

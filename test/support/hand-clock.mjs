@@ -1,8 +1,20 @@
+import diagnostics from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
+
+/** The free calls that this process has made and that have not ended. A chat call lasts as long as its turn. */
+const openCalls = new Set();
+diagnostics.subscribe(
+  'undici:request:create',
+  ({ request }) => /^\/api\/(?!.*\/chat$)/.test(request.path) && openCalls.add(request),
+);
+for (const end of ['trailers', 'error'])
+  diagnostics.subscribe(`undici:request:${end}`, ({ request }) => openCalls.delete(request));
 
 /** Time stands still until a test winds it. Only waits of up to a second also end by themselves. */
 export class HandClock {
   #timers = new Set();
+  /** The server whose replies `windUntil` waits for, so that a loaded machine does not look like a slow network. */
+  upstream;
 
   constructor(start = Date.now()) {
     this.time = start;
@@ -23,23 +35,35 @@ export class HandClock {
     return cancel;
   }
 
+  /** Time passes with the computer awake: each timer fires when it is due. */
   wind(ms) {
+    const end = this.time + ms;
+    for (;;) {
+      const [next] = [...this.#timers].filter(({ dueAt }) => dueAt <= end).sort((a, b) => a.dueAt - b.dueAt);
+      if (!next) break;
+      this.time = Math.max(this.time, next.dueAt);
+      next.fire();
+    }
+    this.time = end;
+  }
+
+  /** Time passes with the computer asleep: the timers fire late. */
+  suspend(ms) {
     this.time += ms;
-    for (const timer of [...this.#timers]) if (timer.dueAt <= this.time) timer.fire();
+    this.wind(0);
   }
 
-  /** Whether something waits for exactly this long from now. */
-  waitsFor(ms) {
-    return [...this.#timers].some(({ dueAt }) => dueAt === this.time + ms);
-  }
-
-  /** Winds in steps, with a moment for the sockets after each, until the work is done. */
+  /** Winds in steps until the work is done. It never winds while a call is on its way. */
   async windUntil(work, stepMs = 2000) {
     const pending = Symbol('pending');
-    for (;;) {
-      const outcome = await Promise.race([work, sleep(30, pending)]);
+    const isCalling = () => [...openCalls].some(({ origin }) => String(origin).startsWith(this.upstream));
+    for (let heldSince = Date.now(); ; ) {
+      const outcome = await Promise.race([work, sleep(15, pending)]);
       if (outcome !== pending) return outcome;
+      // Some tests leave a call unanswered on purpose.
+      if (isCalling() && Date.now() - heldSince < 3000) continue;
       this.wind(stepMs);
+      heldSince = Date.now();
     }
   }
 

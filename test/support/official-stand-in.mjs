@@ -11,6 +11,7 @@ export class OfficialServer {
   tools = [{ name: 'list_agents', inputSchema: { type: 'object' } }];
   accessTokens = new Set();
   revoked = false;
+  startMs = 300;
   /** The query of the last authorisation request. */
   asked;
   #refreshToken;
@@ -105,7 +106,7 @@ export class OfficialServer {
 
   /** The turn begins late, so the first look finds a thread at rest that ends with the old answer. */
   async #turn(thread, args) {
-    await sleep(300);
+    await sleep(this.startMs);
     let answer = '';
     for await (const step of this.standIn.steps(this.standIn.beginTurn(thread, args.message, args))) {
       if (typeof step === 'string') answer += step;

@@ -10,6 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { DatabaseSync } from '@photostructure/sqlite';
 import OpenAI from 'openai';
 import { HandClock } from './hand-clock.mjs';
 import { freePort, startServer } from './http-server.mjs';
@@ -48,6 +49,17 @@ export function latch() {
     release = resolve;
   });
   return Object.assign(promise, { release });
+}
+
+/** The model says "First", and goes on with `rest(turn)` once released. */
+export function holdAfterFirstWord(standIn, rest = () => ' and last') {
+  const held = latch();
+  standIn.script = async function* (turn) {
+    yield 'First';
+    await held;
+    yield rest(turn);
+  };
+  return held;
 }
 
 export class Rig {
@@ -185,20 +197,53 @@ export class Rig {
 
   /** The service inside this process, on a clock that the test winds. */
   async serveWithClock(env, clock = new HandClock()) {
-    const [{ startService }, { Bridge }, { createLog }, { loadSettings }] = await Promise.all([
+    const [{ startService }, { Bridge }, { loadSettings }] = await Promise.all([
       import('../../service/serve.js'),
       import('../../src/bridge.js'),
-      import('../../src/base/log.js'),
       import('../../src/profile/settings.js'),
     ]);
     // This process has the real HOME.
     const folders = { XDG_CONFIG_HOME: this.path('.config'), XDG_STATE_HOME: this.path('.local/state') };
-    const bridge = new Bridge(loadSettings({ ...this.env, ...folders, ...env }), createLog('silent'), { clock });
+    const logged = [];
+    const note = (message) => logged.push(message);
+    const log = { debug: note, info: note, warn: note };
+    const bridge = new Bridge(loadSettings({ ...this.env, ...folders, ...env }), log, { clock });
+    clock.upstream = bridge.settings.baseUrl;
     const stopService = await startService(bridge, {}, 'service');
     let stopped;
     const stop = () => (stopped ??= stopService().then(() => clock.stop()));
     this.onClose(stop);
-    return { clock, stop };
+    const leavings = () => logged.filter((line) => line.startsWith('A client went away')).length;
+    return {
+      clock,
+      logged,
+      leavings,
+      stop,
+      restart: () => stop().then(() => this.serveWithClock(env, new HandClock(clock.now()))),
+      /** Hangs up once the reply has begun, and returns when the service has noticed. */
+      askAndLeave: async (messages, fields, options = {}) => {
+        const [leaving, before] = [new AbortController(), leavings()];
+        const onText = (text) => (text || this.route === 'official') && leaving.abort();
+        await this.ask(messages, fields, { ...options, signal: leaving.signal, onText });
+        await eventually(() => leavings() > before);
+      },
+    };
+  }
+
+  /** The service inside this process, on a clock that runs some 30 times too fast. */
+  async serveQuickly(env) {
+    const service = await this.serveWithClock(env);
+    const closed = latch();
+    this.onClose(closed.release);
+    void service.clock.windUntil(closed, 500);
+    return service;
+  }
+
+  /** As a database browser would. Gives the function that unlocks it. */
+  lockDatabase() {
+    const database = new DatabaseSync(`${this.stateDir}/state.db`, { timeout: 5000 });
+    database.exec('BEGIN IMMEDIATE');
+    return () => database.close();
   }
 
   /** A plain request, for what no client library would send or show. */
@@ -298,6 +343,7 @@ export class Rig {
 
   /** Leaves only that route's credentials. */
   async use(route) {
+    this.route = route;
     if (route === 'session') return;
     fs.rmSync(this.cookies);
     await this.login();

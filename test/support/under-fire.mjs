@@ -120,8 +120,10 @@ export async function completionsUnderFire(rig, bills, { count, kills, seed }) {
       const [number, open] = [bills.nextNumber(), messages.at(-1)?.tool_calls[0]];
       const asked = open ? { role: 'tool', tool_call_id: open.id, content: `#${number}#` } : user(`#${number}#`);
       const { text, calls, isWhole } = await untilFinal(client, [...messages, asked], number);
-      // A failed turn leaves its first words in the thread, which is all that the next process can see.
-      const hasItsCall = calls[0]?.function.arguments.includes(`"${number}"`) ?? faultOf(number) === 'error';
+      // With no status, a failed turn's first words in the thread are all that the next process can see.
+      const hasItsCall =
+        calls[0]?.function.arguments.includes(`"${number}"`) ??
+        (faultOf(number) === 'error' && !rig.standIn.facts.status);
       if (isWhole && (text.trim() !== `Answer ${number}.` || !hasItsCall)) {
         console.error('Crossed:', { number, fault: faultOf(number), text, calls });
         tally.crossed++;
