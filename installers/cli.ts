@@ -5,6 +5,7 @@ import { PROFILE_NAME, PROFILE_RULE } from '../src/base/advice.js';
 import { RUNNING } from '../src/base/package-info.js';
 import { EXIT } from './exit.js';
 import { addClientCommands } from './flags/client-flags.js';
+import { addModelCommands } from './flags/model-flags.js';
 import { addReportCommands } from './flags/report-flags.js';
 import { addRunCommands } from './flags/run-flags.js';
 import { addServiceCommands } from './flags/service-flags.js';
@@ -32,6 +33,7 @@ const cli = yargs(hideBin(process.argv))
 
 addSetupCommands(cli);
 addClientCommands(cli);
+addModelCommands(cli);
 addServiceCommands(cli);
 addReportCommands(cli);
 addRunCommands(cli);

@@ -93,7 +93,7 @@ function addToOpenCode(plan: Plan, say: Say): boolean {
     if (leaves && restoreConfig(plan.bridge.settings, leaves))
       say(`Took our entries out of ${leaves.file}, which OpenCode 2 does not read.`);
     save(recordFile(plan, { ...plan.record, opencode: record }));
-    const what = record.entries.mcp ? 'both models and the MCP server' : 'both models (your remote MCP entry stays)';
+    const what = record.entries.mcp ? 'the models and the MCP server' : 'the models (your remote MCP entry stays)';
     say(changed ? `Added ${what} to ${record.file}` : "OpenCode's entries are up to date.");
   });
 }

@@ -4,6 +4,7 @@ import { BridgeError } from '../src/base/errors.js';
 import { removeFolderIfEmpty } from '../src/base/files.js';
 import { pollFor, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
+import { modelsFile } from '../src/profile/models.js';
 import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
@@ -14,7 +15,7 @@ import { installRecordFile, readInstallRecord } from './install-record.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 
-const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|cancel-run_\w+|sign-in|delivery|bell)$/;
+const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|cancel-run_\w+|models|sign-in|delivery|bell)$/;
 
 export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): Promise<void> {
   const { settings } = bridge;
@@ -87,6 +88,7 @@ function purgeProfile(settings: Settings): void {
   const stateFiles = Object.values(STATE_FILES).map((name) => path.join(stateDir, name));
   const removed = removeFiles([
     ...['cookies.md', 'cookies.md.old'].map((name) => path.join(configDir, name)),
+    modelsFile(settings),
     ...stateFiles,
   ]);
   for (const folder of [locks, stateDir]) removeFolderIfEmpty(folder);

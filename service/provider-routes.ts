@@ -2,10 +2,11 @@ import type { Router } from '@koa/router';
 import type { Context } from 'koa';
 import { BridgeError } from '../src/base/errors.js';
 import type { Log } from '../src/base/log.js';
-import { type Effort, findModel } from '../src/base/models.js';
+import { type Effort, findModel, isOurModel, type ModelAtEffort, type Models } from '../src/base/models.js';
 import { callerOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
 import type { Caller } from '../src/clients/habits.js';
 import { answerLocally, interpret } from '../src/clients/interpret.js';
+import { estimateHistory } from '../src/conversation/tokens.js';
 import { wireModel, wireModels } from '../src/protocols/models.js';
 import type { Exchange, Protocol } from '../src/protocols/protocol.js';
 import { localReply, type Provider, type ProviderReply } from '../src/provider/provider.js';
@@ -17,6 +18,7 @@ interface Parts {
   provider: Provider;
   protocols: Protocol[];
   intake: Intake;
+  models(): Models;
   defaultEffort: Effort;
   log: Log;
 }
@@ -24,20 +26,20 @@ interface Parts {
 /** One route for every protocol: parse, ask the provider, relay. */
 export function addProviderRoutes(router: Router, parts: Parts): void {
   router.get('/v1/models', (ctx) => {
-    ctx.body = wireModels();
+    ctx.body = wireModels(parts.models());
   });
   router.get('/v1/models/:id', (ctx) => {
-    ctx.body = wireModel(findModel(ctx.params.id ?? '', parts.defaultEffort));
+    ctx.body = wireModel(findModel(parts.models(), ctx.params.id ?? '', parts.defaultEffort));
   });
 
   for (const protocol of parts.protocols) {
-    for (const [path, answer] of Object.entries(protocol.freeRoutes ?? {})) {
-      router.post(protocol.path + path, async (ctx) => {
-        const share = parts.intake.share();
-        ctx.body = answer(
-          await readJsonBody(ctx.req, share).finally(() => share.shrinkTo(0)),
-          callerOf(ctx.req.headers),
-        );
+    const { tokenCount } = protocol;
+    if (tokenCount) {
+      router.post(protocol.path + tokenCount.path, async (ctx) => {
+        const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
+        const exchange = await readExchange(ctx, protocol, caller, share).finally(() => share.shrinkTo(0));
+        modelFor(exchange, caller, parts);
+        ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
     router.post(protocol.path, async (ctx) => {
@@ -63,7 +65,7 @@ async function readExchange(ctx: Context, protocol: Protocol, caller: Caller, sh
 
 async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, parts: Parts): Promise<ProviderReply> {
   if (ctx.res.closed) throw new BridgeError('cancelled', 'The client went away.', '');
-  const model = findModel(exchange.model, exchange.effort ?? parts.defaultEffort);
+  const model = modelFor(exchange, caller, parts);
   parts.log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
   const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);
   if (local !== undefined) return localReply(local);
@@ -77,6 +79,12 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, par
     sessionId: sessionIdOf(caller),
     idempotencyKey: ctx.get('idempotency-key') || undefined,
   });
+}
+
+function modelFor({ model, effort }: Exchange, { client }: Caller, parts: Parts): ModelAtEffort {
+  const models = parts.models();
+  const alias = isOurModel(models, model) ? undefined : client?.aliasFor?.(model);
+  return findModel(models, alias ?? model, effort ?? parts.defaultEffort);
 }
 
 /** Roles, counts and tool names; never text. */

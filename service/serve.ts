@@ -52,7 +52,14 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
     ctx.body = await readHealth(bridge);
   });
   addDashboard(app.guarded, bridge);
-  addProviderRoutes(app.guarded, { provider, protocols, intake: app.intake, defaultEffort: settings.effort, log });
+  addProviderRoutes(app.guarded, {
+    provider,
+    protocols,
+    intake: app.intake,
+    models: bridge.models,
+    defaultEffort: settings.effort,
+    log,
+  });
 
   const server = await listen(app.koa, {
     host: '127.0.0.1',

@@ -2,6 +2,7 @@ import { Bell } from './base/bell.js';
 import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
 import { digestOf } from './base/ids.js';
 import { type Log, logFailure } from './base/log.js';
+import type { Models } from './base/models.js';
 import { Network } from './base/network.js';
 import { SECOND, within } from './base/time.js';
 import { Delivery } from './events/delivery.js';
@@ -15,6 +16,7 @@ import { Router } from './hyperagent/router.js';
 import { SessionClient, type SessionState } from './hyperagent/session/session-client.js';
 import { SessionUpstream } from './hyperagent/session/session-upstream.js';
 import type { ApiObserver } from './hyperagent/upstream.js';
+import { allowedModels } from './profile/models.js';
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
 import { Ledger } from './provider/ledger.js';
@@ -119,6 +121,8 @@ export class Bridge {
       locksDir,
     );
   }
+
+  readonly models = (): Models => allowedModels(this.settings);
 
   /** Lets what must not be cut short finish. The process should exit next. */
   async close(): Promise<void> {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { jsonExcess } from '../src/base/json.js';
-import { MODELS } from '../src/base/models.js';
+import { DEFAULT_MODELS } from '../src/base/models.js';
 import { readIntent } from '../src/clients/intent.js';
 import { judge } from '../src/conversation/judge.js';
 import { ProseGate } from '../src/conversation/prose-gate.js';
@@ -172,7 +172,7 @@ test('the frames of a stream give the same text for any cut of its bytes', () =>
     const bytes = Buffer.from(
       `${frames.map((frame) => `data: ${JSON.stringify(frame)}${eol}${eol}`).join('')}data: [DONE]`,
     );
-    const reader = new FrameReader({ id: 't' }, MODELS[0], '');
+    const reader = new FrameReader({ id: 't' }, DEFAULT_MODELS[0], '');
     const events = [...cut(bytes, sizes).flatMap((piece) => reader.feed(piece)), ...reader.end()];
     expect([events.map(({ text }) => text).join(''), reader.done]).toEqual([texts.join(''), true]);
   });

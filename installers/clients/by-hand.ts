@@ -1,14 +1,12 @@
-import { MODELS } from '../../src/base/models.js';
+import { allowedModels } from '../../src/profile/models.js';
 import { providerUrl, publicName, serviceOrigin } from '../../src/profile/paths.js';
 import type { ClientSetUp } from './set-up.js';
 
 // Clients that the user sets up by pasting. The key is a placeholder: the service knows its owner by the socket.
 
-const [{ alias: MODEL, contextTokens: CONTEXT, outputTokens: OUTPUT }] = MODELS;
-
 export const piSetUp: ClientSetUp = {
   snippet(settings) {
-    const models = MODELS.map(({ alias, name, contextTokens, outputTokens }) => ({
+    const models = allowedModels(settings).map(({ alias, name, contextTokens, outputTokens }) => ({
       id: alias,
       name,
       input: ['text', 'image'],
@@ -29,22 +27,30 @@ export const clineSetUp: ClientSetUp = {
     text: `API Provider: OpenAI Compatible
 Base URL: ${providerUrl(settings)}
 API Key: local
-Model ID: ${MODEL}
-Context Window Size: ${CONTEXT}
-Max Output Tokens: ${OUTPUT}`,
+Model ID: ${allowedModels(settings)[0].alias}
+Context Window Size: ${allowedModels(settings)[0].contextTokens}
+Max Output Tokens: ${allowedModels(settings)[0].outputTokens}`,
   }),
 };
 
 export const openAiSetUp: ClientSetUp = {
   snippet: (settings) => ({
     where: "OpenAI's SDKs read these variables. Ask for one of the models in the comment.",
-    text: `export OPENAI_BASE_URL=${providerUrl(settings)}\nexport OPENAI_API_KEY=local\n# models: ${MODELS.map(({ alias }) => alias).join(', ')}`,
+    text: `export OPENAI_BASE_URL=${providerUrl(settings)}\nexport OPENAI_API_KEY=local\n# models: ${allowedModels(
+      settings,
+    )
+      .map(({ alias }) => alias)
+      .join(', ')}`,
   }),
 };
 
 export const anthropicSetUp: ClientSetUp = {
   snippet: (settings) => ({
     where: "Anthropic's SDKs read these variables. Ask for one of the models in the comment.",
-    text: `export ANTHROPIC_BASE_URL=${serviceOrigin(settings)}\nexport ANTHROPIC_API_KEY=local\n# models: ${MODELS.map(({ alias }) => alias).join(', ')}`,
+    text: `export ANTHROPIC_BASE_URL=${serviceOrigin(settings)}\nexport ANTHROPIC_API_KEY=local\n# models: ${allowedModels(
+      settings,
+    )
+      .map(({ alias }) => alias)
+      .join(', ')}`,
   }),
 };

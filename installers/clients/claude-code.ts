@@ -5,7 +5,7 @@ import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { decodeText, readIfExists, versionedJson, writeAtomically } from '../../src/base/files.js';
 import { isObject, type JsonObject, parseJson } from '../../src/base/json.js';
-import { isOurModel, MODELS } from '../../src/base/models.js';
+import { isOurModel, DEFAULT_MODELS as MODELS } from '../../src/base/models.js';
 import { serviceOrigin } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { fail, ok } from '../../src/status/check.js';
@@ -74,7 +74,7 @@ function readSaved(file: string): JsonObject {
 function putBackModel(file: string, source: string | null | undefined): void {
   const text = readIfExists(file)?.toString() ?? '';
   const node = nodeAt(text, ['model']);
-  if (!node || !isOurModel(node.value)) return;
+  if (!node || !isOurModel(MODELS, node.value)) return;
   const restored = source ? replaceSource(text, node, source) : removeProperty(text, ['model']);
   writeAtomically(file, restored, fs.statSync(file).mode & 0o7777);
 }
@@ -102,7 +102,7 @@ export const claudeCodeSetUp: LaunchableClient = {
     // One of ours there was left by a launch that still runs, or that was killed.
     const earlier = readLaunchRecord(settings).claudeModel;
     const claudeModel =
-      isOurModel(valueAt(usersText, ['model'])) && earlier !== undefined
+      isOurModel(MODELS, valueAt(usersText, ['model'])) && earlier !== undefined
         ? earlier
         : node
           ? sourceOf(usersText, node)

@@ -6,8 +6,9 @@ import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { decodeText, readIfExists, versionedJson } from '../../src/base/files.js';
 import type { JsonObject } from '../../src/base/json.js';
-import { EFFORTS, isOurModel, MODELS } from '../../src/base/models.js';
+import { EFFORTS, isOurModel } from '../../src/base/models.js';
 import type { Environment } from '../../src/base/variables.js';
+import { allowedModels } from '../../src/profile/models.js';
 import { providerUrl, publicName } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { fail, ok } from '../../src/status/check.js';
@@ -44,7 +45,11 @@ function requiredOf(settings: Settings): JsonObject {
 function profileText(settings: Settings, saved: JsonObject): string {
   const defaults = {
     // The user's own choices for these would show through.
-    ...{ model: MODELS[0].alias, review_model: MODELS[0].alias, model_reasoning_effort: settings.effort },
+    ...{
+      model: allowedModels(settings)[0].alias,
+      review_model: allowedModels(settings)[0].alias,
+      model_reasoning_effort: settings.effort,
+    },
     // A recap and a goal spend turns unasked, and typing in mid-turn would drop the request.
     tui: { auto_recap: false },
     features: { instant_interrupt: false, goals: false },
@@ -52,8 +57,9 @@ function profileText(settings: Settings, saved: JsonObject): string {
   return `${HEADER}${stringify(layered(defaults, saved, requiredOf(settings)))}\n`;
 }
 
-function catalogueText({ effort }: Settings): string {
-  const models = MODELS.map(({ alias, name, contextTokens }, priority) => ({
+function catalogueText(settings: Settings): string {
+  const { effort } = settings;
+  const models = allowedModels(settings).map(({ alias, name, contextTokens }, priority) => ({
     slug: alias,
     display_name: name,
     description: `${name}, on your Hyperagent account`,
@@ -114,7 +120,8 @@ export const codexSetUp: LaunchableClient = {
     const { profile, catalogue } = filesOf(settings, env);
     const saved = readProfile(profile);
     if (saved.model_reasoning_effort === readLaunchRecord(settings).codexEffort) delete saved.model_reasoning_effort;
-    for (const key of ['model', 'review_model']) if (!isOurModel(saved[key])) delete saved[key];
+    for (const key of ['model', 'review_model'])
+      if (!isOurModel(allowedModels(settings), saved[key])) delete saved[key];
     const files = { [catalogue]: catalogueText(settings), [profile]: profileText(settings, saved) };
     writeLaunchFiles(settings, files, { codexEffort: settings.effort });
     return { flags: ['-p', publicName(settings.profile)] };

@@ -1,5 +1,5 @@
 import { BridgeError } from '../../src/base/errors.js';
-import { MODEL_ALIASES } from '../../src/base/models.js';
+import { aliasesOf } from '../../src/base/models.js';
 import type { Bridge } from '../../src/bridge.js';
 import { type Agent, agentsNamed, listAgents } from '../../src/hyperagent/official/agents.js';
 import { Authorization } from '../../src/hyperagent/official/authorization.js';
@@ -15,10 +15,10 @@ const WHAT_DIFFERS = `On this route:
 
 /** Each `agent` is MODEL=NAME_OR_ID. */
 export async function login(
-  { official }: Bridge,
+  { official, models }: Bridge,
   { browser, agent: choices = [] }: { browser: boolean; agent?: string[] },
 ): Promise<void> {
-  const wanted = choices.map(readChoice);
+  const wanted = choices.map((choice) => readChoice(choice, aliasesOf(models())));
   const earlier = official.signIn.chosenAgents();
   const callback = await openCallback();
   try {
@@ -42,13 +42,14 @@ export async function login(
   ]);
   const { signIn } = official;
   await signIn.locked(async () => signIn.write({ ...signIn.require(), agents: chosen }));
-  for (const { name, detail, fix } of checkAgents(agents, chosen)) say(`The ${name}: ${detail} ${fix ?? ''}`.trimEnd());
+  for (const { name, detail, fix } of checkAgents(models(), agents, chosen))
+    say(`The ${name}: ${detail} ${fix ?? ''}`.trimEnd());
 }
 
-function readChoice(choice: string): [string, string] {
+function readChoice(choice: string, aliases: string[]): [string, string] {
   const [, model = '', nameOrId = ''] = /^([^=]*)=(.+)$/s.exec(choice) ?? [];
-  if (MODEL_ALIASES.includes(model)) return [model, nameOrId];
-  const nextStep = `MODEL is ${MODEL_ALIASES.join(' or ')}.`;
+  if (aliases.includes(model)) return [model, nameOrId];
+  const nextStep = `MODEL is ${aliases.join(' or ')}.`;
   throw new BridgeError('bad_request', `--agent takes MODEL=NAME_OR_ID, not ${JSON.stringify(choice)}.`, nextStep);
 }
 

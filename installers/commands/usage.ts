@@ -1,5 +1,5 @@
 import type { Bridge } from '../../src/bridge.js';
-import { costOfTotals, costOfTurn, reuseOf } from '../../src/status/wording.js';
+import { costOfTotals, costOfTurn, percent, reuseOf } from '../../src/status/wording.js';
 import type { Grouping, Totals, TurnView } from '../../src/turns/usage-report.js';
 import { say, sayJson, sayTable } from '../terminal.js';
 
@@ -21,13 +21,15 @@ function count(value: number, estimated = false): string {
 
 function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Record<Key, string>)[]): void {
   sayTable([
-    [...keys, 'turns', 'repairs', 'tokens in', 'tokens out', 'cost', 'tokens saved by reuse'],
+    [...keys, 'turns', 'repairs', 'tokens in', 'tokens out', 'cost', 'reuse'],
     ...rows.map((row) => [
       ...keys.map((key) => row[key]),
       ...[count(row.turns), count(row.repairs)],
       ...[row.input_tokens, row.output_tokens].map((tokens) => count(tokens, row.estimated_turns > 0)),
       costOfTotals(row),
-      count(row.estimated_saved_tokens, true),
+      row.cache_share === null
+        ? `${count(row.estimated_saved_tokens, true)} tokens saved`
+        : `${percent(row.cache_share)} from the cache`,
     ]),
   ]);
   say('\n~ is an estimate, in whole or in part. Turns include repairs. Cost is only what Hyperagent reported.');
@@ -46,6 +48,7 @@ function sayTurns(turns: TurnView[]): void {
       'outcome',
       'seconds',
       'tokens in',
+      'from the cache',
       'tokens out',
       'cost',
     ],
@@ -61,7 +64,9 @@ function sayTurns(turns: TurnView[]): void {
         turn.outcome,
         String(turn.seconds ?? ''),
       ],
-      ...[turn.input_tokens, turn.output_tokens].map((tokens) => count(tokens, turn.tokens_estimated)),
+      count(turn.input_tokens, turn.tokens_estimated),
+      turn.cache_read_tokens === null ? '' : percent(turn.cache_read_tokens / (turn.input_tokens || 1)),
+      count(turn.output_tokens, turn.tokens_estimated),
       costOfTurn(turn),
     ]),
   ]);

@@ -20,11 +20,8 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
     (command) =>
       command.options({
         ...JSON_FLAG,
-        live: {
-          type: 'boolean',
-          default: false,
-          describe: 'Also run three small billed turns for each model and route',
-        },
+        live: { type: 'boolean', default: false, describe: 'Also try the real service, with a few small billed turns' },
+        all: { type: 'boolean', describe: 'With --live: try every model, and not only the first' },
       }),
     inProfile(async () => (await import('../commands/doctor.js')).runDoctor, EVEN_IF_BROKEN),
   );

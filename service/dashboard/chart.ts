@@ -1,4 +1,3 @@
-import { MODEL_ALIASES } from '../../src/base/models.js';
 import type { Overview } from '../../src/status/overview.js';
 import { costOfTotals, countOf, sumOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
@@ -6,12 +5,9 @@ import { type Html, html } from './html.js';
 
 const HEIGHT = 100;
 
-function seriesOf(model: string): string {
-  return `series-${MODEL_ALIASES.includes(model) ? MODEL_ALIASES.indexOf(model) : MODEL_ALIASES.length}`;
-}
-
 /** A stacked bar for each day: of the cost, or of the turns where Hyperagent has told no cost. */
-export function chart({ days, totals }: NonNullable<Overview['books']>): Html {
+export function chart({ days, totals, aliases }: NonNullable<Overview['books']>): Html {
+  const seriesOf = (model: string): string => `series-${aliases.indexOf(model)}`;
   const showsCost = totals.some(({ cost_usd }) => cost_usd);
   const heading = html`<h2>${showsCost ? 'Cost' : 'Turns'} by model, last ${days.length} days</h2>`;
   if (!totals.length)

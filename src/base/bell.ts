@@ -12,11 +12,11 @@ export class Bell {
   constructor(private readonly file: string) {}
 
   /** Touching a file takes no space, so it works on a full disk too. */
-  ring(): void {
+  async ring(): Promise<void> {
     const now = new Date();
-    // With no file, nobody listens in another process.
-    fs.utimes(this.file, now, now, () => {});
     this.#sound();
+    // With no file, nobody listens in another process.
+    await fs.promises.utimes(this.file, now, now).catch(() => {});
   }
 
   /** Gives a function that ends the listening. */

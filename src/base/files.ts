@@ -92,6 +92,7 @@ export function readVersionedJson<T>(file: string, schema: z.ZodType<T>): T | un
   if (Number(content.format) > FORMAT) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
   if (content.format !== FORMAT) throw refuse(`lacks "format": ${FORMAT}`);
   const result = schema.safeParse(content);
-  if (!result.success) throw refuse(`has a missing or wrong ${result.error.issues[0]?.path.join('.')}`);
-  return result.data;
+  if (result.success) return result.data;
+  const [{ path: place, message }] = result.error.issues as [z.core.$ZodIssue];
+  throw refuse(`has a missing or wrong ${place.join('.')} (${message})`);
 }

@@ -1,3 +1,4 @@
+import { ourCommand } from './advice.js';
 import { BridgeError } from './errors.js';
 
 export const EFFORTS = ['low', 'medium', 'high', 'max'] as const;
@@ -18,8 +19,11 @@ export interface ModelAtEffort extends Model {
   effort: Effort;
 }
 
-/** The only place that knows Hyperagent's names for its models. */
-export const MODELS: readonly [Model, Model] = [
+/** The first is the one that clients start with. */
+export type Models = [Model, ...Model[]];
+
+/** What a profile allows until its user adds others. */
+export const DEFAULT_MODELS: [Model, Model] = [
   {
     alias: 'fable-5',
     name: 'Fable 5',
@@ -39,8 +43,6 @@ export const MODELS: readonly [Model, Model] = [
   },
 ];
 
-export const MODEL_ALIASES: readonly string[] = MODELS.map((model) => model.alias);
-
 /** Other providers' levels that Hyperagent lacks. */
 const NEAREST_EFFORT = new Map<string, Effort>([
   ['none', 'low'],
@@ -55,15 +57,15 @@ export function nearestEffort(level: unknown): Effort | undefined {
 }
 
 /** Reads a name such as `fable-5` or `fable-5:low`. A suffix outranks `effort`. */
-export function findModel(name: string, effort: Effort): ModelAtEffort {
+export function findModel(models: Models, name: string, effort: Effort): ModelAtEffort {
   const [alias, suffix = effort, ...rest] = name.slice(0, 80).split(':');
-  const model = MODELS.find((candidate) => candidate.alias === alias);
+  const model = models.find((candidate) => candidate.alias === alias);
   const chosen = EFFORTS.find((candidate) => candidate === suffix);
   if (model && chosen && !rest.length) return { ...model, effort: chosen };
   throw new BridgeError(
     'unknown_model',
     `There is no model ${JSON.stringify(name.slice(0, 80))}.`,
-    `Use ${MODEL_ALIASES.join(' or ')}, with one of :${EFFORTS.join(', :')} after it if you want to choose the effort.`,
+    `Use ${aliasesOf(models).join(' or ')}, with one of :${EFFORTS.join(', :')} after it to choose the effort. ${ourCommand('models add')} allows others.`,
   );
 }
 
@@ -75,9 +77,41 @@ export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
   return { effort, ...(thinkingTokens && { maxThinkingTokens: thinkingTokens[effort] }) };
 }
 
+/** For a picker that lists only models: each model, and after it each other effort as one more, such as `fable-5:low`. */
+export function atEachEffort(models: Models, defaultEffort: Effort): Model[] {
+  const others = EFFORTS.filter((effort) => effort !== defaultEffort);
+  return models.flatMap((model) => [
+    model,
+    ...others.map((effort) => ({
+      ...model,
+      alias: `${model.alias}:${effort}`,
+      name: `${model.name} (${effort} effort)`,
+    })),
+  ]);
+}
+
+export function aliasesOf(models: Models): string[] {
+  return models.map(({ alias }) => alias);
+}
+
 /** With or without a suffix, ours or a client's own. */
-export function isOurModel(name: unknown): boolean {
-  return typeof name === 'string' && MODEL_ALIASES.includes(name.replace(/[:[].*/, ''));
+export function isOurModel(models: Models, name: unknown): boolean {
+  return typeof name === 'string' && aliasesOf(models).includes(name.split(/[:[]/, 1).join());
+}
+
+/** As `models --json` and the MCP tool show it. */
+export function describeModel(
+  model: Model,
+): Record<'alias' | 'name' | 'model_id' | 'runtime_id', string> & Record<'context_tokens' | 'output_tokens', number> {
+  const { alias, name, modelId, runtimeId, contextTokens, outputTokens } = model;
+  return {
+    alias,
+    name,
+    model_id: modelId,
+    runtime_id: runtimeId,
+    context_tokens: contextTokens,
+    output_tokens: outputTokens,
+  };
 }
 
 export const MODEL_ID = /^[\w][\w.:/@[\]-]{0,99}$/;

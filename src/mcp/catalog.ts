@@ -3,7 +3,6 @@ import { type CallToolResult, type Tool, ToolSchema } from '@modelcontextprotoco
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { BridgeError } from '../base/errors.js';
 import type { JsonObject } from '../base/json.js';
-import { redact } from '../base/secrets.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import { clientName } from '../clients/caller.js';
 import { estimateText } from '../conversation/tokens.js';
@@ -12,7 +11,7 @@ import { Booking } from '../turns/booking.js';
 import type { Entry } from '../turns/books.js';
 import type { TurnParts } from '../turns/turn.js';
 import type { Catalog } from './mirror.js';
-import { type Call, errorResult } from './tool.js';
+import { type Call, errorResult, protocolError } from './tool.js';
 
 const MOST_PAGES = 20;
 export const OWN_NAME = /^hyperagent_/i;
@@ -35,9 +34,7 @@ export class OfficialCatalog implements Catalog {
       if (error instanceof BridgeError && !error.billed) booking.cancel();
       else booking.close({ outcome: isServerError(error) ? 'failed' : 'unsure' });
       if (!isServerError(error)) return errorResult(error);
-      // The host's SDK puts its own "MCP error" before the message.
-      const message = redact(error.message.replace(/^MCP error -?\d+: /, ''));
-      throw Object.assign(new Error(message), { code: error.code, data: error.data });
+      throw protocolError(error.code, error.message.replace(/^MCP error -?\d+: /, ''), error.data);
     }
   }
 

@@ -1,9 +1,6 @@
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { LIMITS } from '../base/limits.js';
-import { SECOND } from '../base/time.js';
 import type { ToolServer } from './toolbox.js';
-
-const CATALOG_POLL_MS = 30 * SECOND;
 
 /** Serves one host. Once the host has gone, it returns as soon as `finishWork` does, or on a signal. */
 export async function serveOverStdio(tools: ToolServer, finishWork: () => Promise<unknown>): Promise<void> {
@@ -25,11 +22,7 @@ export async function serveOverStdio(tools: ToolServer, finishWork: () => Promis
   process.stderr.on('error', () => {});
   process.on('SIGHUP', () => server.close());
 
-  const { mirror } = tools;
-  if (mirror) {
-    mirror.onChange = () => void server.sendToolListChanged().catch(() => {});
-    setInterval(() => mirror.refresh(), CATALOG_POLL_MS);
-  }
+  tools.watch(() => void server.sendToolListChanged().catch(() => {}));
   await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.requestBytes }));
   await Promise.race([hostLeft.then(finishWork), signalled]);
   await server.close();

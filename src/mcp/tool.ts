@@ -24,6 +24,8 @@ interface Definition<Parts, Input extends z.ZodType, Output extends z.ZodObject>
   input: Input;
   /** Ids come first: some hosts show only the start of the text. */
   output: Output;
+  /** The values to offer for those arguments whose choices can change while the server runs. */
+  choices?(parts: Parts): Record<string, string[]>;
   /** Arguments that must not be ignored, each with the reason. */
   refuses?: Record<string, string>;
   run(args: z.output<Input>, context: Parts & Call): z.input<Output> | Promise<z.input<Output>>;
@@ -31,7 +33,8 @@ interface Definition<Parts, Input extends z.ZodType, Output extends z.ZodObject>
 
 export interface OwnTool<Parts> {
   name: string;
-  listing(): Tool;
+  choices?(parts: Parts): Record<string, string[]>;
+  listing(parts: Parts): Tool;
   call(args: JsonObject, context: Parts & Call): Promise<CallToolResult>;
 }
 
@@ -44,15 +47,15 @@ export const SPENDS: ToolAnnotations = { ...CHANGES, idempotentHint: false, open
 export function toolsUsing<Parts>(): <Input extends z.ZodType, Output extends z.ZodObject>(
   tool: Definition<Parts, Input, Output>,
 ) => OwnTool<Parts> {
-  return ({ name, description, annotations, input, output, refuses = {}, run }) => ({
+  return ({ name, description, annotations, input, output, choices, refuses = {}, run }) => ({
     name,
-    listing: () => ({
-      name,
-      description,
-      annotations,
-      inputSchema: jsonSchema(input, 'input'),
-      outputSchema: jsonSchema(output, 'output'),
-    }),
+    choices,
+    listing(parts) {
+      const inputSchema = jsonSchema(input, 'input');
+      for (const [key, values] of Object.entries(choices?.(parts) ?? {}))
+        Object.assign(inputSchema.properties?.[key] ?? {}, { enum: values });
+      return { name, description, annotations, inputSchema, outputSchema: jsonSchema(output, 'output') };
+    },
     async call(args, context): Promise<CallToolResult> {
       try {
         const refused = Object.keys(refuses).find((key) => [args[key] ?? ''].flat().some(Boolean));
@@ -72,6 +75,11 @@ export function toolsUsing<Parts>(): <Input extends z.ZodType, Output extends z.
 /** The one place where an error becomes an MCP result. It is text only: clients check structured content even here. */
 export function errorResult(thrown: unknown): CallToolResult {
   return { isError: true, content: [{ type: 'text', text: redact(BridgeError.from(thrown).message) }] };
+}
+
+/** A JSON-RPC error. The SDK's own class would put a second "MCP error" before the message that the host shows. */
+export function protocolError(code: number, message: string, data?: unknown): Error {
+  return Object.assign(new Error(redact(message)), { code, data });
 }
 
 function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): Tool['inputSchema'] {

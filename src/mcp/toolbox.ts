@@ -1,13 +1,19 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { BridgeError } from '../base/errors.js';
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  ErrorCode,
+  ListToolsRequestSchema,
+} from '@modelcontextprotocol/sdk/types.js';
+import type { Bell } from '../base/bell.js';
 import type { JsonObject } from '../base/json.js';
 import { RUNNING } from '../base/package-info.js';
 import { SECOND } from '../base/time.js';
 import type { Mirror } from './mirror.js';
-import { type Call, errorResult, type OwnTool } from './tool.js';
+import { type Call, type OwnTool, protocolError } from './tool.js';
 
 const PROGRESS_MS = 3 * SECOND;
+const CATALOG_POLL_MS = 30 * SECOND;
 
 /** What a transport adds to the tools. */
 export interface Link {
@@ -21,8 +27,9 @@ export interface Link {
 }
 
 export interface ToolServer {
-  readonly mirror: Mirror | undefined;
   createServer(link: Link): Server;
+  /** Calls `onChange` whenever the list of tools has changed. */
+  watch(onChange: () => void): void;
 }
 
 interface Contents<Parts> {
@@ -34,6 +41,8 @@ interface Contents<Parts> {
   ownNames: RegExp;
   /** What to do about a tool that is not offered. */
   advice: string;
+  /** Rings when our own tools may have changed. */
+  bell?: Bell;
 }
 
 /** A server's tools, the same over stdio and HTTP. */
@@ -46,11 +55,14 @@ export class Toolbox<Parts> implements ToolServer {
 
   /** The low-level server, since only it can offer another server's schemas unchanged. */
   createServer(link: Link): Server {
-    const capabilities = { tools: { listChanged: link.lasts && this.mirror !== undefined } };
+    const capabilities = { tools: { listChanged: link.lasts } };
     const server = new Server({ name: this.contents.name, version: RUNNING.version }, { capabilities });
 
     server.setRequestHandler(ListToolsRequestSchema, async () => ({
-      tools: [...this.contents.tools.map((tool) => tool.listing()), ...((await this.mirror?.list()) ?? [])],
+      tools: [
+        ...this.contents.tools.map((tool) => tool.listing(this.contents.parts)),
+        ...((await this.mirror?.list()) ?? []),
+      ],
     }));
 
     server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
@@ -82,11 +94,25 @@ export class Toolbox<Parts> implements ToolServer {
     return server;
   }
 
+  watch(onChange: () => void): void {
+    const { mirror } = this;
+    const choices = (): string =>
+      JSON.stringify(this.contents.tools.map((tool) => tool.choices?.(this.contents.parts)));
+    let known = choices();
+    this.contents.bell?.listen(() => {
+      if (known !== choices()) onChange();
+      known = choices();
+    });
+    if (!mirror) return;
+    mirror.onChange = onChange;
+    setInterval(() => mirror.refresh(), CATALOG_POLL_MS);
+  }
+
   async #call(name: string, args: JsonObject, call: Call): Promise<CallToolResult> {
     const { tools, parts, ownNames, advice } = this.contents;
     const tool = tools.find((candidate) => candidate.name === name);
     if (tool) return tool.call(args, { ...parts, ...call });
     if (this.mirror && !ownNames.test(name)) return this.mirror.catalog.call(name, args, call);
-    return errorResult(new BridgeError('not_found', `The tool ${name.slice(0, 100)} is not offered.`, advice));
+    throw protocolError(ErrorCode.InvalidParams, `The tool ${name.slice(0, 100)} is not offered. ${advice}`);
   }
 }

@@ -1,4 +1,4 @@
-import { MODELS, type Model } from '../base/models.js';
+import type { Model, Models } from '../base/models.js';
 
 /** With the fields of both OpenAI's list and Anthropic's, since the two share a path. */
 export function wireModel({ alias, name, contextTokens, outputTokens }: Model): object {
@@ -17,12 +17,12 @@ export function wireModel({ alias, name, contextTokens, outputTokens }: Model): 
   };
 }
 
-export function wireModels(): object {
+export function wireModels(models: Models): object {
   return {
     object: 'list',
-    data: MODELS.map(wireModel),
+    data: models.map(wireModel),
     has_more: false,
-    first_id: MODELS[0].alias,
-    last_id: MODELS[1].alias,
+    first_id: models[0].alias,
+    last_id: models.at(-1)?.alias,
   };
 }

@@ -9,8 +9,8 @@ export interface Protocol {
   read(body: unknown, caller: Caller): Exchange;
   /** An error before the headers. What may have been billed gets a form that no client of this protocol retries. */
   refuse(error: BridgeError, caller: Caller): Refusal;
-  /** Routes below `path` that are answered here, for nothing. */
-  freeRoutes?: Record<string, (body: unknown, caller: Caller) => object>;
+  /** The route below `path` that estimates a request's tokens, for nothing. */
+  tokenCount?: { path: string; reply(inputTokens: number): object };
 }
 
 export interface Refusal {

@@ -1,6 +1,6 @@
 import { BridgeError, hasCode } from '../base/errors.js';
 import { type Log, logFailure } from '../base/log.js';
-import { findModel, type ModelAtEffort } from '../base/models.js';
+import { findModel, type ModelAtEffort, type Models } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { SECOND, within } from '../base/time.js';
 import { estimateText } from '../conversation/tokens.js';
@@ -15,6 +15,7 @@ import type { UserThreads } from './user-threads.js';
 export interface RunParts extends TurnParts {
   runs: Runs;
   userThreads: UserThreads;
+  models(): Models;
   log: Log;
 }
 
@@ -91,7 +92,7 @@ export class RunJob {
   async #sendWhenPossible(): Promise<TurnResult> {
     const { costs, clock } = this.parts;
     const run = this.#run;
-    const model = findModel(run.model, run.effort);
+    const model = findModel(this.parts.models(), run.model, run.effort);
     const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_PATIENCE_MS : Number.POSITIVE_INFINITY;
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const mayPass = !error.billed && (isTransient(error) || hasCode(error, 'other_account', 'store_failed'));

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { ourCommand, shellQuoted } from '../base/advice.js';
-import { MODELS } from '../base/models.js';
+import type { Models } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
 import type { Check } from './check.js';
@@ -39,17 +39,20 @@ function checkMode(name: string, file: string): Check[] {
   return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`)];
 }
 
-async function checkSignIn({ official }: StatusParts, grade: typeof fail): Promise<Check[]> {
+async function checkSignIn({ official, models }: StatusParts, grade: typeof fail): Promise<Check[]> {
   try {
     const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
-    return [...checkMode('sign-in', official.signIn.file), ...checkAgents(agents, official.signIn.require().agents)];
+    return [
+      ...checkMode('sign-in', official.signIn.file),
+      ...checkAgents(models(), agents, official.signIn.require().agents),
+    ];
   } catch (error) {
     return [failedWith('sign-in', error, grade)];
   }
 }
 
-export function checkAgents(agents: Agent[], chosen: Record<string, string>): Check[] {
-  return MODELS.map((model) => {
+export function checkAgents(models: Models, agents: Agent[], chosen: Record<string, string>): Check[] {
+  return models.map((model) => {
     const name = `agent for ${model.alias}`;
     try {
       const agent = agentFor(model, agents, chosen[model.alias]);

@@ -1,5 +1,6 @@
 import { ourCommand } from '../base/advice.js';
 import type { Clock } from '../base/clock.js';
+import { aliasesOf } from '../base/models.js';
 import { RUNNING } from '../base/package-info.js';
 import { localDay } from '../turns/books.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
@@ -23,6 +24,7 @@ export interface Overview {
   /** Left out while the database can't be read. */
   books?: {
     budget: BudgetStatus;
+    aliases: string[];
     /** Oldest first, today last. */
     days: string[];
     totals: (Totals & { day: string; model: string })[];
@@ -51,6 +53,7 @@ export async function readOverview(parts: StatusParts & { clock: Clock }): Promi
     checks.push(...checkBudget(parts), ...failed);
     const books = {
       budget: readBudget(parts),
+      aliases: aliasesOf(parts.models()),
       days: Array.from({ length: OVERVIEW_DAYS }, (_, at) => localDay(clock.now(), OVERVIEW_DAYS - 1 - at)),
       totals: usage.totals(OVERVIEW_DAYS, 'day', 'model'),
       underWay: usage.underWay(),

@@ -1,3 +1,4 @@
+import type { Models } from '../base/models.js';
 import type { Endpoints } from '../events/endpoints.js';
 import type { Events } from '../events/events.js';
 import type { OfficialClient } from '../hyperagent/official/official-client.js';
@@ -12,6 +13,7 @@ import type { UsageReport } from '../turns/usage-report.js';
 /** What the reports look at. */
 export interface StatusParts {
   settings: Settings;
+  models(): Models;
   store: Store;
   upstream: Router;
   session: SessionClient;

@@ -41,6 +41,10 @@ export function costOfTotals({
   return lacking ? `${dollars(cost_usd)} + ${lacking} not reported` : dollars(cost_usd);
 }
 
+export function percent(share: number): string {
+  return `${Math.floor(100 * share)}%`;
+}
+
 export function countOf(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
@@ -56,7 +60,12 @@ export function capUse(
   };
 }
 
-export function sumOf(rows: Totals[]): Omit<Totals, 'repairs' | 'estimated_turns' | 'input_tokens' | 'output_tokens'> {
+export function sumOf(
+  rows: Totals[],
+): Pick<
+  Totals,
+  'turns' | 'reused_turns' | 'joined_retries' | 'estimated_saved_tokens' | 'cost_usd' | 'turns_without_cost'
+> {
   const sum = (key: keyof Totals): number => rows.reduce((total, row) => total + (row[key] ?? 0), 0);
   return {
     turns: sum('turns'),

@@ -15,6 +15,11 @@ export interface Totals {
   estimated_turns: number;
   input_tokens: number;
   output_tokens: number;
+  /** These two are parts of `input_tokens`. */
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  /** How much of the input came from the cache, over the turns for which Hyperagent has told. */
+  cache_share: number | null;
   estimated_saved_tokens: number;
   reused_turns: number;
   joined_retries: number;
@@ -24,10 +29,16 @@ export interface Totals {
   turns_without_cost: number;
 }
 
+export interface Resent extends Pick<Totals, 'turns' | 'input_tokens' | 'cost_usd' | 'turns_without_cost'> {
+  why: WhyNew;
+}
+
 export interface TurnView {
   id: number;
   started_at: string;
   model: string;
+  /** The model that really ran, where Hyperagent said. */
+  model_id: string | null;
   effort: string;
   client: string;
   kind: TurnKind;
@@ -38,6 +49,8 @@ export interface TurnView {
   outcome: Outcome | 'running';
   seconds: number | null;
   input_tokens: number;
+  cache_read_tokens: number | null;
+  cache_write_tokens: number | null;
   output_tokens: number;
   tokens_estimated: boolean;
   joined_retries: number;
@@ -46,20 +59,10 @@ export interface TurnView {
   cost: 'reported' | 'included' | 'unknown';
 }
 
-interface TurnRow
-  extends Pick<
-    TurnView,
-    | 'id'
-    | 'model'
-    | 'effort'
-    | 'client'
-    | 'kind'
-    | 'route'
-    | 'thread_id'
-    | 'input_tokens'
-    | 'output_tokens'
-    | 'cost_usd'
-  > {
+type Derived =
+  'started_at' | 'reused' | 'why_not_reused' | 'outcome' | 'seconds' | 'tokens_estimated' | 'joined_retries' | 'cost';
+
+interface TurnRow extends Omit<TurnView, Derived> {
   started_at: number;
   ended_at: number | null;
   worker: string;
@@ -72,6 +75,8 @@ interface TurnRow
 
 const SUMS = `sum(turns) AS turns, sum(repairs) AS repairs, sum(estimated_turns) AS estimated_turns,
   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, sum(saved_tokens) AS estimated_saved_tokens,
+  sum(cache_read_tokens) AS cache_read_tokens, sum(cache_write_tokens) AS cache_write_tokens,
+  round(total(cache_read_tokens) / sum(cacheable_tokens), 4) AS cache_share,
   sum(reused_turns) AS reused_turns, sum(joins) AS joined_retries,
   iif(sum(priced_turns), round(sum(cost_usd), 8), NULL) AS cost_usd, sum(turns - priced_turns) AS turns_without_cost`;
 
@@ -84,7 +89,17 @@ export class UsageReport {
   ) {}
 
   totals<Key extends Grouping | 'day'>(days: number, ...keys: Key[]): (Totals & Record<Key, string>)[] {
-    const sql = `SELECT ${keys}, ${SUMS} FROM day_totals WHERE day > ? GROUP BY ${keys} ORDER BY ${keys}`;
+    const sql = keys.length
+      ? `SELECT ${keys}, ${SUMS} FROM day_totals WHERE day > ? GROUP BY ${keys} ORDER BY ${keys}`
+      : `SELECT ${SUMS} FROM day_totals WHERE day > ? HAVING count(*)`;
+    return this.store.exists() ? this.store.all(sql, localDay(this.clock.now(), days)) : [];
+  }
+
+  /** What sending a history again has cost, by cause, dearest first. */
+  resent(days: number): Resent[] {
+    const sql = `SELECT why_new AS why, count(*) AS turns, sum(input_tokens) AS input_tokens, sum(cost_usd) AS cost_usd,
+      count(*) - count(cost_usd) AS turns_without_cost FROM turns INDEXED BY resent_turns
+      WHERE why_new != 'first_message' AND day > ? GROUP BY why_new ORDER BY cost_usd DESC, input_tokens DESC`;
     return this.store.exists() ? this.store.all(sql, localDay(this.clock.now(), days)) : [];
   }
 
@@ -101,7 +116,7 @@ export class UsageReport {
 
   #views(condition: string, ...values: (string | number | null)[]): TurnView[] {
     const rows = this.store.exists()
-      ? this.store.all<TurnRow>(`SELECT * FROM turns WHERE ${condition}`, ...values)
+      ? this.store.all<TurnRow>(`SELECT * FROM turns WHERE outcome != 'reserved' AND ${condition}`, ...values)
       : [];
     return rows.map((row) => {
       const outcome = this.#outcomeOf(row);
@@ -110,6 +125,7 @@ export class UsageReport {
         id: row.id,
         started_at: new Date(row.started_at).toISOString(),
         model: row.model,
+        model_id: row.model_id,
         effort: row.effort,
         client: row.client,
         kind: row.kind,
@@ -122,6 +138,8 @@ export class UsageReport {
           ? Math.round(((row.ended_at ?? this.clock.now()) - row.started_at) / 100) / (SECOND / 100)
           : null,
         input_tokens: row.input_tokens,
+        cache_read_tokens: row.cache_read_tokens,
+        cache_write_tokens: row.cache_write_tokens,
         output_tokens: row.output_tokens,
         tokens_estimated: row.estimated > 0,
         joined_retries: row.joins,

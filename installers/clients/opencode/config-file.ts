@@ -3,14 +3,14 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { stripComments } from 'jsonc-parser';
 import { BridgeError, systemCode } from '../../../src/base/errors.js';
-import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../../../src/base/files.js';
+import { readIfExists, removeFolderIfEmpty, versionedJson, writeAtomically } from '../../../src/base/files.js';
 import type { JsonObject } from '../../../src/base/json.js';
 import { MIB } from '../../../src/base/limits.js';
 import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
-import type { InstallRecord } from '../../install-record.js';
+import { type InstallRecord, installRecordFile, readInstallRecord } from '../../install-record.js';
 import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from '../jsonc-edit.js';
-import { addEntries, removeEntries } from './entries.js';
+import { addEntries, providerEntry, removeEntries } from './entries.js';
 
 export type OpenCodeRecord = NonNullable<InstallRecord['opencode']>;
 
@@ -85,6 +85,14 @@ export function planConfig(
     for (const name of Object.keys(at(known?.entries, environment) ?? {})) {
       if (!at(wanted, [...environment, name])) start = removeProperty(start, [...environment, name]);
     }
+    // A model that we wrote and the user has not edited goes, or is written anew, when the profile's list changes.
+    const models = ['provider', publicName(settings.profile), 'models'];
+    for (const [alias, written] of Object.entries(at(known?.entries, models) ?? {})) {
+      const place = [...models, alias];
+      const isStale =
+        !isDeepStrictEqual(written, at(wanted, place)) && isDeepStrictEqual(written, valueAt(start, place));
+      if (isStale) start = removeProperty(start, place);
+    }
     // A remote entry of that name is the user's choice: our HTTP endpoint, or Hyperagent's own server.
     const isRemote = candidates.some(
       (name) => valueAt(readIfExists(name)?.toString() ?? '', [...server, 'type']) === 'remote',
@@ -104,6 +112,26 @@ export function planConfig(
     if (error instanceof BridgeError && error.nextStep) throw error;
     throw leftAlone(file, error instanceof BridgeError ? error.reason : `it cannot be edited (${systemCode(error)})`);
   }
+}
+
+/** Brings the models in the entries that `install` wrote up to date. Gives the file, if that changed. */
+export function refreshOpenCodeModels(settings: Settings): string | undefined {
+  const installed = readInstallRecord(settings);
+  if (!installed?.opencode || !relocated(settings, installed.opencode)) return undefined;
+  const name = publicName(settings.profile);
+  const { entries } = installed.opencode;
+  const provider = { ...Object(at(entries, ['provider', name])), models: providerEntry(settings).models };
+  const { text, record, leaves } = planConfig(
+    settings,
+    { ...entries, provider: { [name]: provider } },
+    installed.opencode,
+    [],
+  );
+  // OPENCODE_CONFIG_DIR now names another folder, and only `install` moves the entries.
+  if (leaves) return undefined;
+  const hasChanged = writeConfig(record.file, text);
+  writeAtomically(installRecordFile(settings), versionedJson({ ...installed, opencode: record }));
+  return hasChanged ? record.file : undefined;
 }
 
 /** Keeps the file's mode, and a symlink. Gives false if there was nothing to change. */

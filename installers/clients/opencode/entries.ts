@@ -4,8 +4,9 @@ import { DEFAULT_PROFILE } from '../../../src/base/advice.js';
 import { BridgeError } from '../../../src/base/errors.js';
 import { isObject, type JsonObject } from '../../../src/base/json.js';
 import { LIMITS } from '../../../src/base/limits.js';
-import { EFFORTS, MODELS } from '../../../src/base/models.js';
+import { atEachEffort } from '../../../src/base/models.js';
 import { SECOND } from '../../../src/base/time.js';
+import { allowedModels } from '../../../src/profile/models.js';
 import { providerUrl, publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import type { Launch } from '../../program.js';
@@ -46,27 +47,31 @@ const OURS = new Set([
   'NODE_EXTRA_CA_CERTS',
 ]);
 
-export function entriesFor(settings: Settings, { node, mcp, environment }: Launch): JsonObject {
+/** The provider's entry, which Kilo reads too. */
+export function providerEntry(settings: Settings): { models: JsonObject } & JsonObject {
   const { profile } = settings;
   // OpenCode's picker lists models, so each other effort is one more of those.
-  const suffixes = ['', ...EFFORTS.filter((effort) => effort !== settings.effort)];
-  const models = MODELS.flatMap(({ alias, name, contextTokens, outputTokens }) =>
-    suffixes.map((effort) => [
-      effort ? `${alias}:${effort}` : alias,
+  const models = atEachEffort(allowedModels(settings), settings.effort).map(
+    ({ alias, name, contextTokens, outputTokens }) => [
+      alias,
       {
-        name: effort ? `${name} (${effort} effort)` : name,
+        name,
         limit: { context: contextTokens, output: outputTokens },
         modalities: { input: ['text', 'image', 'pdf'], output: ['text'] },
       },
-    ]),
+    ],
   );
-  const provider = {
+  return {
     npm: '@ai-sdk/openai-compatible',
     name: profile === DEFAULT_PROFILE ? 'Hyperagent' : `Hyperagent (${profile})`,
     // The key is a placeholder: the service knows its owner by the socket.
     options: { baseURL: providerUrl(settings), apiKey: 'local' },
     models: Object.fromEntries(models),
   };
+}
+
+export function entriesFor(settings: Settings, { node, mcp, environment }: Launch): JsonObject {
+  const name = publicName(settings.profile);
   const server = {
     type: 'local',
     command: [node, mcp],
@@ -74,7 +79,7 @@ export function entriesFor(settings: Settings, { node, mcp, environment }: Launc
     enabled: true,
     timeout: (LIMITS.runSeconds + 60) * SECOND,
   };
-  return { provider: { [publicName(profile)]: provider }, mcp: { [publicName(profile)]: server } };
+  return { provider: { [name]: providerEntry(settings) }, mcp: { [name]: server } };
 }
 
 /** Merges our entries into a configuration, and extends `earlier` with what undoes that. */

@@ -4,7 +4,9 @@ import type { ReportedUsage } from '../upstream.js';
 
 export const createdSchema = z.object({ id: z.string().regex(/^[\w-]+$/) });
 
-export const threadSchema = z.object({ lastMessageIsError: z.boolean().nullable() });
+export const hasFailedSchema = z
+  .object({ lastMessageIsError: z.boolean().nullable() })
+  .transform(({ lastMessageIsError }) => lastMessageIsError === true);
 
 const time = z.string().transform(Date.parse).pipe(z.number()).nullable();
 

@@ -36,7 +36,14 @@ import type {
 import { withSystemPrompt } from '../upstream.js';
 import { CHAT_OPTIONS } from './chat-body.js';
 import { FrameReader } from './frame-reader.js';
-import { createdSchema, creditSchema, statusSchema, type ThreadStatus, threadSchema, usageSchema } from './replies.js';
+import {
+  createdSchema,
+  creditSchema,
+  hasFailedSchema,
+  statusSchema,
+  type ThreadStatus,
+  usageSchema,
+} from './replies.js';
 import type { Call, SessionClient } from './session-client.js';
 
 /** One client cuts the field here, so a longer system prompt goes in the message. */
@@ -68,15 +75,20 @@ export class SessionUpstream implements Upstream {
     if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
     if (!turn || !before || turn.status === 'over') return turn;
     if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
-    const [after, details] = await Promise.all([this.status(thread), this.#tryToRead(thread, '', threadSchema)]);
-    if (!after || !details || !after.completedAt) return turn;
+    const [after, hasFailed] = await Promise.all([this.status(thread), this.hasFailed(thread)]);
+    if (!after || hasFailed === undefined || !after.completedAt) return turn;
     if (after.isRunning || after.completedAt !== before.completedAt) return { ...turn, status: 'queued' };
-    return { ...turn, status: details.lastMessageIsError ? 'failed' : 'over' };
+    return { ...turn, status: hasFailed ? 'failed' : 'over' };
   }
 
   /** Undefined if Hyperagent does not tell. */
   status(thread: Thread, signal?: AbortSignal): Promise<ThreadStatus | undefined> {
     return this.#tryToRead(thread, '/status', statusSchema, signal);
+  }
+
+  /** Whether the thread's last turn failed. It counts only once that turn is over. */
+  hasFailed(thread: Thread): Promise<boolean | undefined> {
+    return this.#tryToRead(thread, '', hasFailedSchema);
   }
 
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'> {

@@ -1,18 +1,18 @@
 import { z } from 'zod';
 import { BridgeError } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
-import { EFFORTS, effortSettings, findModel, MODEL_ALIASES, MODELS } from '../../base/models.js';
+import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
 import type { Run } from '../../runs/run.js';
 import { summaryOf } from '../../runs/run.js';
 import type { RunOrder } from '../../runs/runs.js';
-import { READS, SPENDS } from '../tool.js';
-import type { HyperagentTool } from './define.js';
+import { type Call, READS, SPENDS } from '../tool.js';
+import type { HyperagentTool, ToolParts } from './define.js';
 import { defineTool } from './define.js';
 import { partOf, partOutput, recoveryOutput } from './parts.js';
 
 export const chatInput = z.object({
-  model: z.enum(MODEL_ALIASES),
+  model: z.string(),
   prompt: z
     .string()
     .min(1)
@@ -32,23 +32,38 @@ export const chatInput = z.object({
 
 type ChatArguments = z.output<typeof chatInput>;
 
-export function runOrderOf(kind: Run['kind'], args: ChatArguments, host: string | undefined): RunOrder {
-  const { model, prompt, effort, thread_id: threadId, system_prompt, clear_system_prompt } = args;
+export function modelChoices({ models }: ToolParts): { model: string[] } {
+  try {
+    return { model: aliasesOf(models()) };
+  } catch {
+    // A damaged list must not hide the tools. A call names the fault.
+    return { model: aliasesOf(DEFAULT_MODELS) };
+  }
+}
+
+export function runOrderOf(
+  kind: Run['kind'],
+  args: ChatArguments,
+  { models, defaultEffort, host }: ToolParts & Call,
+): RunOrder {
+  const { prompt, thread_id: threadId, system_prompt, clear_system_prompt } = args;
+  const model = findModel(models(), args.model, defaultEffort);
+  const effort = args.model.includes(':') ? model.effort : args.effort;
   const systemPrompt = system_prompt ?? (clear_system_prompt && threadId ? '' : undefined);
   return {
     kind,
-    request: { model, prompt, threadId, systemPrompt, effort },
+    request: { model: model.alias, prompt, threadId, systemPrompt, effort },
     client: clientName(host),
     timeoutSeconds: args.timeout_seconds,
   };
 }
 
-export function effortNote({ effort, thread_id }: ChatArguments, run: Run): string | undefined {
-  if (!effort || !thread_id || effort === run.effort) return undefined;
+export function effortNote({ request: { effort, threadId } }: RunOrder, run: Run): string | undefined {
+  if (!effort || !threadId || effort === run.effort) return undefined;
   return `The thread keeps its own effort, ${run.effort}. Leave out thread_id to get another.`;
 }
 
-const models = defineTool({
+const listModels = defineTool({
   name: 'hyperagent_models',
   description: 'List the Hyperagent models and their limits. Free.',
   annotations: READS,
@@ -66,14 +81,10 @@ const models = defineTool({
       }),
     ),
   }),
-  run: (_args, { defaultEffort }) => ({
-    models: MODELS.map((model) => ({
-      ...model,
+  run: (_args, { models, defaultEffort }) => ({
+    models: models().map((model) => ({
+      ...describeModel(model),
       settings: effortSettings({ ...model, effort: defaultEffort }),
-      model_id: model.modelId,
-      runtime_id: model.runtimeId,
-      context_tokens: model.contextTokens,
-      output_tokens: model.outputTokens,
     })),
   }),
 });
@@ -83,6 +94,7 @@ const chat = defineTool({
   description: "Ask a Hyperagent model and wait for its answer. Billed; can take minutes. It can't see local files.",
   annotations: SPENDS,
   input: chatInput,
+  choices: modelChoices,
   output: z.object({
     thread_id: z.string(),
     run_id: z.string(),
@@ -92,9 +104,12 @@ const chat = defineTool({
     ...recoveryOutput,
     ...partOutput,
   }),
-  async run(args, { runs, scheduler, events, host, signal, wasCancelled, whenReplied }) {
+  async run(args, context) {
+    const { runs, scheduler, events, models, defaultEffort, signal, wasCancelled, whenReplied } = context;
     signal.throwIfAborted();
-    const { id } = (await runs.start(runOrderOf('chat', args, host))).run;
+    const { modelId } = findModel(models(), args.model, defaultEffort);
+    const order = runOrderOf('chat', args, context);
+    const { id } = (await runs.start(order)).run;
     const ended = await runs.awaitEnd(id, Number.POSITIVE_INFINITY, signal);
     const run = wasCancelled() ? await scheduler.cancel(id) : ended;
     if (run.state === 'running') {
@@ -108,13 +123,13 @@ const chat = defineTool({
       run_id: id,
       created_thread: run.created_thread > 0,
       model: run.model,
-      model_id: findModel(run.model, run.effort).modelId,
+      model_id: modelId,
       ...(run.recovered > 0 && { recovered: true }),
       ...(run.unconfirmed > 0 && { end_confirmed: false }),
-      ...(effortNote(args, run) && { note: effortNote(args, run) }),
+      ...(effortNote(order, run) && { note: effortNote(order, run) }),
       ...partOf(runs.responseOf(id)),
     };
   },
 });
 
-export const chatTools: HyperagentTool[] = [models, chat];
+export const chatTools: HyperagentTool[] = [listModels, chat];

@@ -1,4 +1,4 @@
-import type { Effort } from '../../base/models.js';
+import type { Effort, Models } from '../../base/models.js';
 import type { Delivery } from '../../events/delivery.js';
 import type { Endpoints } from '../../events/endpoints.js';
 import type { Events } from '../../events/events.js';
@@ -15,6 +15,7 @@ export interface ToolParts {
   endpoints: Endpoints;
   delivery: Delivery;
   control: Control;
+  models(): Models;
   defaultEffort: Effort;
 }
 

@@ -27,13 +27,14 @@ type Parts = Omit<ToolParts, 'control' | 'defaultEffort'> &
 
 /** The tools of one profile. */
 export function hyperagentTools(parts: Parts, control: Control): ToolServer {
-  const { runs, scheduler, events, endpoints, delivery, settings, log } = parts;
+  const { runs, scheduler, events, endpoints, delivery, models, store, settings, log } = parts;
   const groups = new Set(settings.toolGroups);
   return new Toolbox({
     name: 'hyperagent-svc',
     tools: [...groups].flatMap((group) => GROUPS[group]),
-    parts: { runs, scheduler, events, endpoints, delivery, control, defaultEffort: settings.effort },
+    parts: { runs, scheduler, events, endpoints, delivery, control, models, defaultEffort: settings.effort },
     mirror: groups.has('official') ? new Mirror(new OfficialCatalog(parts), log) : undefined,
+    bell: store.bell,
     ownNames: OWN_NAME,
     advice: 'List the tools; HYPERAGENT_MCP_TOOLS chooses their groups.',
   });

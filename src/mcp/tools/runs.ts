@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SECOND } from '../../base/time.js';
 import { RUN_STATES, summaryOf } from '../../runs/run.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
-import { chatInput, effortNote, runOrderOf } from './chat.js';
+import { chatInput, effortNote, modelChoices, runOrderOf } from './chat.js';
 import type { HyperagentTool } from './define.js';
 import { defineTool } from './define.js';
 import { partInput, partOf, partOutput, recoveryOutput } from './parts.js';
@@ -21,11 +21,13 @@ const start = defineTool({
     request_key: z.string().min(1).max(500).optional().describe('the same key gives the same run'),
   }),
   output: z.object({ run_id: z.string(), state: z.enum(RUN_STATES), note: z.string().optional() }),
-  async run(args, { runs, host }) {
-    const { run, differs } = await runs.start({ ...runOrderOf('run', args, host), key: args.request_key });
+  choices: modelChoices,
+  async run(args, context) {
+    const order = runOrderOf('run', args, context);
+    const { run, differs } = await context.runs.start({ ...order, key: args.request_key });
     const note = differs
       ? 'This request_key belongs to an earlier run with other arguments. Nothing new was started.'
-      : effortNote(args, run);
+      : effortNote(order, run);
     return { run_id: run.id, state: run.state, ...(note && { note }) };
   },
 });

@@ -1,6 +1,3 @@
-import { findModel } from '../../base/models.js';
-import type { Caller } from '../../clients/habits.js';
-import { estimateHistory } from '../../conversation/tokens.js';
 import type { Protocol } from '../protocol.js';
 import { readRequest } from './read-request.js';
 import { refuse } from './write-error.js';
@@ -18,11 +15,5 @@ export const messages: Protocol = {
     };
   },
   refuse,
-  freeRoutes: { '/count_tokens': countTokens },
+  tokenCount: { path: '/count_tokens', reply: (input_tokens) => ({ input_tokens }) },
 };
-
-function countTokens(body: unknown, caller: Caller): object {
-  const { model, conversation } = readRequest(body, caller);
-  findModel(model, 'max');
-  return { input_tokens: Math.max(1, estimateHistory(conversation)) };
-}

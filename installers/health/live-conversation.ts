@@ -1,0 +1,222 @@
+import { randomBytes } from 'node:crypto';
+import { ourCommand } from '../../src/base/advice.js';
+import type { ModelAtEffort } from '../../src/base/models.js';
+import { pollFor, SECOND } from '../../src/base/time.js';
+import type { Bridge } from '../../src/bridge.js';
+import { readIntent } from '../../src/clients/intent.js';
+import { readBase64 } from '../../src/conversation/attachments.js';
+import type { AnswerEvent, Conversation, Message, Part, Reply, Tool } from '../../src/conversation/conversation.js';
+import type { Route, Thread } from '../../src/hyperagent/upstream.js';
+import { wholeAnswerOf } from '../../src/protocols/protocol.js';
+import type { Provider } from '../../src/provider/provider.js';
+import type { Subscription } from '../../src/provider/subscription.js';
+import { type Check, fail, ok, warn } from '../../src/status/check.js';
+import type { TurnView } from '../../src/turns/usage-report.js';
+import { pdfSaying } from './pdf.js';
+
+export const REPORT = 'Report the output of this command with --json.';
+/** The official route has no interrupt to try. */
+export const TURNS_ON: Record<Route, number> = { session: 5, official: 3 };
+
+const CLIENT = 'doctor';
+const GET_NUMBER = { name: 'get_number', description: 'Gives the number of the day.', parameters: { type: 'object' } };
+const REPORT_WORD = {
+  name: 'report_word',
+  description: 'Reports a word that was found.',
+  parameters: { type: 'object', properties: { word: { type: 'string' } }, required: ['word'] },
+};
+
+const randomWord = (prefix: string): string => prefix + randomBytes(3).toString('hex');
+
+/** One conversation with one model, in which each turn settles as many questions as it can. */
+export class LiveConversation {
+  readonly name: string;
+  readonly checks: Check[] = [];
+  readonly #messages: Message[] = [];
+  #tools: Tool[] = [GET_NUMBER];
+
+  constructor(
+    private readonly bridge: Bridge,
+    private readonly provider: Provider,
+    private readonly model: ModelAtEffort,
+    private readonly route: Route,
+  ) {
+    this.name = `live ${route} ${model.alias}`;
+  }
+
+  async run(): Promise<void> {
+    await this.#toolLoop();
+    await this.#newToolAndPdf();
+    if (this.route === 'official') return;
+    await this.#interrupt();
+    await this.#books();
+  }
+
+  async #toolLoop(): Promise<void> {
+    const [word, number] = [randomWord('word'), String(1000 + randomBytes(2).readUInt16BE())];
+    this.#say(
+      `The code word is ${word}. Call get_number. Once you have its result, reply with the code word and the number.`,
+    );
+    await this.#ask('required');
+    this.#note('tool call', true, 'valid', '');
+    this.#messages.push({ role: 'result', name: GET_NUMBER.name, position: 0, parts: [number] });
+    const { text } = await this.#ask();
+    this.#note(
+      'follow-up',
+      text.includes(number),
+      "used the tool's result",
+      "The reply lacks the tool's result.",
+      fail,
+    );
+    const turnOffReuse = `Turn reuse off: set HYPERAGENT_THREAD_IDLE_SECONDS=0, and run ${ourCommand('install')}.`;
+    this.#note(
+      'recall',
+      text.includes(word),
+      'remembered its first turn',
+      'The thread forgot its first turn.',
+      fail,
+      turnOffReuse,
+    );
+  }
+
+  async #newToolAndPdf(): Promise<void> {
+    const word = randomWord('pdf');
+    this.#tools = [GET_NUMBER, REPORT_WORD];
+    const pdf = readBase64('application/pdf', pdfSaying(word).toString('base64'), 'check.pdf');
+    this.#say('Which word is in this PDF? Call report_word with it, or with "none" if you cannot read the PDF.', pdf);
+    const { text, calls } = await this.#ask();
+    const wasCalled = calls.some(({ name }) => name === REPORT_WORD.name);
+    this.#note(
+      'new tool',
+      wasCalled,
+      'called a tool that was added in mid-thread',
+      'It did not call a tool that was added in mid-thread.',
+    );
+    const canRead = (text + JSON.stringify(calls)).includes(word);
+    this.#note(
+      'PDF',
+      canRead,
+      'read its text',
+      'The model did not read an attached PDF.',
+      warn,
+      'Paste the text of a PDF instead.',
+    );
+    for (const [position, { name }] of calls.entries())
+      this.#messages.push({ role: 'result', name, position, parts: ['Noted.'] });
+  }
+
+  /** Looks at the thread while a long answer grows, and then goes on as after Esc. */
+  async #interrupt(): Promise<void> {
+    const { session } = this.bridge.upstream;
+    const word = randomWord('stop');
+    this.#say(
+      `The second code word is ${word}. Make up a fish name and write it first. Then count from 1 to 400 in words, one to a line.`,
+    );
+    const subscription = await this.#send('auto');
+    const { answer } = subscription;
+    while (answer.text.length < 40 && (await subscription.next()));
+    const thread: Thread = {
+      id: this.#lastTurn()?.thread_id ?? (await pollFor(SECOND, () => this.#lastTurn()?.thread_id ?? undefined)) ?? '',
+    };
+    const [status, stored] = await Promise.all([session.status(thread), session.messages(thread).catch(() => [])]);
+    const [wasRunning, [firstWord = '']] = [answer.state === 'running', /\p{L}{3,}/u.exec(answer.text) ?? []];
+    subscription.close(false);
+    if (wasRunning) {
+      this.#note(
+        'status',
+        status?.isRunning === true,
+        'said that the turn ran',
+        'The status did not say that the turn ran.',
+      );
+      const isShown = stored.at(-1)?.role === 'assistant';
+      this.#note(
+        'growing answer',
+        true,
+        `messages ${isShown ? 'shows' : 'does not show'} an answer while it grows`,
+        '',
+      );
+    } else this.#note('status', false, '', 'The turn was over before it could be watched or interrupted.');
+
+    this.#say(
+      'Stop counting. Reply with the second code word, and with the first line of the reply that was cut off if you can see it.',
+    );
+    const { text } = await this.#ask();
+    const remembered = `remembered the interrupted message, and ${text.includes(firstWord) ? 'the' : 'no'} start of its answer`;
+    const keptThread = this.#lastTurn()?.reused === true;
+    if (keptThread)
+      this.#note(
+        'interrupt',
+        text.includes(word),
+        remembered,
+        'The thread forgot the message whose turn was interrupted.',
+        fail,
+      );
+    else
+      this.#note('interrupt', false, '', 'The turn could not be interrupted, so the conversation took a new thread.');
+    const isOver = await pollFor(3 * SECOND, async () => (await session.status(thread))?.isRunning !== true);
+    if (status)
+      this.#note(
+        'status after',
+        isOver === true,
+        'said that the turn was over',
+        'The status says that a finished turn still runs.',
+        fail,
+      );
+  }
+
+  async #books(): Promise<void> {
+    const turns = (): TurnView[] =>
+      this.bridge.usage.turns(2, 100).filter(({ thread_id }) => thread_id === this.#lastTurn()?.thread_id);
+    const counted = await pollFor(8 * SECOND, () => turns().find(({ tokens_estimated }) => !tokens_estimated));
+    const hasCache = typeof counted?.cache_read_tokens === 'number';
+    this.#note(
+      'cache counts',
+      hasCache,
+      'reported',
+      counted ? 'The token counts have no cache fields.' : 'No token counts came.',
+    );
+    const modelId = turns().find(({ model_id }) => model_id)?.model_id;
+    this.#note(
+      'model',
+      Boolean(modelId),
+      `${this.model.modelId} ran as ${modelId}`,
+      'Hyperagent did not say which model ran.',
+    );
+  }
+
+  #note(topic: string, held: boolean, ifHeld: string, ifNot: string, grade = warn, fix = REPORT): void {
+    const name = `${this.name} ${topic}`;
+    this.checks.push(held ? ok(name, ifHeld) : grade(name, ifNot, fix));
+  }
+
+  #lastTurn(): TurnView | undefined {
+    return this.bridge.usage.turns(2, 100).find(({ client }) => client === CLIENT);
+  }
+
+  #say(...parts: Part[]): void {
+    this.#messages.push({ role: 'user', parts });
+  }
+
+  async #send(choice: Conversation['choice']): Promise<Subscription> {
+    const conversation = {
+      messages: [...this.#messages],
+      tools: this.#tools,
+      choice,
+      parallelCalls: false,
+      stopSequences: [],
+    };
+    // With no words of the user's, no guess about them can cost a repair.
+    const intent = readIntent([], { habits: [], headers: {} });
+    return (await this.provider.answer({ model: this.model, conversation, intent, client: CLIENT })).subscription;
+  }
+
+  async #ask(choice: Conversation['choice'] = 'auto'): Promise<Reply> {
+    const subscription = await this.#send(choice);
+    const events: AnswerEvent[] = [];
+    for (let batch = await subscription.next(); batch; batch = await subscription.next()) events.push(...batch);
+    subscription.close(true);
+    const { text, calls } = wholeAnswerOf(events);
+    this.#messages.push({ role: 'assistant', text, calls });
+    return { role: 'assistant', text, calls };
+  }
+}
