@@ -36,14 +36,14 @@ export class App {
       ctx.body = { status: 'ok' };
     });
     this.guarded.post('/mcp', async (ctx) => {
-      const share = this.intake.share();
+      const share = this.intake.heap.share();
       try {
-        const body = await readJsonBody(ctx.req, share);
+        const body = await readJsonBody(ctx.req, this.intake, share);
         ctx.respond = false;
         const link = { stopping: this.#stopping.signal, host: callerOf(ctx.req.headers).name };
         await answerOverHttp(tools, { request: ctx.req, response: ctx.res, body, ...link });
       } finally {
-        share.shrinkTo(0);
+        share.release();
       }
     });
     // MCP clients probe for an event stream, and take exactly this status for "there is none".

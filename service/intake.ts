@@ -1,36 +1,57 @@
+import { getHeapStatistics } from 'node:v8';
 import { BridgeError } from '../src/base/errors.js';
-import { LIMITS, MIB } from '../src/base/limits.js';
+import { LIMITS } from '../src/base/limits.js';
 import { SECOND } from '../src/base/time.js';
 
 const PATIENCE_MS = 30 * SECOND;
+/** Large requests leave the rest of a pool to the small ones, which so never wait behind them. */
+const LARGE_SHARE = 0.75;
 
-/** One request's part of the bytes in hand. */
+/** One request's part of a pool. */
 export interface Share {
   /** Waits for room, and in the end fails with a refusal that cost nothing. */
   growTo(bytes: number): Promise<void>;
-  shrinkTo(bytes: number): void;
+  release(): void;
 }
 
-/** Bounds the request bodies that are in memory at once. A small request never waits behind large ones. */
+/** Bounds the memory that requests take at once. */
 export class Intake {
-  readonly #inHand = { all: 0, large: 0 };
+  /** Bodies that are being read. They are buffers, outside the heap. */
+  readonly bodies = new MemoryPool(LIMITS.bodyBytesAtOnce, LIMITS.smallRequestBytes);
+  /** Requests from their parsing to the end of their turns. The other half of the heap is for answers and garbage. */
+  readonly heap = new MemoryPool(getHeapStatistics().heap_size_limit / 2, 4 * LIMITS.smallRequestBytes);
+}
+
+class MemoryPool {
+  #used = 0;
+  #usedByLarge = 0;
   /** Each tries to take its room, oldest first. */
   readonly #waiting = new Set<() => void>();
 
+  constructor(
+    private readonly capacity: number,
+    private readonly smallBytes: number,
+  ) {}
+
   share(): Share {
     let held = 0;
+    const asLarge = (bytes: number): number => (bytes > this.smallBytes ? bytes : 0);
     const resize = (bytes: number): boolean => {
-      const asLarge = (size: number): number => (size > LIMITS.smallRequestBytes ? size : 0);
-      const [all, large] = [this.#inHand.all + bytes - held, this.#inHand.large + asLarge(bytes) - asLarge(held)];
-      if (bytes > held && (all > LIMITS.bytesInHand || large > LIMITS.largeBytesInHand)) return false;
-      Object.assign(this.#inHand, { all, large });
-      held = bytes;
+      const [used, usedByLarge] = [this.#used + bytes - held, this.#usedByLarge + asLarge(bytes) - asLarge(held)];
+      if (used > this.capacity || usedByLarge > this.capacity * LARGE_SHARE) return false;
+      [this.#used, this.#usedByLarge, held] = [used, usedByLarge, bytes];
       return true;
     };
     return {
-      growTo: async (bytes) => (resize(bytes) ? undefined : this.#awaitRoom(() => resize(bytes))),
-      shrinkTo: (bytes) => {
-        resize(Math.min(bytes, held));
+      growTo: async (bytes) => {
+        if (bytes > this.capacity * LARGE_SHARE) {
+          const nextStep = 'Send less, or give the service more with NODE_OPTIONS=--max-old-space-size.';
+          throw new BridgeError('too_large', "The request is too large for the service's memory.", nextStep);
+        }
+        if (bytes > held && !resize(bytes)) await this.#awaitRoom(() => resize(bytes));
+      },
+      release: () => {
+        resize(0);
         for (const attempt of this.#waiting) attempt();
       },
     };
@@ -46,7 +67,7 @@ export class Intake {
       };
       const timer = setTimeout(() => {
         this.#waiting.delete(attempt);
-        const reason = `The requests under way fill the ${LIMITS.bytesInHand / MIB} MiB that may be in memory at once. Nothing was sent.`;
+        const reason = "The requests under way fill the service's memory. Nothing was sent.";
         reject(new BridgeError('too_many_turns', reason, 'Wait for one to end.'));
       }, PATIENCE_MS);
       this.#waiting.add(attempt);

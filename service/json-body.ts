@@ -1,15 +1,21 @@
+import { isAscii } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
-import type { Readable } from 'node:stream';
+import { Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import zlib from 'node:zlib';
+import getRawBody from 'raw-body';
 import { BridgeError } from '../src/base/errors.js';
-import { jsonExcess, parseJson } from '../src/base/json.js';
+import { measureJson, parseJson } from '../src/base/json.js';
 import { LIMITS, MIB } from '../src/base/limits.js';
 import { SECOND, sleep, within } from '../src/base/time.js';
-import type { Share } from './intake.js';
+import type { Intake, Share } from './intake.js';
 
 /** A client that stops in mid-body must not keep its room from the others. */
 const READ_MS = 60 * SECOND;
+/** A request's text is in the heap as parsed, as the message for Hyperagent, and as that message's JSON. */
+const TEXT_COPIES = 3;
+/** What a parsed object, and what is made from it, take beside their text. */
+const BYTES_PER_VALUE = 150;
 const UNPACKERS = new Map([
   ['gzip', zlib.createUnzip],
   ['deflate', zlib.createUnzip],
@@ -23,31 +29,31 @@ function refusal(cause: string): BridgeError {
   return new BridgeError('bad_request', `The body ${cause}.`, 'Correct the request.');
 }
 
-function tooLarge(): BridgeError {
-  return new BridgeError('too_large', `The request is over ${LIMITS.requestBytes / MIB} MiB.`, 'Send less.');
-}
-
-/** It leaves `share` at the body's size. */
-export async function readJsonBody(request: IncomingMessage, share: Share): Promise<unknown> {
+/** It grows `heapShare` to what the request will cost, and the caller releases that once the request is over. */
+export async function readJsonBody(request: IncomingMessage, intake: Intake, heapShare: Share): Promise<unknown> {
   if (!/^\s*application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
     throw new BridgeError('not_json', 'The body is not declared as JSON.', 'Send Content-Type: application/json.');
   }
-  const bytes = await readBytes(request, share).catch(async (error) => {
-    // A client that is still sending would get a reset in place of the refusal.
-    await within(
-      10 * SECOND,
-      finished(request.unpipe().resume()).catch(() => {}),
-    );
-    throw error instanceof BridgeError ? error : refusal('could not be read to its end');
-  });
-  share.shrinkTo(bytes.length);
+  const bodyShare = intake.bodies.share();
+  try {
+    return await parse(await readBytes(request, bodyShare), heapShare);
+  } finally {
+    bodyShare.release();
+  }
+}
+
+async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
+  // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character.
+  const textCost = bytes.length * TEXT_COPIES * (isAscii(bytes) && !bytes.includes('\\u') ? 1 : 2);
+  await heapShare.growTo(textCost);
   if (bytes.length > LIMITS.smallRequestBytes) {
     lastLargeParse = lastLargeParse.then(() => sleep(10));
     await lastLargeParse;
   }
   const text = bytes.toString().replace(/^\uFEFF/, '');
-  const excess = jsonExcess(text);
+  const { values, excess } = measureJson(text);
   if (excess) throw refusal(excess);
+  await heapShare.growTo(textCost + values * BYTES_PER_VALUE);
   const body = parseJson(text);
   if (body === undefined) throw refusal('is not valid JSON');
   return body;
@@ -56,30 +62,39 @@ export async function readJsonBody(request: IncomingMessage, share: Share): Prom
 async function readBytes(request: IncomingMessage, share: Share): Promise<Buffer> {
   const encoding = request.headers['content-encoding']?.toLowerCase() ?? 'identity';
   const unpack = UNPACKERS.get(encoding);
-  if (!unpack && encoding !== 'identity') throw refusal('has a Content-Encoding other than gzip, deflate or br');
-  const stated = unpack ? Number.NaN : Number(request.headers['content-length']);
-  if (stated > LIMITS.requestBytes) throw tooLarge();
-
-  // A body of unknown size is taken for a small one until it shows otherwise.
-  let room = Number.isNaN(stated) ? LIMITS.smallRequestBytes / 8 : stated;
-  await share.growTo(room);
-  const source: Readable = unpack ? request.pipe(unpack()) : request;
-  if (unpack) request.once('error', (error) => source.destroy(error));
-  const timer = setTimeout(() => request.destroy(new Error('stalled')), READ_MS);
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const length = unpack ? undefined : request.headers['content-length'];
+  let timer: NodeJS.Timeout | undefined;
   try {
-    for await (const chunk of source.iterator({ destroyOnReturn: false })) {
-      size += chunk.length;
-      if (size > LIMITS.requestBytes) throw tooLarge();
-      if (size > room) {
-        room = size > LIMITS.smallRequestBytes ? LIMITS.requestBytes : LIMITS.smallRequestBytes;
-        await share.growTo(room);
-      }
-      chunks.push(chunk);
-    }
+    if (!unpack && encoding !== 'identity') throw refusal('has a Content-Encoding other than gzip, deflate or br');
+    if (Number(length) <= LIMITS.requestBytes) await share.growTo(Number(length));
+    timer = setTimeout(() => request.destroy(new Error('stalled')), READ_MS);
+    if (length) return await getRawBody(request, { length, limit: LIMITS.requestBytes });
+    const meter = meterFor(share);
+    const source = unpack ? request.pipe(unpack()) : request;
+    for (const stream of [request, source]) stream.once('error', (error) => meter.destroy(error));
+    return await getRawBody(source.pipe(meter), { limit: LIMITS.requestBytes });
+  } catch (error) {
+    // A client that is still sending would get a reset in place of the refusal.
+    await within(
+      10 * SECOND,
+      finished(request.unpipe().resume()).catch(() => {}),
+    );
+    if (error instanceof BridgeError) throw error;
+    if (Object(error).type !== 'entity.too.large') throw refusal('could not be read to its end');
+    throw new BridgeError('too_large', `The request is over ${LIMITS.requestBytes / MIB} MiB.`, 'Send less.');
   } finally {
     clearTimeout(timer);
   }
-  return Buffer.concat(chunks, size);
+}
+
+/** Takes room for a body of unknown size. It grows in few steps, or half-read bodies could fill the pool between them. */
+function meterFor(share: Share): Transform {
+  const steps = [LIMITS.smallRequestBytes / 8, LIMITS.smallRequestBytes];
+  let size = 0;
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done): void {
+      size += chunk.length;
+      share.growTo(steps.find((step) => step >= size) ?? LIMITS.requestBytes).then(() => done(null, chunk), done);
+    },
+  });
 }

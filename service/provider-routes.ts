@@ -33,34 +33,45 @@ export function addProviderRoutes(router: Router, parts: Parts): void {
   });
 
   for (const protocol of parts.protocols) {
-    const { tokenCount } = protocol;
+    const { tokenCount, routes = [] } = protocol;
+    for (const { method, path, reply } of routes) {
+      router[method](protocol.path + path, (ctx) => {
+        ctx.body = reply(ctx.params.id ?? '');
+      });
+    }
     if (tokenCount) {
       router.post(protocol.path + tokenCount.path, async (ctx) => {
-        const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
-        const exchange = await readExchange(ctx, protocol, caller, share).finally(() => share.shrinkTo(0));
+        const [caller, share] = [callerOf(ctx.req.headers), parts.intake.heap.share()];
+        const exchange = await readExchange(ctx, protocol, caller, parts.intake, share).finally(share.release);
         modelFor(exchange, caller, parts);
         ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
     router.post(protocol.path, async (ctx) => {
-      const [caller, share] = [callerOf(ctx.req.headers), parts.intake.share()];
+      const [caller, share] = [callerOf(ctx.req.headers), parts.intake.heap.share()];
       let reply: ProviderReply | undefined;
       try {
-        const exchange = await readExchange(ctx, protocol, caller, share);
+        const exchange = await readExchange(ctx, protocol, caller, parts.intake, share);
         reply = await askProvider(ctx, exchange, caller, parts);
         ctx.respond = false;
         await relay(reply.subscription, exchange, ctx.res, takesInterimStatus(caller));
       } finally {
         // A turn that goes on without its client still holds the request.
-        void Promise.resolve(reply?.released).then(() => share.shrinkTo(0));
+        void Promise.resolve(reply?.released).then(share.release);
       }
     });
   }
 }
 
 /** A function of its own, so that the parsed body is let go before the turn. */
-async function readExchange(ctx: Context, protocol: Protocol, caller: Caller, share: Share): Promise<Exchange> {
-  return protocol.read(await readJsonBody(ctx.req, share), caller);
+async function readExchange(
+  ctx: Context,
+  protocol: Protocol,
+  caller: Caller,
+  intake: Intake,
+  share: Share,
+): Promise<Exchange> {
+  return protocol.read(await readJsonBody(ctx.req, intake, share), caller);
 }
 
 async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, parts: Parts): Promise<ProviderReply> {

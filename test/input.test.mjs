@@ -1,7 +1,7 @@
 // Requests, schemas and arguments as real clients and hosts send them.
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { jsonExcess } from '../src/base/json.js';
+import { measureJson } from '../src/base/json.js';
 import { readJsonOutput } from '../src/conversation/json-output.js';
 import { remainderAfter } from '../src/conversation/remainder.js';
 import { TOOLS as tools, user } from './support/rig.mjs';
@@ -161,7 +161,7 @@ describe('for any input', () => {
     const text = fc.string({ unit: fc.constantFrom('[', '{', '"', '\\', 'a'), minLength: 200, maxLength: 900 });
     const property = fc.property(text, fc.integer({ min: 120, max: 136 }), (inside, depth) => {
       const json = `${'['.repeat(depth)}${JSON.stringify(inside)}${']'.repeat(depth)}`;
-      expect(jsonExcess(json) !== undefined).toBe(depth > 128);
+      expect(measureJson(json).excess !== undefined).toBe(depth > 128);
     });
     fc.assert(property, SEEDED);
   });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { jsonExcess } from '../src/base/json.js';
+import { measureJson } from '../src/base/json.js';
 import { DEFAULT_MODELS } from '../src/base/models.js';
 import { readIntent } from '../src/clients/intent.js';
 import { judge } from '../src/conversation/judge.js';
@@ -208,7 +208,7 @@ test('nesting is counted outside strings only', () => {
     fc.string({ unit: fc.constantFrom('[', '{', '"', '\\') }),
     (depth, text) => {
       const json = `[${JSON.stringify(text)},${'['.repeat(depth - 1)}${']'.repeat(depth)}`;
-      expect(jsonExcess(json) !== undefined).toBe(depth > 128);
+      expect(measureJson(json).excess !== undefined).toBe(depth > 128);
     },
   );
   fc.assert(property, SEEDED);

@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'bad_settings'
   | 'unknown_model'
   | 'not_found'
+  | 'previous_response_not_found'
   | 'too_large'
   | 'context_length_exceeded'
   | 'not_json'

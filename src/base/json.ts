@@ -15,19 +15,20 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** Which limit a JSON text is past, if any. It works on the text, so that a refusal comes before the cost of parsing. */
-export function jsonExcess(json: string): string | undefined {
+/** Counts a JSON text's values, and says which limit it is past, if any. That costs far less than parsing it. */
+export function measureJson(json: string): { values: number; excess?: string } {
   let [depth, values] = [0, 0];
   for (let at = 0; at < json.length; at++) {
     const char = json[at];
     if (char === '"') at = closingQuote(json, at);
     else if (char === '}' || char === ']') depth--;
     else if (char === ',' || char === '{' || char === '[') {
-      if (char !== ',' && ++depth > LIMITS.nesting) return `nests deeper than ${LIMITS.nesting} levels`;
-      if (++values > LIMITS.jsonValues) return `has more than ${LIMITS.jsonValues} values`;
+      if (char !== ',' && ++depth > LIMITS.nesting)
+        return { values, excess: `nests deeper than ${LIMITS.nesting} levels` };
+      if (++values > LIMITS.jsonValues) return { values, excess: `has more than ${LIMITS.jsonValues} values` };
     }
   }
-  return undefined;
+  return { values };
 }
 
 function closingQuote(json: string, opening: number): number {

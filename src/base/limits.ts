@@ -4,9 +4,7 @@ export const MIB = 1024 * 1024;
 export const LIMITS = {
   cookieFileBytes: MIB,
   requestBytes: 64 * MIB,
-  /** Request bodies in hand at once. Those over `smallRequestBytes` leave the rest of it to the small ones. */
-  bytesInHand: 224 * MIB,
-  largeBytesInHand: 160 * MIB,
+  bodyBytesAtOnce: 224 * MIB,
   smallRequestBytes: 2 * MIB,
   nesting: 128,
   jsonValues: 500_000,

@@ -45,11 +45,11 @@ export function safeQuote(text: string, sent = ''): string | undefined {
 
 /** Masks every stretch of at least `width` characters that also stands in `source`. */
 function withoutEcho(text: string, source: string, width: number, mask: string): string {
-  const echoed = sharedStretches(text, source, width);
+  const candidates = possibleEchoes(text, source, width);
   let result = '';
   let hiddenUntil = -1;
   for (let at = 0; at < text.length; at++) {
-    if (echoed.has(text.slice(at, at + width))) {
+    if (at + width <= text.length && candidates.includes(text.slice(at, at + width))) {
       if (at > hiddenUntil) result += mask;
       hiddenUntil = at + width;
     }
@@ -58,30 +58,15 @@ function withoutEcho(text: string, source: string, width: number, mask: string):
   return result;
 }
 
-/** One pass over the source, which may be megabytes long. */
-function sharedStretches(text: string, source: string, width: number): Set<string> {
-  const wanted = new Map<number, string[]>();
-  forEachStretch(text, width, (hash, at) =>
-    wanted.set(hash, [...(wanted.get(hash) ?? []), text.slice(at, at + width)]),
-  );
-  const shared = new Set<string>();
-  forEachStretch(source, width, (hash, at) => {
-    const found = wanted.get(hash)?.find((stretch) => source.startsWith(stretch, at));
-    if (found === undefined) return;
-    shared.add(found);
-    wanted.set(hash, wanted.get(hash)?.filter((stretch) => stretch !== found) ?? []);
-  });
-  return shared;
-}
-
-/** Gives a rolling hash of each stretch, cut to 30 bits so that V8 keeps it a small integer. */
-function forEachStretch(text: string, width: number, visit: (hash: number, at: number) => void): void {
-  const BASE = 1_000_003;
-  let [hash, weightOfOldest] = [0, 1];
-  for (let at = 0; at < text.length; at++) {
-    hash = (Math.imul(hash, BASE) + text.charCodeAt(at)) | 0;
-    if (at < width) weightOfOldest = Math.imul(weightOfOldest, BASE);
-    else hash = (hash - Math.imul(text.charCodeAt(at - width), weightOfOldest)) | 0;
-    if (at >= width - 1) visit(hash >>> 2, at - width + 1);
-  }
+/**
+ * Shrinks a source of megabytes to the parts that `text` may echo. An echo covers a whole half-width block of the
+ * source, so only those blocks are looked up.
+ */
+function possibleEchoes(text: string, source: string, width: number): string {
+  const half = Math.floor(width / 2);
+  const pieces = new Set(Array.from({ length: text.length }, (_, at) => text.slice(at, at + half)));
+  const parts = new Set<string>();
+  for (let at = 0; at < source.length; at += half)
+    if (pieces.has(source.slice(at, at + half))) parts.add(source.slice(Math.max(0, at - width), at + 2 * width));
+  return [...parts].join('\0');
 }

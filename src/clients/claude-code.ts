@@ -32,7 +32,7 @@ export const claudeCode: Habits = {
     /^(?:CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE|The user stepped away|<system-reminder>\s*This is a side question)/,
   interruption: /^\[Request interrupted by user[^\]]{0,40}\]\s*$/,
   continuePrompt: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,
-  carriedSummary: /^This session is being continued from a previous/,
+  relayedMessage: /^This session is being continued from a previous/,
   refusedResult:
     /^(?:The user doesn't want to|Permission (?:to use|for this).{0,200} denied|Permission denied by user|Claude requested permissions)/,
   addedToResults: /^Base directory for this skill/,

@@ -28,7 +28,7 @@ export const codex: Habits = {
   },
   asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
   interruption: /^<turn_aborted>/,
-  carriedSummary: /^Another language model started to solve this problem/,
+  relayedMessage: /^Another language model started to solve this problem|^Message Type: [A-Z_]+$/m,
   refusedResult: /^(?:exec command|patch) rejected/,
   failedResult: /^apply_patch verification failed|^(?:.*\n){0,2}(?:Process exited with code|Exit code:) -?[1-9]/,
   // The same header marks a safety review, which only a model may answer.

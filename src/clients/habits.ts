@@ -36,8 +36,8 @@ export interface Habits {
   interruption?: RegExp;
   /** What it says after a dropped connection, in place of sending the request again. */
   continuePrompt?: RegExp;
-  /** A message that brings the summary of a compaction. Work goes on after it, but it asks for none. */
-  carriedSummary?: RegExp;
+  /** A user message that a model wrote, such as a compaction's summary. It is never read as the user's request. */
+  relayedMessage?: RegExp;
   /** The result of a call that the user did not allow to run. */
   refusedResult?: RegExp;
   /** The result of a call that failed, where the protocol has no flag for that. */

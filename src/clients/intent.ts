@@ -35,7 +35,7 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
     intent.hasContent ||= hasContent;
     const isAttachmentAlone = hasContent && messages[at - 1]?.role === 'assistant';
     if (matches(habits, 'addedToResults', words) || (!words && !isAttachmentAlone)) continue;
-    if (!matches(habits, 'carriedSummary', words)) intent.words = words;
+    if (!matches(habits, 'relayedMessage', words)) intent.words = words;
     break;
   }
   intent.toolResults.reverse();

@@ -30,7 +30,7 @@ export function interpret(given: Conversation, caller: Caller): Meaning {
   const messages = withRepliesRejoined(normalized.messages, habits);
   const isLast = (name: 'transientMessage' | 'continuePrompt'): boolean =>
     messages.length > 1 && isOnly(messages.at(-1), name, habits);
-  const transient = isLast('transientMessage') ? messages.splice(-1) : undefined;
+  const transient = isLast('transientMessage') ? [...messages.splice(-1), ...(given.transient ?? [])] : given.transient;
   const conversation = { ...normalized, messages, transient };
 
   // After a dropped connection a client may send the start of the answer, with or without a prompt to go on.

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, jsonExcess, parseJson } from '../base/json.js';
+import { isObject, type JsonObject, measureJson, parseJson } from '../base/json.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';
 import type { WrittenCall } from './read-reply.js';
@@ -15,7 +15,7 @@ export interface CallProblem {
 
 /** Gives the call under its real name, or what is wrong with it. */
 export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | CallProblem {
-  const excess = jsonExcess(json);
+  const excess = measureJson(json).excess;
   if (excess) return { problem: `A call's JSON ${excess}.` };
   const written = parseJson(json);
   if (!isObject(written)) return { problem: "A call's JSON is not one valid, complete object." };

@@ -25,6 +25,7 @@ export interface Reply {
   role: 'assistant';
   text: string;
   calls: ToolCall[];
+  speaker?: string;
 }
 
 export interface ToolResult {
@@ -39,6 +40,8 @@ export interface ToolResult {
 export interface Speech {
   role: 'system' | 'user';
   parts: Part[];
+  /** Who is speaking, where several people or agents share a role. */
+  speaker?: string;
   /** Text that the client adds for now, and will leave out of later requests. */
   reminders?: string[];
 }

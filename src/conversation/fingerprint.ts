@@ -108,7 +108,7 @@ function meaningOf(message: Message, byId: boolean): string {
   let meaning =
     message.role === 'result'
       ? field(`${message.isError ? 'error' : 'result'} ${message.position} ${JSON.stringify(message.name)}`, text)
-      : field(message.role, text.trim());
+      : field(message.role, text.trim()) + (message.speaker ? field('speaker', message.speaker) : '');
   for (const part of message.parts) if (typeof part !== 'string') meaning += field('image', identityOf(part));
   return meaning;
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, jsonExcess, parseJson } from '../base/json.js';
+import { type JsonObject, measureJson, parseJson } from '../base/json.js';
 import { splitFences } from './fences.js';
 import { SchemaChecker } from './schema/checker.js';
 
@@ -14,7 +14,7 @@ export function formatRule(schema: JsonObject, hasTools: boolean): string {
 export function readJsonOutput(reply: string, schema: JsonObject): { json: string } | { problem: string } {
   const checker = new SchemaChecker();
   const readings = candidatesIn(reply).flatMap((json) => {
-    const written = jsonExcess(json) ? undefined : parseJson(json);
+    const written = measureJson(json).excess ? undefined : parseJson(json);
     if (written === undefined) return [];
     const { value, faults } = checker.check(written, schema);
     return { faults, value, json: value === written ? json : JSON.stringify(value) };
@@ -34,7 +34,7 @@ export function readJsonOutput(reply: string, schema: JsonObject): { json: strin
 /** The whole reply, or else what its fences hold, or else each outermost pair of brackets. */
 function candidatesIn(reply: string): string[] {
   const whole = reply.trim();
-  if (jsonExcess(whole) || parseJson(whole) !== undefined) return [whole];
+  if (measureJson(whole).excess || parseJson(whole) !== undefined) return [whole];
   const { blocks } = splitFences(whole);
   return blocks.length ? blocks.slice(0, MOST_CANDIDATES).map((block) => block.trim()) : bracketedIn(whole);
 }

@@ -11,15 +11,24 @@ type Missing = ReadonlySet<string>;
 export function renderMessage(conversation: Conversation, update: ThreadUpdate, tag: string, missing: Missing): string {
   const { tools, format, prefill, transient = [] } = conversation;
   const system = update.repeatsSystem ? leadingSystem(conversation.messages) : [];
-  const messages = [...system, ...update.messages, ...transient];
+  const messages = [...system, ...update.messages];
   const notes = [historyNote(update), toolsNote(tools, update, tag)].filter(Boolean);
   const rules = [
+    transient.length &&
+      ['What follows holds for this reply only.', ...renderBlocks(transient, tag, missing)].join('\n'),
     callRule(conversation),
     format && formatRule(format.schema, tools.length > 0),
     prefill && prefillRule(prefill, tag),
   ].filter(Boolean);
   const [first] = messages;
-  if (!tools.length && !notes.length && !rules.length && messages.length === 1 && first?.role === 'user') {
+  if (
+    !tools.length &&
+    !notes.length &&
+    !rules.length &&
+    messages.length === 1 &&
+    first?.role === 'user' &&
+    !first.speaker
+  ) {
     const plain = renderParts(partsOf(first), missing);
     if (plain.trim()) return plain;
   }
@@ -116,12 +125,13 @@ function renderBlocks(messages: Message[], tag: string, missing: Missing): strin
   return messages.map((message) => {
     const place = resultsInRow;
     resultsInRow = message.role === 'result' ? place + 1 : 0;
+    const speaker = 'speaker' in message && message.speaker ? ` name=${JSON.stringify(message.speaker)}` : '';
     if (message.role === 'assistant') {
       const calls = message.calls.map((call) => block('local-call', renderCall(call)));
-      return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'));
+      return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'), speaker);
     }
     const body = renderParts(partsOf(message), missing);
-    if (message.role !== 'result') return block(message.role, body);
+    if (message.role !== 'result') return block(message.role, body, speaker);
     const outOfOrder = message.position === place ? '' : ` call="${message.position + 1}"`;
     return block(
       'local-result',

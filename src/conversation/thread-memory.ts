@@ -102,7 +102,7 @@ function beforeLastReply(memory: ThreadMemory, sought: Sought, lastReply?: strin
 function piecesOf(message: Message, fingerprints: Fingerprints): string[] {
   const pieces =
     message.role === 'user' || message.role === 'system'
-      ? message.parts.map((part): Message => ({ role: message.role, parts: [part] }))
+      ? message.parts.map((part): Message => ({ ...message, parts: [part] }))
       : [message];
   return pieces.map((piece) => (piece.role === 'system' ? 's' : 'm') + shortDigest(fingerprints.meaningOf(piece)));
 }

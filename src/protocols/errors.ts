@@ -8,6 +8,7 @@ export const FAILED_DEPENDENCY = 424;
 const STATUS: Partial<Record<ErrorCode, number>> = {
   bad_request: 400,
   context_length_exceeded: 400,
+  previous_response_not_found: 400,
   unknown_caller: 401,
   cookies_missing: 401,
   cookies_unreadable: 401,
@@ -64,12 +65,12 @@ const OPENAI_TYPE: Record<number, string> = {
 export function openAiError(
   error: BridgeError,
   caller: Caller,
-): { message: string; type: string; param: null; code: string } {
+): { message: string; type: string; param: string | null; code: string } {
   const status = statusOf(error);
   return {
     message: messageFor(error, caller),
     type: OPENAI_TYPE[status] ?? (invitesRetry(status) ? 'api_error' : 'invalid_request_error'),
-    param: null,
+    param: error.code === 'previous_response_not_found' ? 'previous_response_id' : null,
     code: error.code === 'unknown_model' ? 'model_not_found' : error.code,
   };
 }

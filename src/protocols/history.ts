@@ -1,4 +1,4 @@
-import { jsonExcess } from '../base/json.js';
+import { measureJson } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import { filesOf, type Message, type Part, type ToolCall, type ToolResult } from '../conversation/conversation.js';
 import { badRequest } from './wire.js';
@@ -20,23 +20,23 @@ export class History {
   #unanswered: OpenCall[] = [];
   #results: ToolResult[] = [];
 
-  say(role: 'system' | 'user', parts: Part[]): void {
+  say(role: 'system' | 'user', parts: Part[], speaker?: string | null): void {
     this.#endResults();
-    this.#messages.push({ role, parts });
+    this.#messages.push(speaker ? { role, parts, speaker } : { role, parts });
   }
 
   /** `goesOn` is for a protocol that writes one reply as several items. */
-  reply(text: string, calls: WireCall[], goesOn = false): void {
+  reply(text: string, calls: WireCall[], goesOn = false, speaker?: string | null): void {
     this.#endResults();
     let reply = this.#messages.at(-1);
     if (!goesOn || reply?.role !== 'assistant') {
-      reply = { role: 'assistant', text: '', calls: [] };
+      reply = { role: 'assistant', text: '', calls: [], ...(speaker && { speaker }) };
       this.#messages.push(reply);
       this.#unanswered = [];
     }
     reply.text += text;
     for (const { wireId, name, arguments: json, id } of calls) {
-      const excess = json.length > LIMITS.nesting && jsonExcess(json);
+      const excess = json.length > LIMITS.nesting && measureJson(json).excess;
       if (excess) throw badRequest(`The JSON of a call's arguments ${excess}`);
       if (wireId) this.#namesById.set(wireId, name);
       this.#unanswered.push({ wireId, name, position: reply.calls.length });

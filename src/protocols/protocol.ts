@@ -11,6 +11,8 @@ export interface Protocol {
   refuse(error: BridgeError, caller: Caller): Refusal;
   /** The route below `path` that estimates a request's tokens, for nothing. */
   tokenCount?: { path: string; reply(inputTokens: number): object };
+  /** Other routes below `path`. They have no body, and cost nothing. */
+  routes?: { method: 'get' | 'post' | 'delete'; path: string; reply(id: string): object }[];
 }
 
 export interface Refusal {
@@ -55,7 +57,7 @@ export function wholeAnswerOf(events: AnswerEvent[]): WholeAnswer {
 }
 
 /** A frame whose `event` line repeats its type. */
-export function namedFrame(data: { type: string } & Record<string, unknown>): string {
+export function namedFrame(data: { type: string }): string {
   return `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
 }
 

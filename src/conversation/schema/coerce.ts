@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, jsonExcess, parseJson } from '../../base/json.js';
+import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
 import { resolveReference } from './dialects.js';
 
 /**
@@ -44,7 +44,7 @@ function refusesNull(schemas: unknown[], root: unknown): boolean {
 }
 
 function fromString(text: string, types: unknown[]): unknown {
-  if (!types.length || types.includes('string') || jsonExcess(text)) return text;
+  if (!types.length || types.includes('string') || measureJson(text).excess) return text;
   const value = parseJson(text);
   const losesDigits = /\d{16}/.test(text) && JSON.stringify(value) !== text.trim();
   if (value === undefined || losesDigits || value === Infinity || value === -Infinity) return text;

@@ -1,5 +1,5 @@
 import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, jsonExcess, parseJson } from '../../base/json.js';
+import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
 import type { CookieRow } from './rows.js';
 import { SESSION_COOKIE, SITE } from './rows.js';
 
@@ -8,7 +8,7 @@ export function findJsonExport(text: string): string | undefined {
   const start = text.search(/^[ \t]*(?:\[[ \t]*(?:[{\]]|$)|\{[ \t]*(?:"|$))/m);
   if (start === -1) return undefined;
   const rest = text.slice(start);
-  const tree = jsonExcess(rest) ? undefined : parseTree(rest);
+  const tree = measureJson(rest).excess ? undefined : parseTree(rest);
   return tree ? rest.slice(0, tree.offset + tree.length) : rest;
 }
 

@@ -1,7 +1,8 @@
 import { readFileData, readImage } from '../../conversation/attachments.js';
-import { type Conversation, type Message, type Part, textsOf } from '../../conversation/conversation.js';
+import type { Conversation, Message, Part } from '../../conversation/conversation.js';
 import { History } from '../history.js';
-import { chooseTools, parseAt, toolOf } from '../wire.js';
+import { chooseTools, freeformArguments, readTool } from '../tools.js';
+import { assistantText, parseAt } from '../wire.js';
 import { messageSchema, requestSchema, type WirePart } from './request-schema.js';
 
 export interface ChatRequest {
@@ -9,16 +10,18 @@ export interface ChatRequest {
   conversation: Conversation;
   isStreamed: boolean;
   usageChunk: boolean;
+  freeformTools: Set<string>;
 }
 
 export function readRequest(body: unknown): ChatRequest {
   const request = parseAt([], requestSchema, body);
+  const declared = (request.tools ?? []).flatMap((tool, at) => readTool(tool, ['tools', at]) ?? []);
   return {
     model: request.model,
     conversation: {
       messages: readMessages(request.messages),
       ...chooseTools(
-        (request.tools ?? []).flatMap((tool) => (tool ? toolOf(tool) : [])),
+        declared.map(({ tool }) => tool),
         request.tool_choice,
       ),
       parallelCalls: request.parallel_tool_calls ?? true,
@@ -27,6 +30,7 @@ export function readRequest(body: unknown): ChatRequest {
     },
     isStreamed: request.stream ?? false,
     usageChunk: request.stream_options?.include_usage ?? false,
+    freeformTools: new Set(declared.filter(({ isFreeform }) => isFreeform).map(({ tool }) => tool.name)),
   };
 }
 
@@ -36,14 +40,15 @@ function readMessages(wire: unknown[]): Message[] {
     const message = parseAt(['messages', at], messageSchema, given);
     const parts = typeof message.content === 'string' ? [message.content] : (message.content ?? []).flatMap(readPart);
     if (message.role === 'tool') history.result(message.tool_call_id, parts);
-    else if (message.role !== 'assistant') history.say(message.role === 'user' ? 'user' : 'system', parts);
+    else if (message.role !== 'assistant')
+      history.say(message.role === 'user' ? 'user' : 'system', parts, message.name);
     else {
-      const calls = (message.tool_calls ?? []).map(({ id, function: call }) => ({
-        wireId: id,
-        name: call.name,
-        arguments: call.arguments ?? '',
-      }));
-      history.reply(textsOf(parts).join(''), calls);
+      const calls = (message.tool_calls ?? []).map((call) =>
+        'function' in call
+          ? { wireId: call.id, name: call.function.name, arguments: call.function.arguments ?? '' }
+          : { wireId: call.id, name: call.custom.name, arguments: freeformArguments(call.custom.input) },
+      );
+      history.reply(assistantText(parts, ['messages', at]) || (message.refusal ?? ''), calls, false, message.name);
     }
   }
   return history.finish();

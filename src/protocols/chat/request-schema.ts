@@ -1,16 +1,6 @@
 import { z } from 'zod';
-import { isObject } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
-import {
-  formatSchema,
-  functionSchema,
-  jsonObject,
-  listOf,
-  messageList,
-  stopSequence,
-  toolName,
-  unsupported,
-} from '../wire.js';
+import { formatSchema, jsonObject, listOf, messageList, stopSequence, toolName, unsupported } from '../wire.js';
 
 const partSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
@@ -29,30 +19,39 @@ const content = z.union(
   'expected a string, or a list of text, image_url and file parts',
 );
 
-const callSchema = z.object({
-  id: z.string().nullish(),
-  function: z.object({
-    name: toolName,
-    arguments: z.union([z.string(), jsonObject.transform((value) => JSON.stringify(value))]).nullish(),
-  }),
-});
+const text = z.string().nullish();
+
+const callSchema = z.union(
+  [
+    z.object({
+      id: text,
+      function: z.object({
+        name: toolName,
+        arguments: z.union([z.string(), jsonObject.transform((value) => JSON.stringify(value))]).nullish(),
+      }),
+    }),
+    z.object({ id: text, custom: z.object({ name: toolName, input: z.string() }) }),
+  ],
+  'expected function with a name and arguments, or custom with a name and input',
+);
 
 export const messageSchema = z.discriminatedUnion(
   'role',
   [
-    z.object({ role: z.enum(['system', 'developer', 'user']), content }),
-    z.object({ role: z.literal('assistant'), content: content.nullish(), tool_calls: listOf(callSchema).nullish() }),
-    z.object({ role: z.literal('tool'), tool_call_id: z.string().nullish(), content: content.nullish() }),
+    z.object({ role: z.enum(['system', 'developer', 'user']), content, name: text }),
+    z.object({
+      role: z.literal('assistant'),
+      content: content.nullish(),
+      name: text,
+      refusal: text,
+      tool_calls: listOf(callSchema).nullish(),
+      function_call: unsupported('use tool_calls instead'),
+      audio: unsupported('audio is not supported; send its transcript'),
+    }),
+    z.object({ role: z.literal('tool'), tool_call_id: text, content: content.nullish() }),
   ],
   'expected system, developer, user, assistant or tool',
 );
-
-/** Nested under `function`, or flat as in the other protocols. A hosted tool has a type of its own, and is left out. */
-const toolSchema = z.preprocess((tool) => {
-  if (!isObject(tool) || tool.function) return Object(tool).function ?? tool;
-  const isHosted = typeof tool.type === 'string' && tool.type !== 'function' && tool.type !== 'custom';
-  return isHosted ? null : { ...tool, parameters: tool.parameters ?? tool.input_schema };
-}, functionSchema.nullable());
 
 /** Unknown fields pass unread. What would make the answer wrong if it were ignored is refused. */
 export const requestSchema = z.object({
@@ -60,7 +59,7 @@ export const requestSchema = z.object({
   messages: messageList,
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
-  tools: listOf(toolSchema).nullish(),
+  tools: listOf(jsonObject).nullish(),
   tool_choice: z.unknown().optional(),
   parallel_tool_calls: z.boolean().nullish(),
   stop: z.union([stopSequence, listOf(stopSequence, LIMITS.stopSequences)]).nullish(),

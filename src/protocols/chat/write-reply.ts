@@ -1,55 +1,79 @@
+import type { ChatCompletion, ChatCompletionChunk, ChatCompletionMessageToolCall } from 'openai/resources/chat';
+import type { CompletionUsage } from 'openai/resources/completions';
 import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, TokenCounts, ToolCall } from '../../conversation/conversation.js';
 import { openAiError } from '../errors.js';
 import { type StreamWriter, unixTime, type WholeAnswer } from '../protocol.js';
+import { freeformInput } from '../tools.js';
 import type { ChatRequest } from './read-request.js';
 
-function wireCall({ id, name, arguments: args }: ToolCall): object {
-  return { id: `call_${id}`, type: 'function', function: { name, arguments: args } };
+type Choice = ChatCompletionChunk.Choice;
+/** OpenAI has no field for reasoning here. This is the one that other providers and their clients use. */
+type Delta = Omit<Choice['delta'], 'tool_calls'> & {
+  reasoning_content?: string;
+  tool_calls?: (ChatCompletionMessageToolCall & { index: number })[];
+};
+
+function wireCall({ freeformTools }: ChatRequest, call: ToolCall): ChatCompletionMessageToolCall {
+  const [id, name] = [`call_${call.id}`, call.name];
+  return freeformTools.has(name)
+    ? { id, type: 'custom', custom: { name, input: freeformInput(call) } }
+    : { id, type: 'function', function: { name, arguments: call.arguments } };
 }
 
-function wireUsage({ input, output }: TokenCounts): object {
-  return { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
+function wireUsage({ input, output, cacheRead, cacheWrite }: TokenCounts): CompletionUsage {
+  const cache = { cached_tokens: cacheRead, cache_write_tokens: cacheWrite };
+  return {
+    prompt_tokens: input,
+    completion_tokens: output,
+    total_tokens: input + output,
+    ...(cacheRead !== undefined && { prompt_tokens_details: cache }),
+  };
 }
 
-function finishReason({ calls }: AnswerEnd): string {
+function finishReason({ calls }: AnswerEnd): 'tool_calls' | 'stop' {
   return calls.length ? 'tool_calls' : 'stop';
 }
 
-export function wholeCompletion({ model }: ChatRequest, id: string, answer: WholeAnswer): object {
+export function wholeCompletion(request: ChatRequest, id: string, answer: WholeAnswer): ChatCompletion {
   const { text, reasoning, calls, tokens } = answer;
-  const message = {
+  const message: ChatCompletion.Choice['message'] = {
     role: 'assistant',
     content: text || (calls.length ? null : ''),
     refusal: null,
     ...(reasoning && { reasoning_content: reasoning }),
-    ...(calls.length && { tool_calls: calls.map(wireCall) }),
+    ...(calls.length && { tool_calls: calls.map((call) => wireCall(request, call)) }),
   };
-  const choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(answer) }];
   return {
     id: `chatcmpl-${id}`,
     object: 'chat.completion',
     created: unixTime(),
-    model,
-    choices,
+    model: request.model,
+    choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(answer) }],
     usage: wireUsage(tokens),
   };
 }
 
-export function chunkWriter({ model, usageChunk }: ChatRequest, id: string, caller: Caller): StreamWriter {
-  const head = JSON.stringify({ id: `chatcmpl-${id}`, object: 'chat.completion.chunk', created: unixTime(), model });
-  const frame = (rest: object): string => `data: ${head.slice(0, -1)},${JSON.stringify(rest).slice(1)}\n\n`;
-  const chunk = (delta: object, finish: string | null = null, usage?: object): string =>
-    frame({ choices: [{ index: 0, delta, finish_reason: finish }], usage });
+export function chunkWriter(request: ChatRequest, id: string, caller: Caller): StreamWriter {
+  const head = JSON.stringify({
+    id: `chatcmpl-${id}`,
+    object: 'chat.completion.chunk',
+    created: unixTime(),
+    model: request.model,
+  } satisfies Omit<ChatCompletionChunk, 'choices'>);
+  const frame = (choices: (Omit<Choice, 'delta'> & { delta: Delta })[], usage?: CompletionUsage): string =>
+    `data: ${head.slice(0, -1)},${JSON.stringify({ choices, usage }).slice(1)}\n\n`;
+  const chunk = (delta: Delta, finish: Choice['finish_reason'] = null, usage?: CompletionUsage): string =>
+    frame([{ index: 0, delta, finish_reason: finish }], usage);
   return {
     write(event) {
       if (event.type === 'start') return chunk({ role: 'assistant', content: '' });
-      if (event.type !== 'done')
-        return chunk({ [event.type === 'text' ? 'content' : 'reasoning_content']: event.text });
-      const calls = event.calls.map((call, index) => chunk({ tool_calls: [{ index, ...wireCall(call) }] })).join('');
+      if (event.type === 'text') return chunk({ content: event.text });
+      if (event.type === 'reasoning') return chunk({ reasoning_content: event.text });
+      const calls = event.calls.map((call, index) => chunk({ tool_calls: [{ index, ...wireCall(request, call) }] }));
       const [usage, finish] = [wireUsage(event.tokens), finishReason(event)];
-      const last = usageChunk ? chunk({}, finish) + frame({ choices: [], usage }) : chunk({}, finish, usage);
-      return `${calls}${last}data: [DONE]\n\n`;
+      const last = request.usageChunk ? chunk({}, finish) + frame([], usage) : chunk({}, finish, usage);
+      return `${calls.join('')}${last}data: [DONE]\n\n`;
     },
     keepAlive: () => ': waiting\n\n',
     // OpenCode 2 sends the request again after an error frame of any type that it doesn't know.

@@ -2,10 +2,11 @@ import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
 import { claudeCode } from '../../clients/claude-code.js';
 import type { Caller } from '../../clients/habits.js';
-import { readBase64 } from '../../conversation/attachments.js';
-import { type Conversation, type Part, textsOf } from '../../conversation/conversation.js';
+import type { Conversation, Message, Part, Tool } from '../../conversation/conversation.js';
 import { History, type WireCall } from '../history.js';
-import { badRequest, chooseTools, parseAt, toolOf } from '../wire.js';
+import { chooseTools, readTool } from '../tools.js';
+import { assistantText, badRequest, notSupported, parseAt } from '../wire.js';
+import { readBlock, readContent } from './read-blocks.js';
 import { BLOCK_SCHEMAS, messageSchema, requestSchema } from './request-schema.js';
 
 export const CALL_PREFIX = 'toolu_';
@@ -23,26 +24,24 @@ export interface MessagesRequest {
 
 export function readRequest(body: unknown, caller: Caller): MessagesRequest {
   const request = parseAt([], requestSchema, body);
-  const history = new History();
-  const system = typeof request.system === 'string' ? [request.system] : (request.system ?? []).map(({ text }) => text);
-  if (system.some(Boolean)) history.say('system', system);
-  for (const [at, message] of request.messages.entries()) readMessage(message, ['messages', at], history);
-
-  // A tool with a type of its own is Anthropic's, and comes with no schema.
   const given = request.tools ?? [];
-  const tools = given.flatMap(({ type, name, description, input_schema }) =>
-    name && (!type || type === 'custom') ? toolOf({ name, description, parameters: input_schema }) : [],
-  );
+  const tools = given.flatMap((tool, at) => readTool(tool, ['tools', at])?.tool ?? []);
   // Claude Code's WebSearch would pass off the model's guesses as search results.
   if (given.length && !tools.length && caller.client === claudeCode)
     throw badRequest("The request needs a hosted tool, which can't run here");
+
+  const reader = new MessageReader(tools);
+  const system = typeof request.system === 'string' ? [request.system] : (request.system ?? []).map(({ text }) => text);
+  if (system.some(Boolean)) reader.history.say('system', system);
+  for (const [at, message] of request.messages.entries()) reader.read(message, ['messages', at]);
   return {
     model: request.model,
-    effort: nearestEffort(request.output_config?.effort),
+    effort: reader.effort ?? nearestEffort(request.output_config?.effort),
     maxTokens: request.max_tokens ?? undefined,
     conversation: {
-      messages: history.finish(),
-      ...chooseTools(tools, request.tool_choice),
+      messages: reader.history.finish(),
+      transient: reader.transient.length ? reader.transient : undefined,
+      ...chooseTools(reader.offeredTools(), request.tool_choice),
       parallelCalls: Object(request.tool_choice).disable_parallel_tool_use !== true,
       stopSequences: (request.stop_sequences ?? []).filter(Boolean),
       format: request.output_config?.format ?? request.output_format ?? undefined,
@@ -53,55 +52,65 @@ export function readRequest(body: unknown, caller: Caller): MessagesRequest {
   };
 }
 
-function readMessage(given: unknown, place: PropertyKey[], history: History): void {
-  const { role, content } = parseAt(place, messageSchema, given);
-  const parts: Part[] = typeof content === 'string' ? [content] : [];
-  const calls: WireCall[] = [];
-  for (const [at, block] of typeof content === 'string' ? [] : content.entries()) {
-    const blockPlace = [...place, 'content', at];
-    if (block.type === 'tool_use') {
-      const { id, name, input } = parseAt(blockPlace, BLOCK_SCHEMAS.tool_use, block);
-      calls.push({ wireId: id, id: OUR_CALL.exec(id ?? '')?.[1], name, arguments: JSON.stringify(input ?? {}) });
-    } else if (block.type === 'tool_result') {
-      const { tool_use_id, content: output, is_error } = parseAt(blockPlace, BLOCK_SCHEMAS.tool_result, block);
-      const outputParts =
-        typeof output === 'string'
-          ? [output]
-          : (output ?? []).flatMap((inner, n) => readBlock(inner, [...blockPlace, 'content', n]));
-      history.result(tool_use_id, outputParts, is_error ?? false);
-    } else parts.push(...readBlock(block, blockPlace));
+/** Reads the messages in order. Beside the history, they can change the tools and the effort. */
+class MessageReader {
+  readonly history = new History();
+  /** System messages that hold until the next user message. */
+  transient: Message[] = [];
+  effort: Effort | undefined;
+  readonly #added = new Map<string, Tool>();
+  readonly #removed = new Set<string>();
+
+  constructor(private readonly declared: Tool[]) {}
+
+  offeredTools(): Tool[] {
+    const tools = [...this.declared.filter(({ name }) => !this.#added.has(name)), ...this.#added.values()];
+    return tools.filter(({ name }) => !this.#removed.has(name));
   }
-  if (role === 'assistant') history.reply(textsOf(parts).join(''), calls, true);
-  else if (parts.length) history.say(role, parts);
+
+  read(given: unknown, place: PropertyKey[]): void {
+    const { role, content, clear_at, output_config } = parseAt(place, messageSchema, given);
+    this.effort = nearestEffort(output_config?.effort) ?? this.effort;
+    if (role === 'user') this.transient = [];
+    const parts: Part[] = typeof content === 'string' ? [content] : [];
+    const calls: WireCall[] = [];
+    for (const [at, block] of Array.isArray(content) ? content.entries() : []) {
+      const blockPlace = [...place, 'content', at];
+      if (block.type === 'tool_use' && role === 'assistant') calls.push(readCall(block, blockPlace));
+      else if (block.type === 'tool_result') this.#readResult(block, blockPlace);
+      else if (block.type === 'tool_addition' || block.type === 'tool_removal') this.#changeTool(block, blockPlace);
+      else if (block.type === 'compaction') parts.push(...this.#readCompaction(block, blockPlace));
+      else parts.push(...readBlock(block, blockPlace));
+    }
+    if (role === 'assistant') this.history.reply(assistantText(parts, place), calls, true);
+    else if (parts.length && clear_at === 'next_user_message') this.transient.push({ role, parts });
+    else if (parts.length) this.history.say(role, parts);
+  }
+
+  #readResult(block: JsonObject, place: PropertyKey[]): void {
+    const { tool_use_id, content, is_error, status } = parseAt(place, BLOCK_SCHEMAS.tool_result, block);
+    this.history.result(tool_use_id, readContent(content, place), is_error ?? status === 'failed');
+  }
+
+  /** A change to an MCP server's tools is passed over, since those are hosted. */
+  #changeTool(block: JsonObject, place: PropertyKey[]): void {
+    const { type, name, definition } = parseAt(place, BLOCK_SCHEMAS.toolChange, block).tool;
+    const added = definition && readTool(definition, [...place, 'tool', 'definition'])?.tool;
+    if (added) this.#added.set(added.name, added);
+    const changed = type === 'tool_reference' ? name : added?.name;
+    if (changed && block.type === 'tool_removal') this.#removed.add(changed);
+    else if (changed) this.#removed.delete(changed);
+  }
+
+  #readCompaction(block: JsonObject, place: PropertyKey[]): Part[] {
+    const { content, encrypted_content, tool_changes } = parseAt(place, BLOCK_SCHEMAS.compaction, block);
+    if (encrypted_content && !content) throw notSupported(place, 'an encrypted compaction', 'Send the whole history');
+    for (const [at, change] of (tool_changes ?? []).entries()) this.#changeTool(change, [...place, 'tool_changes', at]);
+    return content ? [`<summary>\n${content}\n</summary>\n`] : [];
+  }
 }
 
-function readBlock(block: JsonObject, place: PropertyKey[]): Part[] {
-  if (block.type === 'text') return [parseAt(place, BLOCK_SCHEMAS.text, block).text];
-  if (block.type === 'tool_reference') return [`[The tool ${JSON.stringify(block.tool_name)} is loaded.]`];
-  if (block.type === 'search_result') {
-    const { source, title, content } = parseAt(place, BLOCK_SCHEMAS.search_result, block);
-    return [asDocument(`${title} (${source})`, content.map(({ text }) => text).join('\n'))];
-  }
-  if (block.type !== 'image' && block.type !== 'document') {
-    if (typeof block.type === 'string') return [];
-    throw badRequest(`${place.join('.')} has no type`);
-  }
-  const { source, title } = parseAt(place, BLOCK_SCHEMAS.file, block);
-  if ('data' in source)
-    return [
-      source.type === 'text' ? asDocument(title, source.data) : readBase64(source.media_type, source.data, title),
-    ];
-  if (source.type !== 'content')
-    return [{ kind: block.type === 'image' ? 'image' : 'file', link: source.url ?? source.file_id ?? '' }];
-  return [
-    asDocument(
-      title,
-      typeof source.content === 'string' ? source.content : source.content.map(({ text }) => text).join('\n'),
-    ),
-  ];
-}
-
-/** A document that comes as plain text goes in the message, set off from the user's words. */
-function asDocument(title: string | null | undefined, text: string): string {
-  return `<document${title ? ` title=${JSON.stringify(title.replace(/[<>]/g, ''))}` : ''}>\n${text}\n</document>`;
+function readCall(block: JsonObject, place: PropertyKey[]): WireCall {
+  const { id, name, input } = parseAt(place, BLOCK_SCHEMAS.tool_use, block);
+  return { wireId: id, id: OUR_CALL.exec(id ?? '')?.[1], name, arguments: JSON.stringify(input ?? {}) };
 }

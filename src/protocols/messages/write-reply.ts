@@ -1,29 +1,57 @@
+import type {
+  Message,
+  RawMessageDeltaEvent,
+  RawMessageStreamEvent,
+  TextBlock,
+  ThinkingBlock,
+  ToolUseBlock,
+  Usage,
+} from '@anthropic-ai/sdk/resources/messages';
 import type { BridgeError } from '../../base/errors.js';
 import type { Caller } from '../../clients/habits.js';
-import type { AnswerEnd, AnswerEvent, TokenCounts } from '../../conversation/conversation.js';
+import type { AnswerEnd, AnswerEvent, TokenCounts, ToolCall } from '../../conversation/conversation.js';
 import { namedFrame, type StreamWriter, type WholeAnswer } from '../protocol.js';
 import { CALL_PREFIX, type MessagesRequest } from './read-request.js';
 import { errorBody } from './write-error.js';
 
 type BlockKind = 'text' | 'thinking';
 
-function blockOf(kind: BlockKind, text: string): object {
-  return kind === 'text' ? { type: kind, text } : { type: kind, thinking: text, signature: '' };
+const frame: (event: RawMessageStreamEvent) => string = namedFrame;
+
+function blockOf(kind: BlockKind, text: string): TextBlock | ThinkingBlock {
+  return kind === 'text' ? { type: kind, text, citations: null } : { type: kind, thinking: text, signature: '' };
 }
 
-function usageOf({ input, output }: TokenCounts): object {
-  return { input_tokens: input, output_tokens: output, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
+function toolUseOf({ id, name }: ToolCall, input?: object): ToolUseBlock {
+  return { type: 'tool_use', id: CALL_PREFIX + id, name, caller: { type: 'direct' }, input };
 }
 
-function stopOf({ calls, stoppedBy }: AnswerEnd): object {
+/** Anthropic's `input_tokens` leaves out what the cache read and wrote. */
+function usageOf({ input, output, cacheRead = 0, cacheWrite = 0 }: TokenCounts): Usage {
   return {
-    stop_reason: calls.length ? 'tool_use' : stoppedBy ? 'stop_sequence' : 'end_turn',
-    stop_sequence: stoppedBy ?? null,
+    input_tokens: input - cacheRead - cacheWrite,
+    cache_read_input_tokens: cacheRead,
+    cache_creation_input_tokens: cacheWrite,
+    output_tokens: output,
+    cache_creation: null,
+    inference_geo: null,
+    output_tokens_details: null,
+    server_tool_use: null,
+    service_tier: null,
+    speed: null,
   };
 }
 
-function messageOf({ model }: MessagesRequest, id: string): object {
-  const usage = usageOf({ input: 0, output: 0 });
+function stopOf({ calls, stoppedBy }: AnswerEnd): RawMessageDeltaEvent.Delta {
+  return {
+    stop_reason: calls.length ? 'tool_use' : stoppedBy ? 'stop_sequence' : 'end_turn',
+    stop_sequence: stoppedBy ?? null,
+    stop_details: null,
+    container: null,
+  };
+}
+
+function messageOf({ model }: MessagesRequest, id: string): Message {
   return {
     id: `msg_${id}`,
     type: 'message',
@@ -32,7 +60,10 @@ function messageOf({ model }: MessagesRequest, id: string): object {
     content: [],
     stop_reason: null,
     stop_sequence: null,
-    usage,
+    stop_details: null,
+    container: null,
+    diagnostics: null,
+    usage: usageOf({ input: 0, output: 0 }),
   };
 }
 
@@ -44,9 +75,7 @@ export function wholeMessage(request: MessagesRequest, id: string, answer: Whole
   // Arguments go in as they were written, since parsing would round a long number.
   const withMember = (object: object, key: string, json: string): string =>
     `${JSON.stringify(object).slice(0, -1)},"${key}":${json}}`;
-  const uses = answer.calls.map((call) =>
-    withMember({ type: 'tool_use', id: CALL_PREFIX + call.id, name: call.name }, 'input', call.arguments),
-  );
+  const uses = answer.calls.map((call) => withMember(toolUseOf(call), 'input', call.arguments));
   const message = { ...messageOf(request, id), content: undefined, ...stopOf(answer), usage: usageOf(answer.tokens) };
   return withMember(message, 'content', `[${[...prose.map((block) => JSON.stringify(block)), ...uses].join()}]`);
 }
@@ -68,21 +97,25 @@ export class MessageWriter implements StreamWriter {
     if (event.type !== 'done')
       return this.#start() + this.#delta(event.type === 'text' ? 'text' : 'thinking', event.text);
     let frames = this.#start() + this.#stopBlock();
-    for (const { id, name, arguments: json } of event.calls) {
+    for (const call of event.calls) {
       const index = this.#index++;
       frames +=
-        namedFrame({
+        frame({
           type: 'content_block_start',
           index,
-          content_block: { type: 'tool_use', id: CALL_PREFIX + id, name, input: {} },
+          content_block: toolUseOf(call, {}),
         }) +
-        namedFrame({ type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json: json } }) +
-        namedFrame({ type: 'content_block_stop', index });
+        frame({
+          type: 'content_block_delta',
+          index,
+          delta: { type: 'input_json_delta', partial_json: call.arguments },
+        }) +
+        frame({ type: 'content_block_stop', index });
     }
     return (
       frames +
-      namedFrame({ type: 'message_delta', delta: stopOf(event), usage: usageOf(event.tokens) }) +
-      namedFrame({ type: 'message_stop' })
+      frame({ type: 'message_delta', delta: stopOf(event), usage: usageOf(event.tokens) }) +
+      frame({ type: 'message_stop' })
     );
   }
 
@@ -100,7 +133,7 @@ export class MessageWriter implements StreamWriter {
   #start(): string {
     if (this.#hasStarted) return '';
     this.#hasStarted = true;
-    return namedFrame({ type: 'message_start', message: messageOf(this.request, this.id) });
+    return frame({ type: 'message_start', message: messageOf(this.request, this.id) });
   }
 
   #delta(kind: BlockKind, text: string): string {
@@ -108,17 +141,21 @@ export class MessageWriter implements StreamWriter {
       this.#open === kind
         ? ''
         : this.#stopBlock() +
-          namedFrame({ type: 'content_block_start', index: this.#index, content_block: blockOf(kind, '') });
+          frame({ type: 'content_block_start', index: this.#index, content_block: blockOf(kind, '') });
     this.#open = kind;
     return (
       opening +
-      namedFrame({ type: 'content_block_delta', index: this.#index, delta: { type: `${kind}_delta`, [kind]: text } })
+      frame({
+        type: 'content_block_delta',
+        index: this.#index,
+        delta: kind === 'text' ? { type: 'text_delta', text } : { type: 'thinking_delta', thinking: text },
+      })
     );
   }
 
   #stopBlock(): string {
     if (!this.#open) return '';
     this.#open = undefined;
-    return namedFrame({ type: 'content_block_stop', index: this.#index++ });
+    return frame({ type: 'content_block_stop', index: this.#index++ });
   }
 }

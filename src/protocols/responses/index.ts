@@ -1,4 +1,4 @@
-import type { BridgeError } from '../../base/errors.js';
+import { BridgeError } from '../../base/errors.js';
 import { codex } from '../../clients/codex.js';
 import type { Caller } from '../../clients/habits.js';
 import { invitesRetry, openAiError, statusOf } from '../errors.js';
@@ -22,11 +22,35 @@ export function responses(): Protocol {
           const writer = stream(id);
           for (const type of ['reasoning', 'text'] as const) if (answer[type]) writer.add({ type, text: answer[type] });
           writer.add(answer);
-          return JSON.stringify(writer.whole);
+          return JSON.stringify(writer.response);
         },
       };
     },
     refuse,
+    tokenCount: { path: '/input_tokens', reply: (input_tokens) => ({ object: 'response.input_tokens', input_tokens }) },
+    routes: [
+      { method: 'get', path: '/:id', reply: (id) => memory.get(id) },
+      {
+        method: 'delete',
+        path: '/:id',
+        reply(id) {
+          memory.delete(id);
+          return { id, object: 'response', deleted: true };
+        },
+      },
+      { method: 'get', path: '', reply: refusing('WebSocket is not supported.', 'POST with stream: true.') },
+      {
+        method: 'post',
+        path: '/compact',
+        reply: refusing('Compaction is not supported.', 'Ask for a summary in a message.'),
+      },
+    ],
+  };
+}
+
+function refusing(reason: string, nextStep: string): () => never {
+  return () => {
+    throw new BridgeError('bad_request', reason, nextStep);
   };
 }
 

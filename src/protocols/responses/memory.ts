@@ -1,64 +1,63 @@
-import { BridgeError } from '../../base/errors.js';
+import { LRUCache } from 'lru-cache';
+import { BridgeError, type ErrorCode } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
+import type { WireResponse } from './response.js';
 
-export interface StoredResponse {
-  previous: string | undefined;
+interface StoredResponse {
   input: JsonObject[];
-  output: JsonObject[];
+  response: WireResponse;
 }
 
-function gone(field: string, id: string): BridgeError {
+function gone(code: ErrorCode, field: string, id: string): BridgeError {
   return new BridgeError(
-    'bad_request',
+    code,
     `${field}: ${JSON.stringify(id.slice(0, 80))} is not known here. Responses are kept in memory, so an old one or one from before a restart is gone. Nothing was sent.`,
     'Send the whole history, with store: false.',
   );
 }
 
-/** The latest responses, in memory only, for requests that point to them. The least recently used go first. */
+/** The latest responses, in memory only, for requests that point to them. */
 export class ResponseMemory {
-  readonly #responses = new Map<string, StoredResponse & { chars: number }>();
-  #chars = 0;
+  readonly #responses = new LRUCache<string, StoredResponse>({
+    maxSize: LIMITS.storedResponseChars,
+    // The least size bounds their number too.
+    sizeCalculation: (stored) =>
+      Math.max(JSON.stringify(stored).length, Math.ceil(LIMITS.storedResponseChars / LIMITS.storedResponses)),
+  });
 
-  keep(id: string, response: StoredResponse): void {
-    this.#forget(id);
-    const chars = JSON.stringify(response).length;
-    if (chars > LIMITS.storedResponseChars) return;
-    this.#responses.set(id, { ...response, chars });
-    this.#chars += chars;
-    for (const oldest of this.#responses.keys()) {
-      if (this.#responses.size <= LIMITS.storedResponses && this.#chars <= LIMITS.storedResponseChars) break;
-      this.#forget(oldest);
-    }
+  keep(input: JsonObject[], response: WireResponse): void {
+    this.#responses.set(response.id, { input, response });
+  }
+
+  get(id: string): WireResponse {
+    const stored = this.#responses.get(id);
+    if (stored) return stored.response;
+    throw gone('not_found', 'response', id);
+  }
+
+  delete(id: string): void {
+    this.#responses.delete(this.get(id).id);
   }
 
   /** Every item up to the end of that response. */
   itemsThrough(id: string): JsonObject[] {
     const chain: StoredResponse[] = [];
-    for (let at: string | undefined = id; at !== undefined; at = chain.at(-1)?.previous) {
-      const response = this.#use(at);
+    for (let at: string | null | undefined = id; at; at = chain.at(-1)?.response.previous_response_id) {
+      const stored = this.#responses.get(at);
       // A replayed response keeps its id, so a client could close the chain into a ring.
-      if (!response || chain.push(response) > LIMITS.storedResponses) throw gone('previous_response_id', id);
+      if (!stored || chain.push(stored) > LIMITS.storedResponses)
+        throw gone('previous_response_not_found', 'previous_response_id', id);
     }
-    return chain.reverse().flatMap(({ input, output }) => [...input, ...output]);
+    return chain
+      .reverse()
+      .flatMap(({ input, response }) => [...input, ...response.output.map((item) => ({ ...item }))]);
   }
 
   /** An output item's id holds that of its response. */
   item(id: string): JsonObject {
-    const item = this.#use(`resp_${id.split('_')[1]}`)?.output.find((candidate) => candidate.id === id);
-    if (item) return item;
-    throw gone('item_reference', id);
-  }
-
-  #use(id: string): StoredResponse | undefined {
-    const response = this.#responses.get(id);
-    if (response && this.#responses.delete(id)) this.#responses.set(id, response);
-    return response;
-  }
-
-  #forget(id: string): void {
-    this.#chars -= this.#responses.get(id)?.chars ?? 0;
-    this.#responses.delete(id);
+    const item = this.#responses.get(`resp_${id.split('_')[1]}`)?.response.output.find((other) => other.id === id);
+    if (item) return { ...item };
+    throw gone('bad_request', 'item_reference', id);
   }
 }

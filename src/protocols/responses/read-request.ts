@@ -2,62 +2,70 @@ import { BridgeError } from '../../base/errors.js';
 import { isObject, type JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
 import { readFileData, readImage } from '../../conversation/attachments.js';
-import { type Conversation, type Message, type Part, textsOf } from '../../conversation/conversation.js';
+import type { Conversation, Message, Part } from '../../conversation/conversation.js';
 import { History } from '../history.js';
-import { chooseTools, parseAt } from '../wire.js';
-import type { ResponseMemory, StoredResponse } from './memory.js';
-import { ITEM_SCHEMAS, requestSchema, type WirePart } from './request-schema.js';
-import { ToolNames } from './tools.js';
+import { chooseTools, freeformArguments } from '../tools.js';
+import { assistantText, hostedRecord, notSupported, parseAt, typeName } from '../wire.js';
+import type { ResponseMemory } from './memory.js';
+import { ITEM_SCHEMAS, requestSchema, type WireCallItem, type WirePart } from './request-schema.js';
+import { type Echo, echoOf } from './response.js';
+import { type FlatTools, ToolSet } from './tools.js';
+
+const HOSTED_RECORD = /^(?:web_search|file_search|code_interpreter|tool_search|clock|mcp)_/;
 
 export interface ResponsesRequest {
   model: string;
   effort: Effort | undefined;
   conversation: Conversation;
   isStreamed: boolean;
-  names: ToolNames;
-  /** The request's own fields that a response repeats. */
-  echo: JsonObject;
-  /** Undefined if the client wants nothing stored. */
-  toStore: Omit<StoredResponse, 'output'> | undefined;
+  tools: FlatTools;
+  echo: Echo;
+  /** The request's own items, or undefined if the client wants nothing stored. */
+  toStore: JsonObject[] | undefined;
 }
+
+/** An item with the place at which an error finds it. Items from earlier responses have negative numbers. */
+type Placed = [item: JsonObject, place: PropertyKey[]];
 
 export function readRequest(body: unknown, memory: ResponseMemory): ResponsesRequest {
   const request = parseAt([], requestSchema, body);
-  const previous = request.previous_response_id || undefined;
   const given: JsonObject[] =
     typeof request.input === 'string' ? [{ role: 'user', content: request.input }] : (request.input ?? []);
   const input = withReferencesResolved(given, memory);
-  const past = previous ? memory.itemsThrough(previous) : [];
-  const items = [...past, ...input];
-  const added = items.flatMap((item, at) =>
-    item.type === 'additional_tools' ? parseAt(['input', at], ITEM_SCHEMAS.additional_tools, item).tools : [],
-  );
-  const names = new ToolNames([...(request.tools ?? []), ...added]);
+  const past = request.previous_response_id ? memory.itemsThrough(request.previous_response_id) : [];
+  const items = [...past, ...input].map((item, at): Placed => [item, ['input', at - past.length]]);
+
+  const toolSet = new ToolSet();
+  toolSet.add(request.tools ?? [], ['tools']);
+  let [effort, format] = [request.reasoning?.effort, request.text?.format];
+  for (const [item, place] of items) {
+    if (item.type === 'additional_tools' || item.type === 'tool_search_output')
+      toolSet.add(parseAt(place, ITEM_SCHEMAS.tools, item).tools, [...place, 'tools']);
+    if (item.type !== 'configuration_update') continue;
+    const { reasoning, text, tools: change } = parseAt(place, ITEM_SCHEMAS.configuration_update, item);
+    effort = reasoning?.effort ?? effort;
+    if (text && 'format' in text) format = text.format;
+    if (change?.replace) toolSet.removeAll();
+    for (const key of ['replace', 'add'] as const) toolSet.add(change?.[key] ?? [], [...place, 'tools', key]);
+    toolSet.remove(change?.remove ?? [], [...place, 'tools', 'remove']);
+  }
+  const tools = toolSet.flatten();
   const { tool_choice: wanted } = request;
-  const choice =
-    isObject(wanted) && typeof wanted.name === 'string'
-      ? { ...wanted, name: names.flatName(wanted as { name: string }) }
-      : wanted;
-  const parallelCalls = request.parallel_tool_calls ?? true;
+  const choice = isObject(wanted) && wanted.name ? { ...wanted, name: tools.flatName(wanted) } : wanted;
   return {
     model: request.model,
-    effort: nearestEffort(request.reasoning?.effort),
+    effort: nearestEffort(effort),
     conversation: {
-      messages: readItems(request.instructions, items, past.length, names),
-      ...chooseTools(names.tools, choice),
-      parallelCalls,
+      messages: readItems(request.instructions, items, tools),
+      ...chooseTools(tools.offered, choice),
+      parallelCalls: request.parallel_tool_calls ?? true,
       stopSequences: [],
-      format: request.text?.format ?? undefined,
+      format: format ?? undefined,
     },
     isStreamed: request.stream ?? false,
-    names,
-    echo: {
-      previous_response_id: previous ?? null,
-      parallel_tool_calls: parallelCalls,
-      tool_choice: wanted ?? 'auto',
-      store: request.store ?? true,
-    },
-    toStore: request.store === false ? undefined : { previous, input },
+    tools,
+    echo: echoOf(body as Partial<Echo>),
+    toStore: request.store === false ? undefined : input,
   };
 }
 
@@ -78,40 +86,62 @@ function typeOf({ type, role, id }: JsonObject): unknown {
   return type ?? (role === undefined && id !== undefined ? 'item_reference' : 'message');
 }
 
-function readItems(
-  instructions: string | null | undefined,
-  items: JsonObject[],
-  fromMemory: number,
-  names: ToolNames,
-): Message[] {
+function readItems(instructions: string | null | undefined, items: Placed[], tools: FlatTools): Message[] {
   const history = new History();
   if (instructions) history.say('system', [instructions]);
-  for (const [at, item] of items.entries()) {
-    const [type, place] = [typeOf(item), ['input', at - fromMemory]];
-    if (type === 'message') {
+  for (const [item, place] of items) readItem(item, place, tools, history);
+  return history.finish();
+}
+
+function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, history: History): void {
+  const type = typeOf(item);
+  switch (type) {
+    case 'message': {
       const { role, content } = parseAt(place, ITEM_SCHEMAS.message, item);
-      if (role === 'assistant') history.reply(textsOf(readParts(content)).join(''), [], true);
+      if (role === 'assistant') history.reply(assistantText(readParts(content), place), [], true);
       else history.say(role === 'user' ? 'user' : 'system', readParts(content));
-    } else if (type === 'function_call' || type === 'custom_tool_call') {
-      const call = parseAt<{ call_id?: string | null; name: string; arguments?: string | null; input?: string }>(
-        place,
-        ITEM_SCHEMAS[type],
-        item,
-      );
-      const json = call.input === undefined ? (call.arguments ?? '') : JSON.stringify({ input: call.input });
-      history.reply('', [{ wireId: call.call_id, name: names.flatName(call), arguments: json }], true);
-    } else if (type === 'function_call_output' || type === 'custom_tool_call_output') {
+      break;
+    }
+    case 'agent_message': {
+      const { author, content } = parseAt(place, ITEM_SCHEMAS.agent_message, item);
+      history.say('user', readParts(content), author);
+      break;
+    }
+    case 'function_call':
+    case 'custom_tool_call': {
+      const call = parseAt<WireCallItem>(place, ITEM_SCHEMAS[type], item);
+      const json = 'input' in call ? freeformArguments(call.input) : (call.arguments ?? '');
+      history.reply('', [{ wireId: call.call_id, name: tools.flatName(call), arguments: json }], true);
+      break;
+    }
+    case 'function_call_output':
+    case 'custom_tool_call_output': {
       const { call_id, output } = parseAt(place, ITEM_SCHEMAS.output, item);
       history.result(call_id, readParts(output ?? ''));
+      break;
     }
+    case 'current_time_reminder':
+      history.say('system', [`The time is now ${item.current_time}.`]);
+      break;
+    // Reasoning is only an echo, and the others have been read for their settings.
+    case 'reasoning':
+    case 'additional_tools':
+    case 'tool_search_output':
+    case 'configuration_update':
+      break;
+    case 'compaction':
+      throw notSupported(place, 'a compaction, which only OpenAI can decrypt,', 'Send the whole history');
+    default:
+      if (!HOSTED_RECORD.test(String(type))) throw notSupported(place, `an item of ${typeName(type)}`);
+      history.reply(hostedRecord(item), [], true);
   }
-  return history.finish();
 }
 
 function readParts(content: string | WirePart[]): Part[] {
   if (typeof content === 'string') return [content];
   return content.map((part) => {
     if (part.type === 'refusal') return part.refusal;
+    if (part.type === 'encrypted_content') return part.encrypted_content;
     if (part.type === 'input_image') return readImage(part.image_url ?? part.file_id ?? '');
     if (part.type !== 'input_file') return part.text;
     return part.file_data

@@ -1,77 +1,87 @@
 import { isObject, type JsonObject } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Tool } from '../../conversation/conversation.js';
-import { badRequest, parseAt, toolOf } from '../wire.js';
-import { toolSchema } from './request-schema.js';
+import { type DeclaredTool, readTool } from '../tools.js';
+import { badRequest, parseAt } from '../wire.js';
+import { namespaceSchema, referenceSchema } from './request-schema.js';
 
-const FREEFORM_PARAMETERS = { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] };
-
-/** A tool as the client knows it. */
-export interface WireTool {
-  name: string;
+interface Entry extends DeclaredTool {
   namespace: string | undefined;
-  /** It takes raw text, which the model gives as the argument `input`. */
-  isFreeform: boolean;
+  isOffered: boolean;
 }
 
-/** The client's tools under flat names. A name gets its namespace in front only where it would be taken twice. */
-export class ToolNames {
-  readonly tools: Tool[] = [];
-  readonly #byFlatName = new Map<string, WireTool>();
-  readonly #flatNames = new Map<string, string>();
+interface WireName {
+  name?: string | null;
+  namespace?: string | null;
+}
 
-  constructor(given: JsonObject[]) {
-    const found = given.flatMap((tool, at) => readTool(tool, ['tools', at]));
-    if (found.length > LIMITS.listItems) throw badRequest(`tools: there are more than ${LIMITS.listItems}`);
-    // Codex sends its tools anew when they change, and the later ones hold.
-    const unique = [...new Map(found.map((entry) => [keyOf(entry.wire), entry])).values()];
-    const uses = new Map<string, number>();
-    for (const { wire } of unique) uses.set(wire.name, (uses.get(wire.name) ?? 0) + 1);
-    for (const { wire, tool } of unique) {
-      const name = wire.namespace && uses.get(wire.name) !== 1 ? `${wire.namespace}__${wire.name}` : wire.name;
-      this.tools.push({ ...tool, name });
-      this.#byFlatName.set(name, wire);
-      this.#flatNames.set(keyOf(wire), name);
+/** The client's tools, which items of the input can add to and withdraw. */
+export class ToolSet {
+  readonly #entries = new Map<string, Entry>();
+
+  /** A tool that is declared again replaces the earlier one. */
+  add(tools: JsonObject[], place: PropertyKey[], namespace?: { name: string; description?: string | null }): void {
+    for (const [at, given] of tools.entries()) {
+      if (isObject(given.reference)) this.#offer(given.reference, [...place, at], true);
+      else if (given.type === 'namespace') {
+        const { tools: members, ...inner } = parseAt([...place, at], namespaceSchema, given);
+        this.add(members ?? [], [...place, at, 'tools'], inner);
+      } else {
+        // A namespace's description is given once, with its first tool.
+        const about = namespace?.description && at === 0 ? ` (${namespace.description})` : '';
+        const declared = readTool(given, [...place, at], namespace && `Part of ${namespace.name}${about}.`);
+        if (!declared) continue;
+        const key = keyOf({ name: declared.tool.name, namespace: namespace?.name });
+        if (
+          this.#entries.set(key, { ...declared, namespace: namespace?.name, isOffered: true }).size > LIMITS.listItems
+        )
+          throw badRequest(`tools: there are more than ${LIMITS.listItems}`);
+      }
     }
   }
 
-  flatName(tool: { name: string; namespace?: string | null }): string {
-    return this.#flatNames.get(keyOf(tool)) ?? tool.name;
+  remove(references: JsonObject[], place: PropertyKey[]): void {
+    for (const [at, reference] of references.entries()) this.#offer(reference, [...place, at], false);
   }
 
-  wireTool(flatName: string): WireTool {
-    return this.#byFlatName.get(flatName) as WireTool;
+  removeAll(): void {
+    for (const entry of this.#entries.values()) entry.isOffered = false;
+  }
+
+  #offer(given: JsonObject, place: PropertyKey[], isOffered: boolean): void {
+    const reference = parseAt(place, referenceSchema, given);
+    const entries =
+      reference.type === 'namespace'
+        ? [...this.#entries.values()].filter(({ namespace }) => namespace === reference.name)
+        : [this.#entries.get(keyOf(reference))];
+    for (const entry of entries) if (entry) entry.isOffered = isOffered;
+  }
+
+  /** The model knows no namespaces. A name gets its namespace in front only where it would be taken twice. */
+  flatten(): FlatTools {
+    const uses = new Map<string, number>();
+    for (const { tool } of this.#entries.values()) uses.set(tool.name, (uses.get(tool.name) ?? 0) + 1);
+    const nameOf = ({ tool: { name }, namespace }: Entry): string =>
+      namespace && uses.get(name) !== 1 ? `${namespace}__${name}` : name;
+    const offered = [...this.#entries.values()].filter(({ isOffered }) => isOffered);
+    const byFlatName = new Map(offered.map((entry) => [nameOf(entry), entry]));
+    return {
+      offered: offered.map((entry) => ({ ...entry.tool, name: nameOf(entry) })),
+      flatName: (wire) => {
+        const entry = this.#entries.get(keyOf(wire));
+        return entry ? nameOf(entry) : String(wire.name);
+      },
+      declared: (flatName) => byFlatName.get(flatName) as Entry,
+    };
   }
 }
 
-function keyOf({ name, namespace }: { name: string; namespace?: string | null }): string {
+export interface FlatTools {
+  offered: Tool[];
+  flatName(wire: WireName): string;
+  declared(flatName: string): Entry;
+}
+
+function keyOf({ name, namespace }: WireName): string {
   return JSON.stringify([namespace || null, name]);
-}
-
-/** A hosted tool can't run here, and is left out. */
-function readTool(
-  given: JsonObject,
-  place: PropertyKey[],
-  namespace?: { name: string; remark: string },
-): { wire: WireTool; tool: Tool }[] {
-  const { type, name, description, parameters, format, tools } = parseAt(
-    place,
-    toolSchema,
-    isObject(given.function) ? given.function : given,
-  );
-  if (!['function', 'custom', 'namespace'].includes(type)) return [];
-  if (!name) throw badRequest(`${place.join('.')} has no name`);
-  if (type === 'namespace') {
-    return (tools ?? []).flatMap((member, at) => {
-      // What the namespace says of itself is said once.
-      const remark = `Part of ${name}${description && at === 0 ? ` (${description})` : ''}.`;
-      return readTool(member, [...place, 'tools', at], { name, remark });
-    });
-  }
-  const isFreeform = type === 'custom';
-  const grammar = format?.definition && `It has to follow this ${format.syntax ?? ''} grammar:\n${format.definition}`;
-  const freeform = isFreeform && ['Give its raw text as the argument input, in a text block.', grammar];
-  const described = [description, namespace?.remark, freeform].flat().filter(Boolean).join('\n\n');
-  const tool = toolOf({ name, description: described, parameters: isFreeform ? FREEFORM_PARAMETERS : parameters });
-  return [{ wire: { name, namespace: namespace?.name, isFreeform }, tool }];
 }

@@ -1,48 +1,90 @@
+import type {
+  ResponseError,
+  ResponseOutputItem,
+  ResponseOutputText,
+  ResponseStreamEvent,
+} from 'openai/resources/responses/responses';
 import type { BridgeError } from '../../base/errors.js';
-import type { JsonObject } from '../../base/json.js';
 import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, AnswerEvent, ToolCall } from '../../conversation/conversation.js';
 import { messageFor } from '../errors.js';
 import { namedFrame, type StreamWriter, unixTime } from '../protocol.js';
+import { freeformInput } from '../tools.js';
 import type { ResponseMemory } from './memory.js';
 import type { ResponsesRequest } from './read-request.js';
+import { beginResponse, usageOf, type WireResponse } from './response.js';
 
-type Frame = { type: string } & JsonObject;
+/** The SDK's events, before they are numbered. */
+type Frame<Event = ResponseStreamEvent> = Event extends { response: unknown; type: infer Type }
+  ? { type: Type; response: WireResponse }
+  : Omit<Event, 'sequence_number'>;
 
-/** How the two kinds of item that grow word by word are written. */
-const GROWING = {
+interface Place {
+  item_id: string;
+  output_index: number;
+}
+
+/** An item that grows word by word. */
+interface Growing {
+  prefix: string;
+  /** With no text, the item as it starts. */
+  item(id: string, text?: string): ResponseOutputItem;
+  begin(place: Place): Frame;
+  delta(place: Place, delta: string): Frame;
+  end(place: Place, text: string): Frame[];
+}
+
+const outputText = (text: string): ResponseOutputText => ({ type: 'output_text', text, annotations: [], logprobs: [] });
+
+const GROWING: Record<'text' | 'reasoning', Growing> = {
   text: {
     prefix: 'msg',
-    item: (parts: object[], status: string): JsonObject => ({
+    item: (id, text) => ({
+      id,
       type: 'message',
-      status,
       role: 'assistant',
-      content: parts,
+      status: text === undefined ? 'in_progress' : 'completed',
+      content: text === undefined ? [] : [outputText(text)],
     }),
-    part: (text: string): object => ({ type: 'output_text', text, annotations: [], logprobs: [] }),
-    partEvent: 'response.content_part',
-    textEvent: 'response.output_text',
-    place: { content_index: 0 },
-    extra: { logprobs: [] },
+    begin: (place) => ({ type: 'response.content_part.added', ...place, content_index: 0, part: outputText('') }),
+    delta: (place, delta) => ({ type: 'response.output_text.delta', ...place, content_index: 0, delta, logprobs: [] }),
+    end: (place, text) => [
+      { type: 'response.output_text.done', ...place, content_index: 0, text, logprobs: [] },
+      { type: 'response.content_part.done', ...place, content_index: 0, part: outputText(text) },
+    ],
   },
   reasoning: {
     prefix: 'rs',
-    item: (parts: object[]): JsonObject => ({ type: 'reasoning', summary: parts }),
-    part: (text: string): object => ({ type: 'summary_text', text }),
-    partEvent: 'response.reasoning_summary_part',
-    textEvent: 'response.reasoning_summary_text',
-    place: { summary_index: 0 },
-    extra: {},
+    item: (id, text) => ({
+      id,
+      type: 'reasoning',
+      summary: text === undefined ? [] : [{ type: 'summary_text', text }],
+    }),
+    begin: (place) => ({
+      type: 'response.reasoning_summary_part.added',
+      ...place,
+      summary_index: 0,
+      part: { type: 'summary_text', text: '' },
+    }),
+    delta: (place, delta) => ({ type: 'response.reasoning_summary_text.delta', ...place, summary_index: 0, delta }),
+    end: (place, text) => [
+      { type: 'response.reasoning_summary_text.done', ...place, summary_index: 0, text },
+      {
+        type: 'response.reasoning_summary_part.done',
+        ...place,
+        summary_index: 0,
+        part: { type: 'summary_text', text },
+      },
+    ],
   },
 };
 
 /** Builds one response from an answer's events, and gives the frames that tell a client of each step. */
 export class ResponseWriter implements StreamWriter {
-  /** Set at the end. */
-  whole: JsonObject | undefined;
-  readonly #output: JsonObject[] = [];
-  readonly #createdAt = unixTime();
-  #growing: { kind: keyof typeof GROWING; id: string; text: string } | undefined;
+  /** It gets its output only at the end. */
+  response: WireResponse;
+  readonly #output: ResponseOutputItem[] = [];
+  #open: { kind: Growing; place: Place; text: string } | undefined;
   #sequence = 0;
 
   constructor(
@@ -50,125 +92,108 @@ export class ResponseWriter implements StreamWriter {
     private readonly id: string,
     private readonly caller: Caller,
     private readonly memory: ResponseMemory,
-  ) {}
+  ) {
+    this.response = beginResponse(id, request.echo);
+  }
 
   write(event: AnswerEvent): string {
-    return this.#encode(this.add(event));
+    return this.#start() + this.#encode(this.add(event));
   }
 
   /** A comment does not reset Codex's clock. */
   keepAlive(): string {
-    return this.#encode([{ type: 'response.in_progress', response: this.#response('in_progress') }]);
+    return this.#start() + this.#encode([{ type: 'response.in_progress', response: this.response }]);
   }
 
-  /** Codex sends the request again after any other code. */
-  fail(error: BridgeError): string {
-    const code = error.code === 'context_length_exceeded' ? error.code : 'invalid_prompt';
-    const failure = { code, message: messageFor(error, this.caller) };
-    return this.#encode([{ type: 'response.failed', response: { ...this.#response('failed'), error: failure } }]);
+  /** Codex compacts on the first of these codes, stops on the second, and sends the request again after any other. */
+  fail(failure: BridgeError): string {
+    const code = failure.code === 'context_length_exceeded' ? failure.code : 'invalid_prompt';
+    const error = { code, message: messageFor(failure, this.caller) } as ResponseError;
+    const response: WireResponse = { ...this.response, status: 'failed', output: this.#output, error };
+    return this.#start() + this.#encode([{ type: 'response.failed', response }]);
   }
 
   add(event: AnswerEvent): Frame[] {
     if (event.type === 'start') return [];
     if (event.type === 'done')
       return [...this.#endItem(), ...event.calls.flatMap((call) => this.#addCall(call)), this.#complete(event)];
-    const opening = this.#growing?.kind === event.type ? [] : [...this.#endItem(), ...this.#beginItem(event.type)];
-    if (this.#growing) this.#growing.text += event.text;
-    const { textEvent, extra } = GROWING[event.type];
-    return [...opening, { type: `${textEvent}.delta`, ...this.#place(), delta: event.text, ...extra }];
+    const kind = GROWING[event.type];
+    const frames = this.#open?.kind === kind ? [] : this.#endItem();
+    if (!this.#open) {
+      const place = this.#nextPlace(kind.prefix);
+      this.#open = { kind, place, text: '' };
+      frames.push(this.#itemAdded(kind.item(place.item_id)), kind.begin(place));
+    }
+    this.#open.text += event.text;
+    return [...frames, kind.delta(this.#open.place, event.text)];
+  }
+
+  #start(): string {
+    if (this.#sequence) return '';
+    const { response } = this;
+    return this.#encode([
+      { type: 'response.created', response },
+      { type: 'response.in_progress', response },
+    ]);
   }
 
   #encode(frames: Frame[]): string {
-    const start = this.#sequence
-      ? []
-      : ['created', 'in_progress'].map((step) => ({
-          type: `response.${step}`,
-          response: this.#response('in_progress'),
-        }));
-    return [...start, ...frames].map((frame) => namedFrame({ ...frame, sequence_number: this.#sequence++ })).join('');
+    return frames.map((frame) => namedFrame(Object.assign(frame, { sequence_number: this.#sequence++ }))).join('');
   }
 
-  #response(status: string): JsonObject {
-    const { model, echo } = this.request;
-    const head = { id: `resp_${this.id}`, object: 'response', created_at: this.#createdAt, status, model };
-    return {
-      ...head,
-      error: null,
-      incomplete_details: null,
-      output: status === 'in_progress' ? [] : this.#output,
-      usage: null,
-      tools: [],
-      ...echo,
-    };
-  }
-
-  #place(): JsonObject {
-    const growing = this.#growing;
-    return { item_id: growing?.id, output_index: this.#output.length, ...(growing && GROWING[growing.kind].place) };
-  }
-
-  #nextId(prefix: string): string {
-    return `${prefix}_${this.id}_${this.#output.length}`;
-  }
-
-  #beginItem(kind: keyof typeof GROWING): Frame[] {
-    const { prefix, item, part, partEvent } = GROWING[kind];
-    const id = this.#nextId(prefix);
-    this.#growing = { kind, id, text: '' };
-    return [
-      {
-        type: 'response.output_item.added',
-        output_index: this.#output.length,
-        item: { id, ...item([], 'in_progress') },
-      },
-      { type: `${partEvent}.added`, ...this.#place(), part: part('') },
-    ];
+  #nextPlace(prefix: string): Place {
+    return { item_id: `${prefix}_${this.id}_${this.#output.length}`, output_index: this.#output.length };
   }
 
   #endItem(): Frame[] {
-    if (!this.#growing) return [];
-    const [{ kind, id, text }, place] = [this.#growing, this.#place()];
-    const { item, part, partEvent, textEvent, extra } = GROWING[kind];
-    this.#growing = undefined;
-    return [
-      { type: `${textEvent}.done`, ...place, text, ...extra },
-      { type: `${partEvent}.done`, ...place, part: part(text) },
-      this.#itemDone({ id, ...item([part(text)], 'completed') }),
-    ];
+    if (!this.#open) return [];
+    const { kind, place, text } = this.#open;
+    this.#open = undefined;
+    return [...kind.end(place, text), this.#itemDone(kind.item(place.item_id, text))];
   }
 
-  #itemDone(item: JsonObject): Frame {
+  #itemAdded(item: ResponseOutputItem): Frame {
+    return { type: 'response.output_item.added', output_index: this.#output.length, item };
+  }
+
+  #itemDone(item: ResponseOutputItem): Frame {
     return { type: 'response.output_item.done', output_index: this.#output.push(item) - 1, item };
   }
 
   #addCall(call: ToolCall): Frame[] {
-    const { name, namespace, isFreeform } = this.request.names.wireTool(call.name);
-    const [type, field, prefix] = isFreeform
-      ? ['custom_tool_call', 'input', 'ctc']
-      : ['function_call', 'arguments', 'fc'];
-    const value: string = isFreeform ? JSON.parse(call.arguments).input : call.arguments;
-    const item = { id: this.#nextId(prefix), type, call_id: `call_${call.id}`, name, ...(namespace && { namespace }) };
-    const place = { item_id: item.id, output_index: this.#output.length };
+    const { tool, namespace, isFreeform } = this.request.tools.declared(call.name);
+    const place = this.#nextPlace(isFreeform ? 'ctc' : 'fc');
+    const common = { id: place.item_id, call_id: `call_${call.id}`, name: tool.name, namespace };
+    const [begun, done] = [
+      { ...common, status: 'in_progress' as const },
+      { ...common, status: 'completed' as const },
+    ];
+    if (isFreeform) {
+      const input = freeformInput(call);
+      return [
+        this.#itemAdded({ type: 'custom_tool_call', ...begun, input: '' }),
+        { type: 'response.custom_tool_call_input.delta', ...place, delta: input },
+        { type: 'response.custom_tool_call_input.done', ...place, input },
+        this.#itemDone({ type: 'custom_tool_call', ...done, input }),
+      ];
+    }
     return [
-      {
-        type: 'response.output_item.added',
-        output_index: place.output_index,
-        item: { ...item, [field]: '', status: 'in_progress' },
-      },
-      { type: `response.${type}_${field}.delta`, ...place, delta: value },
-      { type: `response.${type}_${field}.done`, ...place, name, [field]: value },
-      this.#itemDone({ ...item, [field]: value, status: 'completed' }),
+      this.#itemAdded({ type: 'function_call', ...begun, arguments: '' }),
+      { type: 'response.function_call_arguments.delta', ...place, delta: call.arguments },
+      { type: 'response.function_call_arguments.done', ...place, name: tool.name, arguments: call.arguments },
+      this.#itemDone({ type: 'function_call', ...done, arguments: call.arguments }),
     ];
   }
 
-  #complete({ tokens: { input, output } }: AnswerEnd): Frame {
-    const details = { input_tokens_details: { cached_tokens: 0 }, output_tokens_details: { reasoning_tokens: 0 } };
-    this.whole = {
-      ...this.#response('completed'),
-      usage: { input_tokens: input, output_tokens: output, total_tokens: input + output, ...details },
+  #complete({ tokens }: AnswerEnd): Frame {
+    const end = {
+      status: 'completed' as const,
+      completed_at: unixTime(),
+      output: this.#output,
+      usage: usageOf(tokens),
     };
-    const { toStore } = this.request;
-    if (toStore) this.memory.keep(`resp_${this.id}`, { ...toStore, output: this.#output });
-    return { type: 'response.completed', response: this.whole };
+    this.response = { ...this.response, ...end };
+    if (this.request.toStore) this.memory.keep(this.request.toStore, this.response);
+    return { type: 'response.completed', response: this.response };
   }
 }
