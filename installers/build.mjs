@@ -28,12 +28,21 @@ const fewMediaTypes = {
   },
 };
 
+/** `import text from 'file?raw'`, as in Vite. */
+const rawImports = {
+  name: 'raw-imports',
+  async resolveId(source, importer) {
+    return source.endsWith('?raw') ? `${(await this.resolve(source.slice(0, -4), importer)).id}?raw` : null;
+  },
+  load: (id) => (id.endsWith('?raw') ? { code: fs.readFileSync(id.slice(0, -4), 'utf8'), moduleType: 'text' } : null),
+};
+
 async function bundle() {
   const { build } = await import('rolldown');
   const { output } = await build({
     input: { 'installers/cli': 'installers/cli.ts', 'src/index': 'src/index.ts' },
     platform: 'node',
-    plugins: [fewMediaTypes],
+    plugins: [fewMediaTypes, rawImports],
     checks: { eval: false },
     // It loads a native binary from its own folder.
     external: ['@photostructure/sqlite'],

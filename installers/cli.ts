@@ -1,54 +1,10 @@
 #!/usr/bin/env node
-import yargs from 'yargs';
-import { hideBin } from 'yargs/helpers';
-import { PROFILE_NAME, PROFILE_RULE } from '../src/base/advice.js';
-import { RUNNING } from '../src/base/package-info.js';
-import { EXIT } from './exit.js';
-import { addClientCommands } from './flags/client-flags.js';
-import { addModelCommands } from './flags/model-flags.js';
-import { addReportCommands } from './flags/report-flags.js';
-import { addRunCommands } from './flags/run-flags.js';
-import { addServiceCommands } from './flags/service-flags.js';
-import { addSetupCommands } from './flags/setup-flags.js';
-import { remark } from './terminal.js';
+import { exitWith } from './exit.js';
 
 // As when the output goes to `head`.
 process.stdout.on('error', () => {});
 
-const cli = yargs(hideBin(process.argv))
-  .scriptName('hyperagent-svc')
-  .locale('en')
-  .usage("$0 <command>\n\nUse your Hyperagent account's models from your own tools. Start with: $0 install")
-  .parserConfiguration({ 'duplicate-arguments-array': false })
-  .option('profile', {
-    type: 'string',
-    coerce: (given: unknown): string => {
-      const name = [given].flat().at(-1);
-      if (typeof name === 'string' && PROFILE_NAME.test(name)) return name;
-      throw new Error(`--profile ${PROFILE_RULE}`);
-    },
-    requiresArg: true,
-    describe: 'One account, with its own credentials, state and port',
-  });
-
-addSetupCommands(cli);
-addClientCommands(cli);
-addModelCommands(cli);
-addServiceCommands(cli);
-addReportCommands(cli);
-addRunCommands(cli);
-
-await cli
-  .completion('completion', 'Print a completion script for bash or zsh')
-  .demandCommand(1, 'Name a command')
-  .recommendCommands()
-  .strict()
-  .version(RUNNING.version)
-  .alias('help', 'h')
-  .wrap(Math.min(110, process.stdout.columns || 110))
-  .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 installed but for OpenCode, 78 bad settings')
-  .fail((message, error) => {
-    remark(`hyperagent-svc: ${message ?? error.message}\nSee \`hyperagent-svc --help\`.`);
-    process.exit(EXIT.usage);
-  })
-  .parseAsync();
+// Claude Code runs this command after every message, so it skips the time that loading the parser takes.
+if (process.argv.slice(2).join(' ') === 'status --line')
+  await exitWith(async () => (await import('./commands/status-line.js')).showStatusLine(process.env));
+else await import('./flags/index.js');

@@ -20,7 +20,7 @@ import { isPortFree, probeHealth } from './health/probe.js';
 import { type InstallRecord, readInstallRecord } from './install-record.js';
 import { managerNamed, systemManager } from './managers/choose.js';
 import type { Manager } from './managers/manager.js';
-import { launchOf, refuseVanishingPaths } from './program.js';
+import { programOf, refuseVanishingPaths } from './program.js';
 
 export interface InstallOptions {
   /** The environment, with the flags laid over it. */
@@ -61,7 +61,7 @@ export interface Plan {
 export async function planInstall({ env, manager: wanted, dryRun }: InstallOptions, log: Log): Promise<Plan> {
   const bridge = await withOwnPort(new Bridge(loadSettings(env), log));
   const { settings } = bridge;
-  const launch = launchOf(settings);
+  const launch = programOf(settings);
   refuseVanishingPaths(launch);
 
   const earlier = readInstallRecord(settings);

@@ -2,14 +2,12 @@ import { ourCommand, shellQuoted } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { readIfExists, versionedJson, writeIfChanged } from '../src/base/files.js';
 import { providerUrl } from '../src/profile/paths.js';
-import type { Settings } from '../src/profile/settings.js';
-import { checkAccount } from '../src/status/account-checks.js';
+import { probeAccount } from '../src/status/account-checks.js';
+import { checkCredentials } from '../src/status/faults.js';
 import { isOutdated } from '../src/status/health.js';
-import { LAUNCHABLE, SET_UPS } from './clients/index.js';
 import { checkOpenCode } from './clients/opencode/check.js';
 import { restoreConfig, writeConfig } from './clients/opencode/config-file.js';
-import type { ClientSetUp } from './clients/set-up.js';
-import { isOnPath } from './clients/set-up.js';
+import { describeLaunchable } from './commands/clients.js';
 import { checkLingering } from './health/doctor.js';
 import { probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
@@ -32,20 +30,12 @@ export async function install(plan: Plan, options: InstallOptions, say: Say): Pr
   const checks = [
     ...(hasEntries ? [checkOpenCode(bridge.settings)] : []),
     ...(manager.name === 'systemd' ? [await checkLingering()] : []),
-    ...(await checkAccount(bridge)),
+    ...(await probeAccount(bridge)),
+    ...checkCredentials(bridge),
   ];
   for (const { detail, fix } of checks) if (fix) say(`\n${detail}\n${fix}`);
-  sayWhatToTry(bridge.settings, Boolean(hasEntries), say);
+  say(`\n${describeLaunchable()}`);
   return complete;
-}
-
-function sayWhatToTry(settings: Settings, openCodeIsSetUp: boolean, say: Say): void {
-  const setUps: ClientSetUp[] = Object.values(openCodeIsSetUp ? SET_UPS : LAUNCHABLE);
-  const commands = setUps.flatMap(
-    ({ program, firstCommand }) => (program && isOnPath(program, process.env) && firstCommand?.(settings)) || [],
-  );
-  if (commands.length) say(`\nTry:\n${commands.map((command) => `  ${command.replaceAll('`', '')}`).join('\n')}`);
-  else say(`\nNo OpenCode, Codex or Claude Code is set up on PATH. For an SDK, try ${ourCommand('config openai')}.`);
 }
 
 function describe(plan: Plan, opencode: boolean, say: Say): boolean {

@@ -7,7 +7,7 @@ import { configHomeOf } from '../src/profile/paths.js';
 import type { Settings } from '../src/profile/settings.js';
 
 /** How a process that gets no shell environment starts this package for a profile. It holds no secret. */
-export interface Launch {
+export interface Program {
   node: string;
   cli: string;
   mcp: string;
@@ -15,7 +15,7 @@ export interface Launch {
   environment: Record<string, string>;
 }
 
-export function launchOf({ profile, configHome, extraCaFile }: Settings): Launch {
+export function programOf({ profile, configHome, extraCaFile }: Settings): Program {
   const root = stablePath(PACKAGE_ROOT);
   return {
     node: stablePath(process.execPath),
@@ -38,7 +38,7 @@ export function stablePath(file: string): string {
   return fs.existsSync(lasting) ? lasting : file;
 }
 
-export function refuseVanishingPaths({ node, cli }: Launch): void {
+export function refuseVanishingPaths({ node, cli }: Program): void {
   const vanishing = [node, cli].find((file) => /\/(?:Cellar|fnm_multishells|_npx)\//.test(file));
   if (!vanishing) return;
   throw new BridgeError(
@@ -46,4 +46,15 @@ export function refuseVanishingPaths({ node, cli }: Launch): void {
     `${vanishing} is in a folder that will vanish, and the service would vanish with it.`,
     'Install the package with `npm install --global`, under a Node that stays, and run that copy.',
   );
+}
+
+export function isOnPath(program: string): boolean {
+  return (process.env.PATH ?? '').split(path.delimiter).some((folder) => {
+    try {
+      fs.accessSync(path.join(folder, program), fs.constants.X_OK);
+      return fs.statSync(path.join(folder, program)).isFile();
+    } catch {
+      return false;
+    }
+  });
 }

@@ -9,9 +9,9 @@ import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath }
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
 import { countOf } from '../src/status/wording.js';
-import { launchRecordFile, readLaunchRecord } from './clients/launch-record.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
+import { launchRecordFile, readLaunchRecord } from './launch/record.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 

@@ -87,6 +87,7 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, par
     client: caller.name,
     isCodingClient,
     showsReceipt: isCodingClient || exchange.keepsReasoningApart,
+    reasonsFirst: caller.client?.losesTextBeforeReasoning,
     sessionId: sessionIdOf(caller),
     idempotencyKey: ctx.get('idempotency-key') || undefined,
   });

@@ -67,6 +67,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
     setting: 'HYPERAGENT_PROVIDER_PORT (or `install --port`)',
   });
   bridge.scheduler.start(role);
+  bridge.budget.shareSettings();
   bridge.delivery.start();
   bridge.costs.sweep();
   provider.cleaner.retryDeletionsNow();

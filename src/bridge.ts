@@ -24,6 +24,7 @@ import { RequestRecords } from './provider/request-records.js';
 import { Runs } from './runs/runs.js';
 import { Scheduler } from './runs/scheduler.js';
 import { UserThreads } from './runs/user-threads.js';
+import { FaultLog } from './status/fault-log.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
 import { Books } from './turns/books.js';
@@ -46,6 +47,8 @@ export class Bridge {
   readonly store: Store;
   readonly workers: Workers;
   readonly network: Network;
+  readonly faultLog: FaultLog;
+  readonly signIn: SignInFile;
   readonly official: OfficialClient;
   readonly session: SessionClient;
   readonly upstream: Router;
@@ -75,7 +78,9 @@ export class Bridge {
     const events = new Events(store, clock);
     [this.clock, this.store, this.workers, this.network, this.events] = [clock, store, workers, network, events];
 
-    this.official = new OfficialClient(new SignInFile(settings), network, apiObserver);
+    this.faultLog = new FaultLog(store, settings, clock);
+    this.signIn = new SignInFile(settings);
+    this.official = new OfficialClient(this.signIn, network, apiObserver);
     const observer = { ...apiObserver, onState: (state: SessionState) => this.#noteSession(state) };
     this.session = new SessionClient(network, settings.baseUrl, cookieFile(settings), observer);
     this.upstream = new Router(
@@ -83,6 +88,7 @@ export class Bridge {
       new OfficialUpstream(this.official),
       settings.route,
       log,
+      (route, call, error) => this.faultLog.note(route, call, error),
     );
 
     this.books = new Books(store, workers, clock);

@@ -6,15 +6,25 @@ import { test } from './support/test.mjs';
 const MIB = 1 << 20;
 const ROUTE = '/v1/chat/completions';
 
-test('large requests at once fit in a small heap, and each is answered or refused for nothing', {
-  timeout: 200_000,
-}, async ({ rig, standIn }) => {
-  standIn.keepsHistory = false;
-  const service = await rig.serve({ NODE_OPTIONS: '--max-old-space-size=700' });
-  const body = JSON.stringify({ model: 'fable-5', messages: [user('Hi')], padding: 'x'.repeat(48 * MIB) });
-  const replies = await Promise.all(Array.from({ length: 16 }, () => rig.post(ROUTE, body)));
-  expect(replies.filter(({ status }) => status !== 200 && status !== 429)).toEqual([]);
-  expect(service.exitCode).toBe(null);
+test.for([
+  ['ASCII', 10, 'word '.repeat(700_000), 256],
+  ['other', 36, `é→${'word '.repeat(700_000)}`, 512],
+])(
+  'large requests of %s text at once fit in a small heap, and all are answered',
+  async ([, count, text, heapMiB], { rig, standIn }) => {
+    standIn.keepsHistory = false;
+    standIn.script = () => sleep(1500, 'OK');
+    await rig.serve({ NODE_OPTIONS: `--max-old-space-size=${heapMiB}` });
+    const body = JSON.stringify({ model: 'fable-5', messages: [user(text)], tools });
+    const replies = await Promise.all(Array.from({ length: count }, () => rig.post(ROUTE, body)));
+    expect(replies.map(({ status }) => status)).toEqual(Array(count).fill(200));
+  },
+);
+
+test('a request that the heap could never hold is refused at once', async ({ rig }) => {
+  await rig.serve({ NODE_OPTIONS: '--max-old-space-size=128' });
+  expect((await rig.ask(`→${'x'.repeat(30 * MIB)}`)).error).toMatchObject({ status: 413, message: /memory/ });
+  expect((await rig.ask('Hi')).text).toBe('OK');
 });
 
 describe.concurrent('past a limit', () => {

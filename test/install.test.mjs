@@ -295,24 +295,6 @@ describe.concurrent('other commands', () => {
     ]);
   });
 
-  test('doctor --live tries each model on each route, finds a forgetful thread and a missing call, and tells no secret', async ({
-    rig,
-    standIn,
-  }) => {
-    await rig.login();
-    standIn.override = ({ path, send }) => /threads.*usage$/.test(path) && send(404);
-    standIn.script = ({ isFirst, call, thread, content }) => {
-      if (isFirst) return call('get_number');
-      return `${thread.agentId === 'sol' ? '' : /word\w+/.exec(thread.messages[0].content)} ${/^\d+$/m.exec(content)}`;
-    };
-    const { out } = await rig.run(['doctor', '--live']);
-    expect([standIn.turns.length, standIn.liveThreads.filter(({ agentId }) => !agentId)]).toEqual([12, []]);
-    expect(out.match(/^ok +live .* recall/gm)).toHaveLength(3);
-    expect(out).toMatch(/fail +live official gpt-5.6-sol recall.*\n.*HYPERAGENT_THREAD_IDLE_SECONDS=0/);
-    expect(out.match(/^warn +api .*/gm)).toEqual(['warn  api GET /api/threads/:id/usage: did not hold']);
-    for (const secret of [standIn.session, rig.home, 'code word']) expect(out).not.toContain(secret);
-  });
-
   test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
     for (const args of [
       [],

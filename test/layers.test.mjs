@@ -53,3 +53,11 @@ test('the conversation does no I/O', () => {
 test('the service knows neither the installers nor Hi', () => {
   expect(importsOf('service').filter(({ target }) => /^(?:installers|src\/hi)\//.test(target))).toEqual([]);
 });
+
+test('no two files import each other', () => {
+  const imports = ['src', 'service', 'installers']
+    .flatMap(importsOf)
+    .map(({ file, target }) => [file, target.replace(/\.js$/, '.ts')]);
+  const pairs = new Set(imports.map(String));
+  expect(imports.filter((pair) => pairs.has(String(pair.toReversed())))).toEqual([]);
+});

@@ -74,7 +74,7 @@ describe.concurrent('the server', () => {
     });
     expect(await call('status')).toMatchObject({ running: false, session: 'valid', route: 'session' });
     expect((await call('doctor')).checks).toContainEqual(expect.objectContaining({ name: 'port', result: 'fail' }));
-    expect((await call('reset', { confirm: true })).failure).toContain('not offered');
+    await expect(call('reset', { confirm: true })).rejects.toMatchObject({ code: -32602, message: /not offered/ });
     expect((await call('chat', { model, prompt: ' ' })).failure).toContain('prompt');
   });
 

@@ -6,7 +6,10 @@ import { addEntries, entriesFor, removeEntries } from '../installers/clients/ope
 import { SEEDED } from './support/test.mjs';
 
 const entries = (port = 18457, profile = 'default') =>
-  entriesFor({ profile, port }, { node: '/bin/node', mcp: '/a {env:X}/index.js', environment: {} });
+  entriesFor(
+    { profile, port, configDir: '/no/such/folder', effort: 'max' },
+    { node: '/bin/node', mcp: '/a {env:X}/index.js', environment: {} },
+  );
 const parsed = (text) => parse(text.replace('\uFEFF', ''), [], { allowTrailingComma: true });
 
 const gap = fc.constantFrom('', ' ', '\n', '\n\t', '\n\n    ', ' // a, "b" }\n', ' /* c, */ ');

@@ -1,56 +1,90 @@
-import { allowedModels } from '../../src/profile/models.js';
-import { providerUrl, publicName, serviceOrigin } from '../../src/profile/paths.js';
+// What `config` prints for the clients that need no more than that.
+import { ourCommand, shellQuoted } from '../../src/base/advice.js';
+import { aliasesOf, atEachEffort } from '../../src/base/models.js';
+import { type Launcher, LOCAL_KEY, proxyExemption } from '../../src/clients/launcher.js';
+import { piProvider } from '../../src/clients/pi.js';
+import { serviceOrigin } from '../../src/profile/paths.js';
+import { launchContext } from '../launch/context.js';
 import type { ClientSetUp } from './set-up.js';
 
-// Clients that the user sets up by pasting. The key is a placeholder: the service knows its owner by the socket.
+/** The snippet is what `launch` would do, as a script. */
+export function launchedSetUp(launcher: Launcher): ClientSetUp {
+  return {
+    launcher: () => launcher,
+    snippet(settings) {
+      // The user's own variables and files may hold keys.
+      const {
+        files = {},
+        variables,
+        flags = [],
+      } = launcher.plan({ ...launchContext(settings), env: {}, readJson: () => ({}) });
+      const lines = [
+        ...Object.entries(files).map(([file, text]) => `cat > ${shellQuoted(file)} <<'END'\n${text}END`),
+        ...Object.entries({ ...proxyExemption(process.env), ...variables }).map(
+          ([name, value = '']) => `export ${name}=${shellQuoted(value)}`,
+        ),
+        [launcher.program, ...flags].map(shellQuoted).join(' '),
+      ];
+      return { where: `${ourCommand(`launch ${launcher.program}`)} does this for you.`, text: lines.join('\n') };
+    },
+  };
+}
 
-export const piSetUp: ClientSetUp = {
+export const piSnippet: ClientSetUp['snippet'] = (settings) => {
+  const context = launchContext(settings);
+  return {
+    where: `${ourCommand('launch pi')} needs no file. By hand, add this to ~/.pi/agent/models.json and run \`pi --thinking ${settings.effort}\`.`,
+    text: JSON.stringify({ providers: { [context.name]: piProvider(context) } }, null, 2),
+  };
+};
+
+export const openClawSetUp: ClientSetUp = {
   snippet(settings) {
-    const models = allowedModels(settings).map(({ alias, name, contextTokens, outputTokens }) => ({
-      id: alias,
-      name,
-      input: ['text', 'image'],
-      contextWindow: contextTokens,
-      maxTokens: outputTokens,
-    }));
-    const provider = { baseUrl: providerUrl(settings), api: 'openai-completions', apiKey: 'local', models };
+    const { name, url, models, effort } = launchContext(settings);
+    const provider = {
+      baseUrl: url,
+      apiKey: LOCAL_KEY,
+      api: 'openai-completions',
+      models: atEachEffort(models, effort).map((model) => ({
+        id: model.alias,
+        name: model.name,
+        contextWindow: model.contextTokens,
+        maxTokens: model.outputTokens,
+      })),
+    };
     return {
-      where: 'Add this to ~/.pi/agent/models.json.',
-      text: JSON.stringify({ providers: { [publicName(settings.profile)]: provider } }, null, 2),
+      where: `Merge this into ~/.openclaw/openclaw.json, and choose the model ${name}/${models[0].alias}. Each heartbeat is then a billed turn.`,
+      text: JSON.stringify({ models: { providers: { [name]: provider } } }, null, 2),
     };
   },
 };
 
 export const clineSetUp: ClientSetUp = {
-  snippet: (settings) => ({
-    where: "Enter these in Cline's settings.",
-    text: `API Provider: OpenAI Compatible
-Base URL: ${providerUrl(settings)}
-API Key: local
-Model ID: ${allowedModels(settings)[0].alias}
-Context Window Size: ${allowedModels(settings)[0].contextTokens}
-Max Output Tokens: ${allowedModels(settings)[0].outputTokens}`,
-  }),
+  snippet(settings) {
+    const { url, models } = launchContext(settings);
+    return {
+      where: "Enter these in Cline's settings.",
+      text: `API Provider: OpenAI Compatible
+Base URL: ${url}
+API Key: ${LOCAL_KEY}
+Model ID: ${models[0].alias}
+Context Window Size: ${models[0].contextTokens}
+Max Output Tokens: ${models[0].outputTokens}`,
+    };
+  },
 };
 
-export const openAiSetUp: ClientSetUp = {
-  snippet: (settings) => ({
-    where: "OpenAI's SDKs read these variables. Ask for one of the models in the comment.",
-    text: `export OPENAI_BASE_URL=${providerUrl(settings)}\nexport OPENAI_API_KEY=local\n# models: ${allowedModels(
-      settings,
-    )
-      .map(({ alias }) => alias)
-      .join(', ')}`,
-  }),
-};
+function sdkSetUp(maker: string, path: string): ClientSetUp {
+  const prefix = maker.toUpperCase();
+  return {
+    snippet: (settings) => ({
+      where: `${maker}'s SDKs read these variables. Ask for one of the models in the comment.`,
+      text: `export ${prefix}_BASE_URL=${serviceOrigin(settings)}${path}
+export ${prefix}_API_KEY=${LOCAL_KEY}
+# models: ${aliasesOf(launchContext(settings).models).join(', ')}`,
+    }),
+  };
+}
 
-export const anthropicSetUp: ClientSetUp = {
-  snippet: (settings) => ({
-    where: "Anthropic's SDKs read these variables. Ask for one of the models in the comment.",
-    text: `export ANTHROPIC_BASE_URL=${serviceOrigin(settings)}\nexport ANTHROPIC_API_KEY=local\n# models: ${allowedModels(
-      settings,
-    )
-      .map(({ alias }) => alias)
-      .join(', ')}`,
-  }),
-};
+export const openAiSetUp: ClientSetUp = sdkSetUp('OpenAI', '/v1');
+export const anthropicSetUp: ClientSetUp = sdkSetUp('Anthropic', '');

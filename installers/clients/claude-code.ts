@@ -1,33 +1,47 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { ourCommand } from '../../src/base/advice.js';
+import { ourCommand, shellQuoted } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
-import { decodeText, readIfExists, versionedJson, writeAtomically } from '../../src/base/files.js';
+import { decodeText, readIfExists, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject, parseJson } from '../../src/base/json.js';
-import { isOurModel, DEFAULT_MODELS as MODELS } from '../../src/base/models.js';
+import { editsOf, holds, layered } from '../../src/base/layers.js';
+import { isOurModel } from '../../src/base/models.js';
+import { CLAUDE_TIERS } from '../../src/clients/claude-code.js';
+import {
+  chosenModel,
+  exemptsLoopback,
+  type LaunchContext,
+  type LaunchPlan,
+  LOCAL_KEY,
+  proxyExemption,
+} from '../../src/clients/launcher.js';
 import { serviceOrigin } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
 import { fail, ok } from '../../src/status/check.js';
-import { nodeAt, removeProperty, replaceSource, sourceOf, valueAt } from './jsonc-edit.js';
-import { readLaunchRecord, writeLaunchFiles } from './launch-record.js';
-import { holds, layered } from './layers.js';
-import { flagsIn, type LaunchableClient } from './set-up.js';
+import { launchContext } from '../launch/context.js';
+import { programOf } from '../program.js';
+import type { ClientSetUp } from './set-up.js';
 
-const [FABLE, SOL] = MODELS.map(({ alias }) => alias);
 const HOUR_MS = '3600000';
+const CLOUDS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS', 'ANTHROPIC_GOOGLE_CLOUD', 'GATEWAY'];
+/** Each of these sends requests elsewhere, or a credential of the user's to us. */
+const EMPTIED = [
+  ...CLOUDS.map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
+  'ANTHROPIC_UNIX_SOCKET',
+  'ANTHROPIC_API_KEY',
+  'ANTHROPIC_CUSTOM_HEADERS',
+];
+/** What /model saves for a tier, which stands for one of our models here. */
+const TIER = /^(?:fable|opus|opusplan|sonnet|haiku|best)(?:\[1m\])?$/;
+const MANAGED_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
-/** What keeps the user's own credentials from us, their requests from anyone else, and a turn from being paid twice. */
 function requiredOf(settings: Settings): JsonObject {
-  const emptied = [
-    'ANTHROPIC_API_KEY',
-    'ANTHROPIC_CUSTOM_HEADERS',
-    ...['BEDROCK', 'VERTEX', 'FOUNDRY'].map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
-  ];
   const env = {
     ANTHROPIC_BASE_URL: serviceOrigin(settings),
-    ANTHROPIC_AUTH_TOKEN: 'local',
-    ...Object.fromEntries(emptied.map((name) => [name, ''])),
+    ANTHROPIC_AUTH_TOKEN: LOCAL_KEY,
+    ...Object.fromEntries(EMPTIED.map((name) => [name, ''])),
+    // A retry joins its turn, so these get the answer across a restart of the service, for one bill.
     CLAUDE_CODE_MAX_RETRIES: '6',
     CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: '1',
     API_TIMEOUT_MS: HOUR_MS,
@@ -36,29 +50,41 @@ function requiredOf(settings: Settings): JsonObject {
   return { env, apiKeyHelper: '' };
 }
 
-const DEFAULTS: JsonObject = {
-  env: {
-    ANTHROPIC_MODEL: FABLE,
-    // Without these, subagents ask for Anthropic's own models.
-    ANTHROPIC_DEFAULT_FABLE_MODEL: FABLE,
-    ANTHROPIC_DEFAULT_OPUS_MODEL: FABLE,
-    ANTHROPIC_DEFAULT_SONNET_MODEL: SOL,
-    ANTHROPIC_DEFAULT_HAIKU_MODEL: SOL,
-    ANTHROPIC_SMALL_FAST_MODEL: '',
-    CLAUDE_CODE_SUBAGENT_MODEL: '',
-    CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(Math.min(...MODELS.map((model) => model.contextTokens))),
-    // Loading a tool would change the list, and so cost a thread.
-    ENABLE_TOOL_SEARCH: 'false',
-    CLAUDE_CODE_ATTRIBUTION_HEADER: '0',
-    CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
-    CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES: '1',
-  },
-  // Each of these would spend turns unasked, or needs Anthropic's own servers.
-  promptSuggestionEnabled: false,
-  awaySummaryEnabled: false,
-  disableAutoMode: 'disable',
-  permissions: { deny: ['WebSearch'] },
-};
+function defaultsOf(context: LaunchContext): JsonObject {
+  const { large, small } = CLAUDE_TIERS;
+  const inUse = [chosenModel(context), ...context.models.filter(({ alias }) => alias === large || alias === small)];
+  return {
+    env: {
+      ANTHROPIC_MODEL: large,
+      // Without these, subagents ask for Anthropic's own models.
+      ANTHROPIC_DEFAULT_FABLE_MODEL: large,
+      ANTHROPIC_DEFAULT_OPUS_MODEL: large,
+      ANTHROPIC_DEFAULT_SONNET_MODEL: small,
+      ANTHROPIC_DEFAULT_HAIKU_MODEL: small,
+      ANTHROPIC_SMALL_FAST_MODEL: '',
+      CLAUDE_CODE_SUBAGENT_MODEL: '',
+      // It has one window for all models.
+      CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(Math.min(...inUse.map((model) => model.contextTokens))),
+      // Each search for a tool would be a billed turn.
+      ENABLE_TOOL_SEARCH: 'false',
+      CLAUDE_CODE_ATTRIBUTION_HEADER: '0',
+      CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
+      CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES: '1',
+    },
+    // Each of these would spend turns unasked, or needs Anthropic's own servers.
+    promptSuggestionEnabled: false,
+    awaySummaryEnabled: false,
+    disableAutoMode: 'disable',
+    permissions: { deny: ['WebSearch'] },
+  };
+}
+
+function statusLineOf(settings: Settings): JsonObject {
+  const { node, cli, environment } = programOf(settings);
+  const variables = Object.entries(environment).map(([name, value]) => `${name}=${shellQuoted(value)}`);
+  const command = [...variables, shellQuoted(node), shellQuoted(cli), 'status --line'].join(' ');
+  return { statusLine: { type: 'command', command } };
+}
 
 function settingsFile({ configDir }: Settings): string {
   return path.join(configDir, 'claude-settings.json');
@@ -70,63 +96,71 @@ function readSaved(file: string): JsonObject {
   throw new BridgeError('command_failed', `${file} is not a JSON object.`, 'Mend it or delete it.');
 }
 
-/** `/model` saves its choice in the user's own settings, where their plain `claude` would find a model it can't use. */
-function putBackModel(file: string, source: string | null | undefined): void {
-  const text = readIfExists(file)?.toString() ?? '';
-  const node = nodeAt(text, ['model']);
-  if (!node || !isOurModel(MODELS, node.value)) return;
-  const restored = source ? replaceSource(text, node, source) : removeProperty(text, ['model']);
-  writeAtomically(file, restored, fs.statSync(file).mode & 0o7777);
+/** An administrator's settings win over ours. */
+function refuseManagedSettings({ readJson }: LaunchContext): void {
+  const dropIns = path.join(MANAGED_FOLDER, 'managed-settings.d');
+  const files = fs.existsSync(dropIns) ? fs.readdirSync(dropIns).map((name) => path.join(dropIns, name)) : [];
+  for (const file of [path.join(MANAGED_FOLDER, 'managed-settings.json'), ...files].filter((name) =>
+    name.endsWith('.json'),
+  )) {
+    const { env, apiKeyHelper } = readJson(file);
+    const [name] =
+      Object.entries({ ...Object(env), apiKeyHelper }).find(([key, value]) =>
+        /^no_proxy$/i.test(key)
+          ? !exemptsLoopback(String(value))
+          : value && [...EMPTIED, 'ANTHROPIC_BASE_URL', 'ANTHROPIC_AUTH_TOKEN', 'apiKeyHelper'].includes(key),
+      ) ?? [];
+    if (!name) continue;
+    const reason = `${name} in ${file} wins over our settings, and could send your prompts or your key elsewhere.`;
+    throw new BridgeError('command_failed', reason, 'Ask your administrator, or use another client.');
+  }
 }
 
-export const claudeCodeSetUp: LaunchableClient = {
-  program: 'claude',
-  howToInstall: 'npm install --global @anthropic-ai/claude-code',
-  firstCommand: () => ourCommand('launch claude'),
+function plan(settings: Settings, context: LaunchContext): LaunchPlan {
+  refuseManagedSettings(context);
+  const { env, models, effort, readJson, lastDefaults } = context;
+  const file = settingsFile(settings);
+  const usersFile = path.resolve(env.CLAUDE_CONFIG_DIR || path.join(os.homedir(), '.claude'), 'settings.json');
+  const users = [usersFile, '.claude/settings.json', '.claude/settings.local.json'].map(readJson);
+  const hasStatusLine = users.some(({ statusLine }) => statusLine);
+  const defaults = { ...defaultsOf(context), ...(!hasStatusLine && statusLineOf(settings)) };
+  // Any of its settings can name a proxy, and their `env` wins over the environment.
+  const exemption = { env: proxyExemption(env, ...users.map((own) => own.env)) };
+  const edits = editsOf(readSaved(file), lastDefaults);
+  return {
+    files: { [file]: versionedJson(layered(defaults, edits, requiredOf(settings), exemption)) },
+    defaults,
+    variables: Object.fromEntries(EMPTIED.map((name) => [name, undefined])),
+    // A later --effort, or /effort, wins over this one.
+    flags: ['--settings', file, '--effort', effort],
+    savedChoices: [
+      { file: usersFile, path: ['model'], isOurs: (value) => isOurModel(models, value) || TIER.test(String(value)) },
+    ],
+  };
+}
 
-  snippet: (settings) => ({
-    where: `${ourCommand('launch claude')} does this for you. By hand, save this as FILE and run \`claude --settings FILE --effort ${settings.effort}\`.`,
-    text: JSON.stringify(layered(DEFAULTS, requiredOf(settings)), null, 2),
+export const claudeCodeSetUp: ClientSetUp = {
+  launcher: (settings) => ({
+    program: 'claude',
+    npmPackage: '@anthropic-ai/claude-code',
+    refusedFlags: /^--(?:settings|cloud|remote)(?:=|$)/,
+    plan: (context) => plan(settings, context),
   }),
 
-  objectTo: (args) =>
-    flagsIn(args).some((word) => /^--settings(?:=|$)/.test(word))
-      ? '--settings would replace the settings that point Claude Code at Hyperagent and keep your own sign-in from it.'
-      : undefined,
-
-  prepare(settings, env) {
-    const file = settingsFile(settings);
-    const usersFile = path.resolve(env.CLAUDE_CONFIG_DIR || path.join(os.homedir(), '.claude'), 'settings.json');
-    const usersText = readIfExists(usersFile)?.toString() ?? '';
-    const node = nodeAt(usersText, ['model']);
-    // One of ours there was left by a launch that still runs, or that was killed.
-    const earlier = readLaunchRecord(settings).claudeModel;
-    const claudeModel =
-      isOurModel(MODELS, valueAt(usersText, ['model'])) && earlier !== undefined
-        ? earlier
-        : node
-          ? sourceOf(usersText, node)
-          : null;
-    writeLaunchFiles(
-      settings,
-      { [file]: versionedJson(layered(DEFAULTS, readSaved(file), requiredOf(settings))) },
-      { claudeModel },
-    );
-    // A later --effort, or /effort, wins over this one.
+  snippet(settings) {
+    // An editor passes no --effort.
+    const env = { ...proxyExemption(process.env), CLAUDE_CODE_EFFORT_LEVEL: settings.effort };
+    const all = layered(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), { env });
     return {
-      flags: ['--settings', file, '--effort', settings.effort],
-      afterExit: () => putBackModel(usersFile, claudeModel),
+      where: `In a terminal, ${ourCommand('launch claude')} needs no file. For an editor's extension, merge this into the project's .claude/settings.local.json. It has been tried with the terminal program, and with no real extension.`,
+      text: JSON.stringify(all, null, 2),
     };
   },
 
   check(settings) {
     const file = settingsFile(settings);
     if (!fs.existsSync(file)) return [];
-    const fix = `${ourCommand('launch claude')} mends it.`;
-    return [
-      holds(readSaved(file), requiredOf(settings))
-        ? ok('claude', file)
-        : fail('claude', `${file} no longer fits the service.`, fix),
-    ];
+    if (holds(readSaved(file), requiredOf(settings))) return [ok('claude', file)];
+    return [fail('claude', `${file} no longer fits the service.`, `${ourCommand('launch claude')} mends it.`)];
   },
 };

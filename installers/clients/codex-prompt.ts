@@ -6,6 +6,7 @@ Working
 - Read the code that you are about to change, and follow its conventions and any AGENTS.md that covers it.
 - Read and search with shell commands; rg is quick. Make independent look-ups in one reply.
 - Edit files with apply_patch. Keep a change as small as the task allows, and leave unrelated faults alone but mention them.
+- Each reply of yours is billed. Give a slow command a long yield_time_ms, up to 300000, and wait for it in one call. Don't poll.
 - Run the tests or the build that cover your change, where you can.
 
 Care

@@ -1,35 +1,31 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { parseEnv } from 'node:util';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { decodeText, readIfExists, versionedJson } from '../../src/base/files.js';
-import type { JsonObject } from '../../src/base/json.js';
+import { isObject, type JsonObject } from '../../src/base/json.js';
+import { editsOf, holds, layered } from '../../src/base/layers.js';
 import { EFFORTS, isOurModel } from '../../src/base/models.js';
-import type { Environment } from '../../src/base/variables.js';
-import { allowedModels } from '../../src/profile/models.js';
-import { providerUrl, publicName } from '../../src/profile/paths.js';
-import type { Settings } from '../../src/profile/settings.js';
+import { exemptsLoopback, flagsIn, type LaunchContext, type LaunchPlan } from '../../src/clients/launcher.js';
 import { fail, ok } from '../../src/status/check.js';
+import { launchContext } from '../launch/context.js';
+import { readLaunchRecord } from '../launch/record.js';
 import { CODEX_PROMPT } from './codex-prompt.js';
-import { readLaunchRecord, writeLaunchFiles } from './launch-record.js';
-import { holds, layered } from './layers.js';
-import { flagsIn, type LaunchableClient } from './set-up.js';
+import type { ClientSetUp } from './set-up.js';
 
 const HEADER = '# hyperagent-svc, format 1. `launch codex` refreshes the provider here, and keeps the other values.\n';
 
-function filesOf(settings: Settings, env: Environment): { profile: string; catalogue: string } {
-  const stem = path.resolve(env.CODEX_HOME || path.join(os.homedir(), '.codex'), publicName(settings.profile));
-  return { profile: `${stem}.config.toml`, catalogue: `${stem}.models.json` };
-}
+/** The servers that editors run. They refuse -p. */
+const SERVERS = ['app-server', 'mcp-server'];
 
 /** A retry joins its turn, so with these Codex gets its answer across a restart of the service, and pays once. */
-function requiredOf(settings: Settings): JsonObject {
-  const name = publicName(settings.profile);
+function requiredOf({ name, url }: LaunchContext): JsonObject {
   const provider = {
     name: 'Hyperagent',
-    base_url: providerUrl(settings),
+    base_url: url,
     request_max_retries: 4,
     stream_max_retries: 5,
     stream_idle_timeout_ms: 3_600_000,
@@ -42,24 +38,22 @@ function requiredOf(settings: Settings): JsonObject {
   };
 }
 
-function profileText(settings: Settings, saved: JsonObject): string {
-  const defaults = {
-    // The user's own choices for these would show through.
-    ...{
-      model: allowedModels(settings)[0].alias,
-      review_model: allowedModels(settings)[0].alias,
-      model_reasoning_effort: settings.effort,
-    },
+function defaultsOf({ models: [{ alias }], effort }: LaunchContext): JsonObject {
+  return {
+    // The user's own choices for these three would show through.
+    model: alias,
+    review_model: alias,
+    model_reasoning_effort: effort,
+    // Plan mode would drop to medium, and another effort takes a new thread.
+    plan_mode_reasoning_effort: effort,
     // A recap and a goal spend turns unasked, and typing in mid-turn would drop the request.
     tui: { auto_recap: false },
     features: { instant_interrupt: false, goals: false },
   };
-  return `${HEADER}${stringify(layered(defaults, saved, requiredOf(settings)))}\n`;
 }
 
-function catalogueText(settings: Settings): string {
-  const { effort } = settings;
-  const models = allowedModels(settings).map(({ alias, name, contextTokens }, priority) => ({
+function catalogueText({ models: allowed, effort }: LaunchContext): string {
+  const models = allowed.map(({ alias, name, contextTokens }, priority) => ({
     slug: alias,
     display_name: name,
     description: `${name}, on your Hyperagent account`,
@@ -95,36 +89,63 @@ function readProfile(file: string): JsonObject {
   }
 }
 
-export const codexSetUp: LaunchableClient = {
-  program: 'codex',
-  howToInstall: 'npm install --global @openai/codex',
-  firstCommand: () => ourCommand('launch codex'),
+/** Codex loads its .env over the environment, and so over our NO_PROXY. */
+function refuseProxyInDotEnv(file: string, { env }: LaunchContext): void {
+  const own = parseEnv(decodeText(readIfExists(file) ?? Buffer.alloc(0))) as Record<string, string>;
+  const hasProxy = Object.entries({ ...env, ...own }).some(
+    ([name, value]) => /^(?:http|all)_proxy$/i.test(name) && value,
+  );
+  const name = ['NO_PROXY', 'no_proxy'].find((key) => key in own && !exemptsLoopback(own[key] ?? ''));
+  if (!hasProxy || !name) return;
+  const reason = `${name} in ${file} lacks 127.0.0.1, so your proxy would get Codex's prompts.`;
+  throw new BridgeError('command_failed', reason, 'Add 127.0.0.1 to it.');
+}
+
+/** The same settings as -c flags. JSON's strings, numbers and booleans are valid TOML. */
+function asOverrides(config: JsonObject, prefix = ''): string[] {
+  return Object.entries(config).flatMap(([key, value]) =>
+    isObject(value) ? asOverrides(value, `${prefix}${key}.`) : ['-c', `${prefix}${key}=${JSON.stringify(value)}`],
+  );
+}
+
+function plan(context: LaunchContext): LaunchPlan {
+  const { name, env, args, models, lastDefaults } = context;
+  const home = path.resolve(env.CODEX_HOME || path.join(os.homedir(), '.codex'));
+  refuseProxyInDotEnv(path.join(home, '.env'), context);
+  const [profile, catalogue] = [path.join(home, `${name}.config.toml`), path.join(home, `${name}.models.json`)];
+  const edits = editsOf(readProfile(profile), lastDefaults);
+  for (const key of ['model', 'review_model']) if (!isOurModel(models, edits[key])) delete edits[key];
+  const effort = edits.model_reasoning_effort ?? context.effort;
+  const defaults = { ...defaultsOf(context), plan_mode_reasoning_effort: effort };
+  const required = requiredOf(context);
+  const isServer = flagsIn(args).some((word) => SERVERS.includes(word));
+  return {
+    files: {
+      [catalogue]: catalogueText(context),
+      [profile]: `${HEADER}${stringify(layered(defaults, edits, required))}\n`,
+    },
+    defaults,
+    flags: isServer
+      ? asOverrides({ ...defaultsOf(context), ...required, model_catalog_json: catalogue })
+      : ['-p', name],
+  };
+}
+
+export const codexSetUp: ClientSetUp = {
+  launcher: () => ({
+    program: 'codex',
+    npmPackage: '@openai/codex',
+    refusedFlags: /^(?:-p\S*$|--(?:profile|oss|local-provider|remote)(?:=|$)|(?:-c|--config=)?model_providers?\s*[=.])/,
+    plan,
+  }),
 
   snippet(settings) {
-    const { profile, catalogue } = filesOf(settings, process.env);
-    const where = `${ourCommand('launch codex')} writes these two files for you. By hand, then run \`codex -p ${publicName(settings.profile)}\`.`;
+    const context = launchContext(settings);
+    const config = stringify(layered(defaultsOf(context), requiredOf(context)));
     return {
-      where,
-      text: `# ${profile}\n${profileText(settings, {}).slice(HEADER.length)}\n# ${catalogue}\n${catalogueText(settings)}`,
+      where: `In a terminal, ${ourCommand('launch codex')} needs no file. For an editor's extension, save these two files in a new folder, and start the editor with CODEX_HOME set to that folder and NO_PROXY=127.0.0.1. They have been tried with \`codex app-server\`, and with no real extension.`,
+      text: `# config.toml\n${config}\n\n# ${context.name}.models.json\n${catalogueText(context)}`,
     };
-  },
-
-  objectTo(args) {
-    const flag = flagsIn(args).find((word) =>
-      /^(?:-p\S*|--profile(?:=.*)?|--oss|(?:-c|--config=)?model_provider\s*=.*)$/s.test(word),
-    );
-    return flag && `${flag} would replace the profile that points Codex at Hyperagent.`;
-  },
-
-  prepare(settings, env) {
-    const { profile, catalogue } = filesOf(settings, env);
-    const saved = readProfile(profile);
-    if (saved.model_reasoning_effort === readLaunchRecord(settings).codexEffort) delete saved.model_reasoning_effort;
-    for (const key of ['model', 'review_model'])
-      if (!isOurModel(allowedModels(settings), saved[key])) delete saved[key];
-    const files = { [catalogue]: catalogueText(settings), [profile]: profileText(settings, saved) };
-    writeLaunchFiles(settings, files, { codexEffort: settings.effort });
-    return { flags: ['-p', publicName(settings.profile)] };
   },
 
   check(settings) {
@@ -135,7 +156,7 @@ export const codexSetUp: LaunchableClient = {
       const catalogue = file.replace(/config\.toml$/, 'models.json');
       const fault = !fs.existsSync(catalogue)
         ? `${catalogue} is gone.`
-        : !holds(readProfile(file), requiredOf(settings)) && `${file} no longer fits the service.`;
+        : !holds(readProfile(file), requiredOf(launchContext(settings))) && `${file} no longer fits the service.`;
       return fault ? fail('codex', fault, `${ourCommand('launch codex')} mends it.`) : ok('codex', file);
     });
   },

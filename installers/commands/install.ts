@@ -4,13 +4,12 @@ import { createLog } from '../../src/base/log.js';
 import { dollarAmount } from '../../src/base/variables.js';
 import type { Bridge } from '../../src/bridge.js';
 import { EXIT } from '../exit.js';
-import type { ProfileFlag } from '../flags/shared.js';
 import { install } from '../install.js';
 import { type InstallOptions, planInstall } from '../install-plan.js';
+import { environmentOf, type ProfileFlag } from '../profile-flag.js';
 import { cancelled, isInteractive, remark, say } from '../terminal.js';
 import { saveCookies } from './cookies.js';
 import { login } from './login.js';
-import { environmentOf } from './profile.js';
 
 type Flags = ProfileFlag & Omit<InstallOptions, 'env'> & { port?: number; cookies?: string; yes: boolean };
 

@@ -5,6 +5,7 @@ import readline from 'node:readline';
 import { BridgeError } from '../../src/base/errors.js';
 import { safeQuote } from '../../src/base/secrets.js';
 import { MINUTE, within } from '../../src/base/time.js';
+import type { Grant } from '../../src/hyperagent/official/authorization.js';
 import { remark } from '../terminal.js';
 
 const WAIT_MINUTES = 15;
@@ -12,7 +13,7 @@ const WAIT_MINUTES = 15;
 export interface Callback {
   url: string;
   /** The code, from the browser's visit or from a pasted address, whichever comes first. */
-  awaitCode(state: string): Promise<string>;
+  awaitCode(state: string): Promise<Grant>;
   close(): void;
 }
 
@@ -52,7 +53,7 @@ export async function openCallback(): Promise<Callback> {
     async awaitCode(state) {
       const query = await within(WAIT_MINUTES * MINUTE, awaitAnswer(state));
       const code = query?.get('code');
-      if (code) return code;
+      if (code) return { code, issuer: query?.get('iss') ?? null };
       const reason = query ? 'Hyperagent did not grant the access.' : `No answer came in ${WAIT_MINUTES} minutes.`;
       const quote = safeQuote(`${query?.get('error') ?? ''} ${query?.get('error_description') ?? ''}`);
       throw new BridgeError('not_signed_in', reason, 'Run the login again.', { quote });

@@ -2,8 +2,7 @@ import { serve, serveMcp } from '../../service/serve.js';
 import { statePath } from '../../src/profile/paths.js';
 import { loadSettings } from '../../src/profile/settings.js';
 import { controlOf } from '../control.js';
-import type { ProfileFlag } from '../flags/shared.js';
-import { environmentOf } from './profile.js';
+import { environmentOf, type ProfileFlag } from '../profile-flag.js';
 
 const MCP_PORT = 8788;
 

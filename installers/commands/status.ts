@@ -18,20 +18,19 @@ export async function showStatus(bridge: Bridge, { json }: { json: boolean }): P
 function describeStatus(status: Status): string[][] {
   const run = (words: string): string => `run ${ourCommand(words)}`;
   const down = status.pid ? `pid ${status.pid} does not answer: ${run('restart')}` : `not running: ${run('start')}`;
-  const needsCookies = status.route === 'session' && !['valid', 'unknown'].includes(status.session);
   const turns = status.turns_under_way.map(
     ({ model, kind, client, seconds }) => `${model}, a ${kind} for ${client}, ${Math.round(seconds ?? 0)} s so far`,
   );
   return [
     ['service', status.running ? `running, pid ${status.pid}` : down],
     ['version', status.version + (status.needs_restart ? `, but the package on disk is newer: ${run('restart')}` : '')],
-    ...(status.settings_fault ? [['settings', status.settings_fault]] : []),
+    ...status.faults.map(({ result, detail, fix }) => [result === 'fail' ? 'fault' : 'warning', `${detail} ${fix}`]),
     ...(status.store_fault ? [['store', status.store_fault]] : []),
     ['profile', status.profile],
     ['manager', status.manager ?? 'none (not installed)'],
     ['address', providerUrl(status)],
     ['cookies', status.cookies_file],
-    ['session', status.session + (needsCookies ? `: ${run('cookies')}` : '')],
+    ['session', status.session],
     ['sign-in', status.signed_in ? 'saved' : 'none'],
     ['route', status.route],
     ...(turns.length ? turns : ['no turn']).map((turn) => ['under way', turn]),

@@ -1,19 +1,18 @@
 import type { Argv } from 'yargs';
 import { exitWith } from '../exit.js';
-import { inProfile, type ProfileFlag } from './shared.js';
-
-const CLIENTS = ['opencode', 'codex', 'claude', 'pi', 'cline', 'openai', 'anthropic', 'hi'] as const;
+import type { ProfileFlag } from '../profile-flag.js';
+import { inProfile } from './shared.js';
 
 export function addClientCommands(cli: Argv<ProfileFlag>): void {
   const launch = inProfile(async () => (await import('../commands/clients.js')).launch);
   const showConfig = inProfile(async () => (await import('../commands/clients.js')).showConfig);
   cli.command(
-    'launch <client>',
-    'Open Codex or Claude Code on your Hyperagent models. Arguments after -- go to it',
-    (command) =>
+    'launch [client]',
+    'Open a coding client on your Hyperagent models, or list those on PATH. Arguments after -- go to it',
+    async (command) =>
       command
         .parserConfiguration({ 'populate--': true })
-        .positional('client', { choices: ['codex', 'claude'] as const, demandOption: true }),
+        .positional('client', { type: 'string', choices: (await import('../clients/index.js')).LAUNCHABLE }),
     // The parser would turn `007` into 7.
     (flags) =>
       launch({ ...flags, args: process.argv.includes('--') ? process.argv.slice(process.argv.indexOf('--') + 1) : [] }),
@@ -21,7 +20,10 @@ export function addClientCommands(cli: Argv<ProfileFlag>): void {
   cli.command(
     'config <client>',
     "Print what to paste into a client's configuration",
-    (command) => command.positional('client', { choices: CLIENTS, demandOption: true }),
+    async (command) => {
+      const choices = [...Object.keys((await import('../clients/index.js')).SET_UPS), 'hi'];
+      return command.positional('client', { type: 'string', choices, demandOption: true });
+    },
     // The adapter for Hi needs no Hyperagent profile.
     ({ client, profile }) =>
       client === 'hi'

@@ -1,5 +1,6 @@
 import type { Argv } from 'yargs';
-import { inProfile, JSON_FLAG, type ProfileFlag, wholeNumberFlag } from './shared.js';
+import type { ProfileFlag } from '../profile-flag.js';
+import { inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 const KNOWN_IDS = 'claude-fable-5, fable-latest, opus-latest, sonnet-latest, claude-opus-4-8 and claude-sonnet-5';
 const ALIAS = { type: 'string', demandOption: true, describe: 'The name that clients ask for' } as const;

@@ -1,6 +1,8 @@
 import type { Argv } from 'yargs';
 import { DOLLAR_AMOUNT, DOLLAR_RULE } from '../../src/base/advice.js';
-import { EVEN_IF_BROKEN, inProfile, JSON_FLAG, type ProfileFlag, wholeNumberFlag } from './shared.js';
+import { exitWith } from '../exit.js';
+import { environmentOf, type ProfileFlag } from '../profile-flag.js';
+import { EVEN_IF_BROKEN, inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 function amount(text: string): number {
   if (DOLLAR_AMOUNT.test(text)) return Number(text.replace('$', ''));
@@ -11,8 +13,15 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
   cli.command(
     'status',
     "Show the service, the session and today's spending",
-    (command) => command.options(JSON_FLAG),
-    inProfile(async () => (await import('../commands/status.js')).showStatus, EVEN_IF_BROKEN),
+    (command) =>
+      command.options({
+        ...JSON_FLAG,
+        line: { type: 'boolean', describe: 'One line for a status bar, with no call to Hyperagent' },
+      }),
+    (flags) =>
+      flags.line
+        ? exitWith(async () => (await import('../commands/status-line.js')).showStatusLine(environmentOf(flags)))
+        : inProfile(async () => (await import('../commands/status.js')).showStatus, EVEN_IF_BROKEN)(flags),
   );
   cli.command(
     'doctor',

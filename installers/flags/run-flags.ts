@@ -1,7 +1,8 @@
 import type { Argv } from 'yargs';
 import { ENDPOINT_KINDS, TOPICS } from '../../src/events/topics.js';
 import { RUN_STATES } from '../../src/runs/run.js';
-import { inProfile, JSON_FLAG, type ProfileFlag, wholeNumberFlag } from './shared.js';
+import type { ProfileFlag } from '../profile-flag.js';
+import { inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 const REQUIRED = { type: 'string', demandOption: true } as const;
 

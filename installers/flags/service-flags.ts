@@ -1,6 +1,7 @@
 import type { Argv } from 'yargs';
 import { EXIT, exitWith } from '../exit.js';
-import { EVEN_IF_BROKEN, inProfile, type ProfileFlag, wholeNumberFlag } from './shared.js';
+import type { ProfileFlag } from '../profile-flag.js';
+import { EVEN_IF_BROKEN, inProfile, wholeNumberFlag } from './shared.js';
 
 export const NOW_FLAG = {
   now: { type: 'boolean', default: false, describe: "Don't wait for the turns under way" },

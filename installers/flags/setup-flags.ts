@@ -1,7 +1,8 @@
 import type { Argv } from 'yargs';
 import { exitWith } from '../exit.js';
+import type { ProfileFlag } from '../profile-flag.js';
 import { NOW_FLAG } from './service-flags.js';
-import { EVEN_IF_BROKEN, inProfile, type ProfileFlag, wholeNumberFlag } from './shared.js';
+import { EVEN_IF_BROKEN, inProfile, wholeNumberFlag } from './shared.js';
 
 export function addSetupCommands(cli: Argv<ProfileFlag>): void {
   cli.command(

@@ -1,11 +1,8 @@
 import type { Bridge } from '../../src/bridge.js';
 import { exitWith } from '../exit.js';
+import { environmentOf, type ProfileFlag } from '../profile-flag.js';
 
 // The files in this folder only declare commands. Each handler imports its work when it runs, which keeps `--help` quick.
-
-export interface ProfileFlag {
-  profile: string | undefined;
-}
 
 /** Gives the exit status, if it is not 0. */
 export type Work<Flags> = (bridge: Bridge, flags: Flags) => unknown;
@@ -16,7 +13,11 @@ export function inProfile<Flags>(
   { despiteBadSettings = false } = {},
 ): (flags: NoInfer<Flags> & ProfileFlag) => Promise<never> {
   return (flags) =>
-    exitWith(async () => (await import('../commands/profile.js')).withBridge(flags, await load(), despiteBadSettings));
+    exitWith(async () =>
+      (await import('../commands/profile.js')).withBridge(environmentOf(flags), despiteBadSettings, async (bridge) =>
+        (await load())(bridge, flags),
+      ),
+    );
 }
 
 /** For the commands that stop or mend a set-up. */

@@ -2,12 +2,14 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
+import { exemptsLoopback } from '../../src/clients/launcher.js';
 import type { Settings } from '../../src/profile/settings.js';
-import { checkAccount } from '../../src/status/account-checks.js';
+import { probeAccount } from '../../src/status/account-checks.js';
 import type { Check, Diagnosis } from '../../src/status/check.js';
-import { checkEach, diagnosisOf, fail, failedWith, ok, warn } from '../../src/status/check.js';
+import { checkEach, diagnosisOf, fail, ok, warn } from '../../src/status/check.js';
+import { readChecks } from '../../src/status/faults.js';
 import { isOutdated } from '../../src/status/health.js';
-import { checkBudget, checkStore } from '../../src/status/state-checks.js';
+import { checkStore } from '../../src/status/stored-status.js';
 import { SET_UPS } from '../clients/index.js';
 import type { ClientSetUp } from '../clients/set-up.js';
 import { readInstallRecord } from '../install-record.js';
@@ -20,12 +22,13 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
   const { settings } = bridge;
   const checks = await checkEach({
     node: checkNode,
-    settings: () => (settings.fault ? failedWith('settings', settings.fault) : []),
     store: () => checkStore(bridge, true),
     unit: () => checkUnit(bridge),
     port: () => checkPort(bridge),
-    account: () => checkAccount(bridge),
-    budget: () => checkBudget(bridge),
+    account: async () => {
+      const agents = await probeAccount(bridge);
+      return [...readChecks(bridge), ...agents];
+    },
     ...Object.fromEntries(
       Object.entries<ClientSetUp>(SET_UPS).map(([name, setUp]) => [name, () => setUp.check?.(settings) ?? []]),
     ),
@@ -81,12 +84,13 @@ async function checkPort(bridge: Bridge): Promise<Check> {
   return fail('port', `Another program or profile holds ${settings.port}.`, run('install --port N'));
 }
 
-/** Our own calls to loopback never use a proxy, but a client's may. */
+/** `launch` sees to this itself, but plain OpenCode and the SDKs go by the user's variables. */
 function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
-  const name = ['http_proxy', 'HTTP_PROXY'].find((candidate) => env[candidate]);
-  const exempt = (env.no_proxy ?? env.NO_PROXY ?? '').split(/[\s,]+/);
-  if (!name || exempt.some((host) => ['*', '127.0.0.1', `127.0.0.1:${port}`].includes(host))) {
-    return ok('proxy', 'No proxy captures loopback.');
-  }
-  return fail('proxy', `${name} would capture a client's requests to 127.0.0.1.`, 'Add 127.0.0.1 to NO_PROXY.');
+  const name = ['http_proxy', 'HTTP_PROXY', 'all_proxy', 'ALL_PROXY'].find((candidate) => env[candidate]);
+  // Programs differ on which of the two wins.
+  const lists = [env.no_proxy, env.NO_PROXY].filter((list) => list !== undefined && list !== '');
+  const exempts = (list = ''): boolean => exemptsLoopback(list.replace(`127.0.0.1:${port}`, '127.0.0.1'));
+  if (!name || (lists.length && lists.every(exempts))) return ok('proxy', 'No proxy captures loopback.');
+  const detail = `${name} would get the prompts that OpenCode or an SDK sends to 127.0.0.1.`;
+  return fail('proxy', detail, `Add 127.0.0.1 to NO_PROXY and no_proxy, or use ${ourCommand('launch opencode')}.`);
 }

@@ -1,6 +1,7 @@
 import { buildOnDisk } from '../../src/base/package-info.js';
 import { SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
+import { readFaults, routeInUse } from '../../src/status/faults.js';
 import { isOutdated } from '../../src/status/health.js';
 import type { Status } from '../../src/status/report.js';
 import { readStoredStatus } from '../../src/status/stored-status.js';
@@ -15,7 +16,9 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
   const quietly = <T>(call: (signal: AbortSignal) => Promise<T>): Promise<T | null> =>
     withDeadline(3 * SECOND, undefined, call).catch(() => null);
   if (!health && settings.route !== 'official') await quietly((signal) => upstream.checkSession(signal));
-  const sessionState = health?.session ?? session.state;
+  // Another process may have seen the session expire since the service last used it.
+  const hasExpired = bridge.faultLog.get('session')?.code === 'session_expired';
+  const sessionState = hasExpired ? 'expired' : (health?.session ?? session.state);
   const stored = readStoredStatus(bridge);
   return {
     profile: settings.profile,
@@ -35,7 +38,8 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
     cookies_file: settings.cookiesFile,
     session: sessionState,
     signed_in: bridge.official.signIn.exists(),
-    route: health?.route ?? upstream.route,
+    route: routeInUse(bridge),
+    faults: readFaults(bridge),
     settings_fault: settings.fault?.message ?? null,
     credit_usd: sessionState === 'valid' ? await quietly((signal) => upstream.session.credit(signal)) : null,
     ...stored,

@@ -7,14 +7,14 @@ import { pollFor, SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
 import { statePath } from '../../src/profile/paths.js';
 import { installRecordFile } from '../install-record.js';
-import type { Launch } from '../program.js';
+import type { Program } from '../program.js';
 import { type Manager, tailCommand } from './manager.js';
 
 /**
  * A detached process, for where there is no service manager. There is no pid file: a pid counts only while
  * its process holds its worker lock, so one that the OS has given to another program is never signalled.
  */
-export function background({ settings, workers }: Bridge, launch: Launch): Manager {
+export function background({ settings, workers }: Bridge, launch: Program): Manager {
   const logFile = statePath(settings, 'log');
   const args = [launch.cli, 'serve', '--supervisor', 'background'];
   let child: ChildProcess | undefined;

@@ -1,13 +1,13 @@
 import type { Bridge } from '../../src/bridge.js';
 import { readInstallRecord } from '../install-record.js';
-import { launchOf } from '../program.js';
+import { programOf } from '../program.js';
 import { background } from './background.js';
 import { launchd } from './launchd.js';
 import type { Manager, ManagerName } from './manager.js';
 import { systemd } from './systemd.js';
 
 export function managerNamed(name: ManagerName, bridge: Bridge): Manager {
-  const launch = launchOf(bridge.settings);
+  const launch = programOf(bridge.settings);
   if (name === 'background') return background(bridge, launch);
   return (name === 'systemd' ? systemd : launchd)(bridge.settings, launch);
 }

@@ -1,5 +1,5 @@
 import { BridgeError } from '../../src/base/errors.js';
-import type { Launch } from '../program.js';
+import type { Program } from '../program.js';
 
 function string(text: string): string {
   if (/\p{Cc}/u.test(text)) {
@@ -8,7 +8,15 @@ function string(text: string): string {
   return `<string>${text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')}</string>`;
 }
 
-export function plistText(label: string, { node, cli, environment }: Launch, logFile: string): string {
+/** A plist names one. With both, launchd may start an instance in each (Apple's TN2083). */
+export type SessionType = 'Aqua' | 'Background';
+
+export function plistText(
+  label: string,
+  { node, cli, environment }: Program,
+  logFile: string,
+  session: SessionType,
+): string {
   const command = [node, cli, 'serve', '--supervisor', 'launchd'];
   const variables = Object.entries(environment).map(([key, value]) => `\n    <key>${key}</key>${string(value)}`);
   return `<?xml version="1.0" encoding="UTF-8"?>
@@ -23,8 +31,7 @@ export function plistText(label: string, { node, cli, environment }: Launch, log
   <key>EnvironmentVariables</key>
   <dict>${variables.join('')}
   </dict>
-  <key>LimitLoadToSessionType</key>
-  <array><string>Aqua</string><string>Background</string></array>
+  <key>LimitLoadToSessionType</key>${string(session)}
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key>
   <dict><key>SuccessfulExit</key><false/></dict>
@@ -35,4 +42,10 @@ export function plistText(label: string, { node, cli, environment }: Launch, log
 </dict>
 </plist>
 `;
+}
+
+/** launchd loads a job only into the domain of its session type. The rest of the file stays as it is. */
+export function withSessionType(plist: string, session: SessionType): string {
+  const value = /(?<=<key>LimitLoadToSessionType<\/key>)\s*(?:<array>.*?<\/array>|<string>\w+<\/string>)/;
+  return plist.replace(value, string(session));
 }

@@ -2,12 +2,12 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { BridgeError } from '../../src/base/errors.js';
-import { createPrivateFile } from '../../src/base/files.js';
+import { createPrivateFile, readIfExists, writeIfChanged } from '../../src/base/files.js';
 import { pollFor, SECOND, sleep } from '../../src/base/time.js';
 import { publicName, statePath } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
-import type { Launch } from '../program.js';
-import { plistText } from './launchd-plist.js';
+import type { Program } from '../program.js';
+import { plistText, withSessionType } from './launchd-plist.js';
 import { attempt, commandFailed, type Manager, run, tailCommand } from './manager.js';
 
 /** launchd gives these while it is still taking down the job's last instance. */
@@ -18,7 +18,7 @@ const BOOTSTRAP_TRIES = 40;
 
 const launchctl = (...args: string[]): string[] => ['launchctl', ...args];
 
-export function launchd(settings: Settings, launch: Launch): Manager {
+export function launchd(settings: Settings, launch: Program): Manager {
   const label = `local.${publicName(settings.profile)}`;
   const file = path.join(os.homedir(), 'Library/LaunchAgents', `${label}.plist`);
   const logFile = statePath(settings, 'log');
@@ -51,6 +51,7 @@ export function launchd(settings: Settings, launch: Launch): Manager {
     // launchd makes no folder for the log.
     createPrivateFile(logFile);
     const hasGuiLogin = (await attempt(launchctl('print', gui))).status === 0;
+    writeIfChanged(file, withSessionType(fs.readFileSync(file, 'utf8'), hasGuiLogin ? 'Aqua' : 'Background'), 0o644);
     const { enable, bootstrap, kickstart } = loading(hasGuiLogin ? gui : user);
     await run(enable);
     for (let tries = 1; ; tries++) {
@@ -62,9 +63,10 @@ export function launchd(settings: Settings, launch: Launch): Manager {
     await run(kickstart);
   };
 
+  const isInBackground = /SessionType<\/key><string>Background/.test(String(readIfExists(file)));
   return {
     name: 'launchd',
-    definition: { file, text: plistText(label, launch, logFile) },
+    definition: { file, text: plistText(label, launch, logFile, isInBackground ? 'Background' : 'Aqua') },
     activation: [...bootouts, ...Object.values(loading(gui))],
     isAvailable: async () => (await attempt(launchctl('print', user))).status !== 127,
     isEnabled: async () => fs.existsSync(file),

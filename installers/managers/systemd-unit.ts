@@ -1,4 +1,4 @@
-import type { Launch } from '../program.js';
+import type { Program } from '../program.js';
 
 /** One word of a unit file. `%` starts a specifier everywhere. */
 function quoted(word: string): string {
@@ -16,7 +16,7 @@ function commandLine(command: string[]): string {
 }
 
 // More hardening than this (ProtectSystem, SystemCallFilter and the like) breaks Node or a user unit.
-export function unitText(name: string, { node, cli, environment }: Launch): string {
+export function unitText(name: string, { node, cli, environment }: Program): string {
   const variables = Object.entries(environment).map(([key, value]) => `Environment=${quoted(`${key}=${value}`)}\n`);
   return `# Written by hyperagent-svc install. Put changes of your own in: systemctl --user edit ${name}
 [Unit]

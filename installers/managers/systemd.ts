@@ -2,13 +2,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { publicName } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
-import type { Launch } from '../program.js';
+import type { Program } from '../program.js';
 import { attempt, type Manager, run } from './manager.js';
 import { unitText } from './systemd-unit.js';
 
 const systemctl = (...args: string[]): string[] => ['systemctl', '--user', ...args];
 
-export function systemd(settings: Settings, launch: Launch): Manager {
+export function systemd(settings: Settings, launch: Program): Manager {
   const name = publicName(settings.profile);
   const unit = `${name}.service`;
   const file = path.join(settings.configHome, 'systemd/user', unit);

@@ -1,39 +1,58 @@
 import type { Overview } from '../../src/status/overview.js';
 import { costOfTotals, countOf, sumOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
-import { type Html, html } from './html.js';
+import { type Html, html, table } from './html.js';
+import { seriesClass } from './style.js';
 
-const HEIGHT = 100;
+type Books = NonNullable<Overview['books']>;
+type Row = Books['totals'][number];
+
+const summary = (rows: Row[]): string => `${costOfTotals(sumOf(rows))}, ${countOf(sumOf(rows).turns, 'turn')}`;
+const shortDate = (day: string): string =>
+  new Date(`${day}T12:00`).toLocaleDateString('en-US', { month: 'short', day: 'numeric' });
+
+/** An even number at or above `most`, with two significant digits at most, so that its half is round too. */
+function scaleTop(most: number, least: number): number {
+  const step = 2 * Math.max(least, 10 ** Math.floor(Math.log10(most / 2)));
+  return Math.max(step, Math.ceil(most / step) * step);
+}
 
 /** A stacked bar for each day: of the cost, or of the turns where Hyperagent has told no cost. */
-export function chart({ days, totals, aliases }: NonNullable<Overview['books']>): Html {
-  const seriesOf = (model: string): string => `series-${aliases.indexOf(model)}`;
+export function chart({ days, totals, aliases }: Books): Html {
   const showsCost = totals.some(({ cost_usd }) => cost_usd);
-  const heading = html`<h2>${showsCost ? 'Cost' : 'Turns'} by model, last ${days.length} days</h2>`;
+  const heading = html`<h2>${showsCost ? 'Cost' : 'Turns'} by day, last ${days.length} days</h2>`;
   if (!totals.length)
-    return html`<section>${heading}<p class="dim">Each day with a turn gets a bar here.</p></section>`;
+    return html`<section id="chart">${heading}<p class="dim">Each day with a turn gets a bar here.</p></section>`;
 
-  const valueOfRow = (row: (typeof totals)[number]): number => (showsCost ? (row.cost_usd ?? 0) : row.turns);
-  const stacks = days.map((day) => totals.filter((row) => row.day === day));
-  const top = Math.max(...stacks.map((stack) => stack.reduce((sum, row) => sum + valueOfRow(row), 0)));
-  const bars = stacks.map((stack, at) => {
-    let y = HEIGHT;
-    return stack.map((row) => {
-      const height = Math.max(1, (HEIGHT * valueOfRow(row)) / top);
+  const colourOf = (model: string): string => seriesClass(aliases.indexOf(model));
+  const amountOf = (row: Row): number => (showsCost ? (row.cost_usd ?? 0) : row.turns);
+  const stacks = days.map((day) => ({ day, rows: totals.filter((row) => row.day === day) }));
+  const most = Math.max(...stacks.map(({ rows }) => rows.reduce((sum, row) => sum + amountOf(row), 0)));
+  const top = scaleTop(most, showsCost ? 0.01 : 1);
+  const byModel = (rows: Row[]): string => rows.map((row) => `${row.model} ${summary([row])}`).join('; ');
+
+  const columns = stacks.map(({ day, rows }, at) => {
+    let y = 100;
+    const bars = rows.map((row) => {
+      const height = Math.max(1, (100 * amountOf(row)) / top);
       y -= height;
-      const title = `${row.day}, ${row.model}: ${countOf(row.turns, 'turn')}, ${costOfTotals(row)}`;
-      const opacity = showsCost && row.turns_without_cost ? 0.6 : 1;
-      return html`<rect class="${seriesOf(row.model)}" x="${at + 0.12}" y="${y.toFixed(2)}" width="0.76" height="${height.toFixed(2)}" opacity="${opacity}"><title>${title}</title></rect>`;
+      return html`<rect class="${colourOf(row.model)}" x="1" y="${y.toFixed(2)}" width="8" height="${height.toFixed(2)}"/>`;
     });
+    const hasDate = (days.length - 1 - at) % 7 === 0 && at > 2;
+    return html`<li id="day-${day}"${rows.length > 0 && html` tabindex="0"`}><svg viewBox="0 0 10 100" preserveAspectRatio="none" aria-hidden="true">${bars}</svg>
+${hasDate && html`<time class="dim" aria-hidden="true">${shortDate(day)}</time>`}${rows.length > 0 && html`<span class="readout"><strong>${shortDate(day)}: ${summary(rows)}.</strong> ${byModel(rows)}</span>`}</li>`;
   });
+  const scale = [top, top / 2, 0].map((amount) => html`<span>${showsCost ? dollars(amount) : amount}</span>`);
   const legend = [...new Set(totals.map(({ model }) => model))].sort().map((model) => {
-    const sum = sumOf(totals.filter((row) => row.model === model));
-    return html`<span><span class="${seriesOf(model)}">■</span> ${model}: ${countOf(sum.turns, 'turn')}, ${costOfTotals(sum)}</span>`;
+    const rows = totals.filter((row) => row.model === model);
+    return html`<span><span class="${colourOf(model)}" aria-hidden="true">■</span> ${model}: ${summary(rows)}</span>`;
   });
-  const lacksCost = showsCost && totals.some((row) => row.turns_without_cost);
-  return html`<section>${heading}
-<div class="row dim"><span>${showsCost ? dollars(top) : countOf(top, 'turn')}</span>${lacksCost && html`<span>a pale bar lacks the cost of some turns</span>`}</div>
-<svg viewBox="0 0 ${days.length} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="One bar for each day">${bars}</svg>
-<div class="row dim"><span>${days[0]}</span><span>today</span></div>
-<p class="row">${legend}</p></section>`;
+  const daily = table(stacks.filter(({ rows }) => rows.length).reverse(), ({ day }) => `total-${day}`, [
+    { heading: 'day', cell: ({ day }) => day },
+    { heading: 'total', cell: ({ rows }) => summary(rows) },
+    { heading: 'by model', cell: ({ rows }) => byModel(rows) },
+  ]);
+  return html`<section id="chart">${heading}
+<div class="chart"><div class="scale dim" aria-hidden="true">${scale}</div><ol class="days" aria-label="One bar for each day">${columns}</ol></div>
+<p class="row">${legend}</p><details id="daily"><summary>Each day as a table</summary>${daily}</details></section>`;
 }

@@ -20,3 +20,18 @@ export function html(strings: TemplateStringsArray, ...values: Content[]): Html 
 export function withCode(text: string): Html {
   return html`${text.split('`').map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`;
 }
+
+interface Column<Row> {
+  heading: string;
+  cell(row: Row): Content;
+  isNumber?: boolean;
+}
+
+/** A row's id keeps its element, and any selection in it, when rows are added above. */
+export function table<Row>(rows: Row[], idOf: (row: Row) => string, columns: Column<NoInfer<Row>>[]): Html {
+  const align = ({ isNumber }: Column<Row>): Content => isNumber && html` class="number"`;
+  const cellsOf = (row: Row): Content =>
+    columns.map((column) => html`<td data-heading="${column.heading}"${align(column)}>${column.cell(row)}</td>`);
+  return html`<table><thead><tr>${columns.map((column) => html`<th scope="col"${align(column)}>${column.heading}</th>`)}</tr></thead>
+<tbody>${rows.map((row) => html`<tr id="${encodeURIComponent(idOf(row))}">${cellsOf(row)}</tr>`)}</tbody></table>`;
+}

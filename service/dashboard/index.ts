@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Router } from '@koa/router';
 import { readOverview } from '../../src/status/overview.js';
-import { SCRIPT, STYLE } from './assets.js';
 import { page } from './page.js';
+import { SCRIPT } from './script.js';
+import { STYLE } from './style.js';
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 

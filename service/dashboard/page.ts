@@ -2,12 +2,13 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { Check } from '../../src/status/check.js';
 import type { Overview } from '../../src/status/overview.js';
 import type { BudgetStatus } from '../../src/status/report.js';
-import { capUse, costOfTurn, countOf, reuseOf, sumOf } from '../../src/status/wording.js';
-import { dollars } from '../../src/turns/budget.js';
+import { capUse, costOfTotals, costOfTurn, countOf, percent, reuseOf, WHY_NEW } from '../../src/status/wording.js';
+import { dollars, WARNING_SHARE } from '../../src/turns/budget.js';
 import type { TurnView } from '../../src/turns/usage-report.js';
-import { SCRIPT, STYLE } from './assets.js';
 import { chart } from './chart.js';
-import { Html, html, withCode } from './html.js';
+import { Html, html, table, withCode } from './html.js';
+import { SCRIPT } from './script.js';
+import { STYLE } from './style.js';
 
 type Books = NonNullable<Overview['books']>;
 
@@ -15,30 +16,42 @@ const compact = (count: number): string =>
   count < 1e4 ? String(count) : count < 1e6 ? `${Math.round(count / 1e3)}k` : `${(count / 1e6).toFixed(1)}M`;
 
 export function page({ profile, version, route, faults, books }: Overview): string {
+  const sections = books && [
+    html`<div class="cards" id="cards">${today(books.budget)}${underWay(books.underWay)}${reuse(books)}</div>`,
+    chart(books),
+    byClient(books),
+    resent(books),
+    latest(books.latest),
+  ];
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>hyperagent-svc</title><link rel="icon" href="data:,"><style>${new Html(STYLE)}</style></head>
-<body><p id="lost" class="fail" hidden>${withCode(`The service does not answer, so these figures are old. Run ${ourCommand('start')}.`)}</p>
+<title>${faults.length > 0 && `${countOf(faults.length, 'fault')} · `}hyperagent-svc</title><link rel="icon" href="data:,"><style>${new Html(STYLE)}</style></head>
+<body><p id="stale" class="fail" role="alert" hidden>The service does not answer, so these figures are <span id="age" aria-live="off"></span> old. ${withCode(`Run ${ourCommand('restart')}.`)}</p>
 <main><header><h1>hyperagent-svc</h1><span class="dim">${version} · profile ${profile} · ${route === 'session' ? 'cookie' : 'sign-in'} route</span></header>
-${health(faults)}
-${books && [html`<div class="cards">${today(books.budget)}${underWay(books.underWay)}${savings(books)}</div>`, chart(books), latest(books.latest)]}
+${health(faults)}${sections}
 </main><script>${new Html(SCRIPT)}</script></body></html>`.markup;
 }
 
 function health(faults: Check[]): Html {
   const lines = faults.map(
     ({ result, detail, fix = '' }) =>
-      html`<p><strong class="${result}">● ${withCode(detail)}</strong> ${withCode(fix)}</p>`,
+      html`<p><strong class="${result}">${result === 'fail' ? 'Fault' : 'Warning'}: ${withCode(detail)}</strong> ${withCode(fix)}</p>`,
   );
-  return html`<section id="health">${lines.length ? lines : html`<p><strong class="ok">● All is well.</strong></p>`}</section>`;
+  return html`<section id="health" role="status">${lines.length ? lines : html`<p><strong class="ok">All is well.</strong></p>`}</section>`;
 }
 
 function today(budget: BudgetStatus): Html {
   const { turns, cost_usd, turns_without_cost: lacking } = budget.today;
   const caps = budget.caps.map((cap) => {
     const { used, text } = capUse(cap, budget.today);
-    const grade = used >= cap.limit ? 'fail' : used >= 0.8 * cap.limit ? 'warn' : 'ok';
-    return html`<progress class="${grade}" max="${cap.limit || 1}" value="${cap.limit ? used : 1}"></progress><p class="dim">${text}</p>`;
+    const [grade, remark] =
+      used >= cap.limit
+        ? ['fail', ', reached']
+        : used >= WARNING_SHARE * cap.limit
+          ? ['warn', ', nearly reached']
+          : ['ok', ''];
+    return html`<progress class="${grade}" max="${cap.limit || 1}" value="${cap.limit ? used : 1}" aria-hidden="true"></progress>
+<p class="${remark ? grade : 'dim'}">Daily cap: ${text}${remark}</p>`;
   });
   return html`<section id="today"><h2>Today</h2><div class="figure">${turns && lacking === turns ? countOf(turns, 'turn') : dollars(cost_usd)}</div>
 <p>${countOf(turns, 'turn')}${lacking > 0 && `, ${lacking} with no cost reported`}</p>
@@ -53,25 +66,65 @@ function underWay(turns: TurnView[]): Html {
   return html`<section id="under-way"><h2>Under way</h2><div class="figure">${countOf(turns.length, 'turn')}</div>${lines}</section>`;
 }
 
-function savings({ totals, days }: Books): Html {
-  const sum = sumOf(totals);
-  return html`<section id="saved"><h2>Saved in ${days.length} days</h2><div class="figure">${sum.estimated_saved_tokens > 0 && '~'}${compact(sum.estimated_saved_tokens)} tokens</div>
-<p>not sent again, on ${countOf(sum.reused_turns, 'turn')} that reused a thread</p>
-<p>${countOf(sum.joined_retries, 'repeated request')} joined a turn, and paid for none</p></section>`;
+/** What Hyperagent has reported of its cache, or else our estimate of what was not sent again. */
+function reuse({ sum, days }: Books): Html {
+  const { cache_share = null, estimated_saved_tokens: saved = 0, reused_turns = 0, joined_retries = 0 } = sum ?? {};
+  const [figure, caption] =
+    cache_share === null
+      ? [`${saved ? '~' : ''}${compact(saved)} tokens`, 'were not sent again']
+      : [percent(cache_share), 'of the input came from the cache'];
+  return html`<section id="reuse"><h2>Reuse in ${days.length} days</h2><div class="figure">${figure}</div><p>${caption}</p>
+<p class="dim">${countOf(reused_turns, 'turn')} reused a thread, and ${countOf(joined_retries, 'repeated request')} joined a turn for nothing.</p></section>`;
+}
+
+function byClient({ byClient: clients, days }: Books): Html | false {
+  const dearestFirst = clients.toSorted((a, b) => (b.cost_usd ?? 0) - (a.cost_usd ?? 0) || b.turns - a.turns);
+  const rows = table(dearestFirst, ({ client }) => `client-${client}`, [
+    { heading: 'client', cell: ({ client }) => client },
+    { heading: 'turns', isNumber: true, cell: ({ turns }) => turns },
+    { heading: 'repairs', isNumber: true, cell: ({ repairs }) => repairs },
+    {
+      heading: 'from the cache',
+      isNumber: true,
+      cell: ({ cache_share }) => cache_share !== null && percent(cache_share),
+    },
+    { heading: 'cost', isNumber: true, cell: costOfTotals },
+  ]);
+  return (
+    clients.length > 0 && html`<section id="clients"><h2>Cost by client, last ${days.length} days</h2>${rows}</section>`
+  );
+}
+
+function resent({ resent: causes, days }: Books): Html | false {
+  const rows = table(causes, ({ why }) => `why-${why}`, [
+    { heading: 'because', cell: ({ why }) => WHY_NEW[why].label },
+    { heading: 'to pay less', cell: ({ why }) => WHY_NEW[why].advice },
+    { heading: 'turns', isNumber: true, cell: ({ turns }) => turns },
+    { heading: 'tokens', isNumber: true, cell: ({ input_tokens }) => compact(input_tokens) },
+    { heading: 'cost', isNumber: true, cell: costOfTotals },
+  ]);
+  const heading = html`<h2>Turns that sent a history again, last ${days.length} days</h2>`;
+  return causes.length > 0 && html`<section id="resent">${heading}${rows}</section>`;
 }
 
 function latest(turns: TurnView[]): Html {
-  if (!turns.length) {
-    const advice = `No turns yet. Try ${ourCommand('launch codex')} or ${ourCommand('launch claude')}, or pick a Hyperagent model in OpenCode.`;
-    return html`<section id="latest"><h2>Latest turns</h2><p>${withCode(advice)}</p></section>`;
-  }
-  const rows = turns.map((turn) => {
-    const started = new Date(turn.started_at).toLocaleString('sv-SE').slice(5, 16);
-    const tokens = `${turn.tokens_estimated ? '~' : ''}${compact(turn.input_tokens)} / ${compact(turn.output_tokens)}`;
-    return html`<tr><td>${started}</td><td>${turn.client}</td><td>${turn.model}</td><td class="wide">${turn.effort}</td><td class="wide">${turn.kind}</td>
-<td class="wide">${reuseOf(turn)}</td><td class="${turn.outcome}">${turn.outcome.replace('_', ' ')}</td><td class="wide number">${turn.seconds?.toFixed(1)}</td>
-<td class="wide number">${tokens}</td><td class="number">${costOfTurn(turn)}</td></tr>`;
-  });
-  return html`<section id="latest"><h2>Latest turns</h2><table><tr><th>started</th><th>client</th><th>model</th><th class="wide">effort</th><th class="wide">kind</th>
-<th class="wide">thread</th><th>outcome</th><th class="wide number">seconds</th><th class="wide number">tokens in / out</th><th class="number">cost</th></tr>${rows}</table></section>`;
+  const rows = table(turns, ({ id }) => `turn-${id}`, [
+    { heading: 'started', cell: (turn) => new Date(turn.started_at).toLocaleString('sv-SE').slice(5, 16) },
+    ...(['client', 'model', 'effort', 'kind'] as const).map((key) => ({
+      heading: key,
+      cell: (turn: TurnView) => turn[key],
+    })),
+    { heading: 'thread', cell: reuseOf },
+    { heading: 'outcome', cell: ({ outcome }) => html`<span class="${outcome}">${outcome.replace('_', ' ')}</span>` },
+    { heading: 'seconds', isNumber: true, cell: (turn) => turn.seconds?.toFixed(1) },
+    {
+      heading: 'tokens in / out',
+      isNumber: true,
+      cell: (turn) =>
+        `${turn.tokens_estimated ? '~' : ''}${compact(turn.input_tokens)} / ${compact(turn.output_tokens)}`,
+    },
+    { heading: 'cost', isNumber: true, cell: (turn) => turn.outcome !== 'running' && costOfTurn(turn) },
+  ]);
+  const advice = html`<p>${withCode(`No turns yet. ${ourCommand('launch')} lists the clients that you can open.`)}</p>`;
+  return html`<section id="latest"><h2>Latest turns</h2>${turns.length ? rows : advice}</section>`;
 }

@@ -82,15 +82,20 @@ export function versionedJson(content: object): string {
   return `${JSON.stringify({ format: FORMAT, ...content }, null, 2)}\n`;
 }
 
-export function readVersionedJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
+/** `mayLackFormat` is for a file that another program may have written. */
+export function readVersionedJson<T>(
+  file: string,
+  schema: z.ZodType<T>,
+  { mayLackFormat = false, howToMend = 'Mend it or delete it.' } = {},
+): T | undefined {
   const bytes = readIfExists(file);
   if (!bytes) return undefined;
   const content = parseJson(decodeText(bytes));
-  const refuse = (cause: string, nextStep = 'Mend it or delete it.'): BridgeError =>
+  const refuse = (cause: string, nextStep = howToMend): BridgeError =>
     new BridgeError('bad_settings', `${file} ${cause}.`, nextStep);
   if (!isObject(content)) throw refuse('is not a JSON object');
   if (Number(content.format) > FORMAT) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
-  if (content.format !== FORMAT) throw refuse(`lacks "format": ${FORMAT}`);
+  if (content.format !== FORMAT && !mayLackFormat) throw refuse(`lacks "format": ${FORMAT}`);
   const result = schema.safeParse(content);
   if (result.success) return result.data;
   const [{ path: place, message }] = result.error.issues as [z.core.$ZodIssue];

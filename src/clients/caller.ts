@@ -11,7 +11,18 @@ import { pi } from './pi.js';
 import { qwenCode } from './qwen-code.js';
 import { zed } from './zed.js';
 
-const CLIENTS: readonly Habits[] = [codex, claudeCode, kilo, openCode, cline, qwenCode, zed, pi, copilot, openClaw];
+export const CLIENTS: readonly Habits[] = [
+  codex,
+  claudeCode,
+  kilo,
+  openCode,
+  cline,
+  qwenCode,
+  zed,
+  pi,
+  copilot,
+  openClaw,
+];
 
 const RUNTIMES = /^(?:unknown|node|node-fetch|undici|bun|deno|mozilla)$/i;
 const LIBRARIES =

@@ -1,7 +1,31 @@
 import type { Habits } from './habits.js';
+import { chosenModel, flagValue, LOCAL_KEY } from './launcher.js';
 
 /** The GitHub Copilot CLI. */
 export const copilot: Habits = {
   product: /^copilot$/i,
-  knownBy: { header: 'x-interaction-type', name: 'copilot' },
+  knownBy: { header: 'x-initiator', name: 'copilot' },
+  launcher: {
+    program: 'copilot',
+    npmPackage: '@github/copilot',
+    plan(context) {
+      const { url, effort, args, env } = context;
+      const { alias, contextTokens, outputTokens } = chosenModel(context);
+      // The user's own token, key command or headers would be sent to us.
+      const own = Object.keys(env).filter((name) => name.startsWith('COPILOT_PROVIDER_'));
+      return {
+        variables: {
+          ...Object.fromEntries(own.map((name) => [name, undefined])),
+          COPILOT_PROVIDER_BASE_URL: url,
+          COPILOT_PROVIDER_API_KEY: LOCAL_KEY,
+          // On Responses its effort holds, and it resends no failure.
+          COPILOT_PROVIDER_WIRE_API: 'responses',
+          COPILOT_PROVIDER_MAX_PROMPT_TOKENS: String(contextTokens),
+          COPILOT_PROVIDER_MAX_OUTPUT_TOKENS: String(outputTokens),
+          COPILOT_MODEL: alias,
+        },
+        flags: flagValue(args, '--reasoning-effort', '--effort') ? [] : ['--reasoning-effort', effort],
+      };
+    },
+  },
 };

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Conversation, Part } from '../conversation/conversation.js';
+import type { Launcher } from './launcher.js';
 
 /** Who sent a request, as far as its headers tell. */
 export interface Caller {
@@ -20,6 +21,8 @@ export interface Habits {
   product: RegExp;
   /** For a client whose User-Agent is only its SDK's: a header that it alone sends, and its name in the books. */
   knownBy?: { header: string; name: string };
+  /** How `launch` opens it. */
+  launcher?: Launcher;
   /** Tags that hold the user's own words. What any other tag holds is the client's. */
   wordTags?: string[];
   /** The user's own parts of a message, with `ATTACHED` in place of content that the client put in. */
@@ -50,6 +53,8 @@ export interface Habits {
   answerLocally?(conversation: Conversation, caller: Caller, maxTokens: number | undefined): string | undefined;
   /** Our alias for a model of the client's own that it may ask for. */
   aliasFor?(model: string): string | undefined;
+  /** It prints only the text that follows the last piece of reasoning. */
+  losesTextBeforeReasoning?: boolean;
   /** It sends a request again if the error's text has certain words. */
   retriesOnWords?(headers: IncomingHttpHeaders): boolean;
 }

@@ -20,6 +20,7 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   const intent: Intent = {
     words: '',
     hasContent: false,
+    calls: [],
     toolResults: [],
     isAside: labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text)),
     isSubagent: labels.includes('subagent'),
@@ -29,6 +30,7 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   for (let at = messages.length - 1, wrappers = 0; at >= 0 && wrappers < MOST_WRAPPERS; at--) {
     const message = messages[at] as Message;
     if (message.role === 'result') intent.toolResults.push({ name: message.name, outcome: outcomeOf(message, habits) });
+    if (message.role === 'assistant') intent.calls.push(...message.calls);
     if (message.role !== 'user') continue;
     wrappers++;
     const { words, hasContent } = ownWords(message.parts, habits);

@@ -1,6 +1,48 @@
+import path from 'node:path';
+import type { JsonObject } from '../base/json.js';
 import type { Habits } from './habits.js';
+import { flagValue, type LaunchContext, LOCAL_KEY, proxyExemption } from './launcher.js';
+
+/** pi sends its thinking level only on Responses, and only for a model with `reasoning`. */
+export function piProvider({ url, models }: Pick<LaunchContext, 'url' | 'models'>): JsonObject {
+  return {
+    baseUrl: url,
+    api: 'openai-responses',
+    apiKey: LOCAL_KEY,
+    models: models.map(({ alias, name, contextTokens, outputTokens }) => ({
+      id: alias,
+      name,
+      reasoning: true,
+      thinkingLevelMap: { off: null, minimal: null, max: 'max' },
+      input: ['text', 'image'],
+      cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+      contextWindow: contextTokens,
+      maxTokens: outputTokens,
+    })),
+  };
+}
 
 export const pi: Habits = {
   product: /^pi$/i,
   retriesOnWords: () => true,
+  launcher: {
+    program: 'pi',
+    npmPackage: '@earendil-works/pi-coding-agent',
+    refusedFlags: /^--(?:provider|api-key|models)\b/,
+    plan(context) {
+      const { name, models, effort, args, env } = context;
+      const file = path.join(context.folder, 'pi-provider.mjs');
+      const extension = `// hyperagent-svc, format 1. Each launch writes this anew.
+Object.assign(process.env, ${JSON.stringify(proxyExemption(env))});
+export default (pi) => pi.registerProvider(${JSON.stringify(name)}, ${JSON.stringify(piProvider(context))});
+`;
+      // --thinking would win over the suffix of a model such as fable-5:low.
+      const thinking = flagValue(args, '--model')?.includes(':') ? [] : ['--thinking', effort];
+      return {
+        files: { [file]: extension },
+        // Without --provider, gpt-5.6-sol would also match OpenAI's model.
+        flags: ['-e', file, '--provider', name, '--model', models[0].alias, '--models', `${name}/*`, ...thinking],
+      };
+    },
+  },
 };

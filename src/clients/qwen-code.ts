@@ -1,6 +1,59 @@
+import os from 'node:os';
+import path from 'node:path';
+import { versionedJson } from '../base/files.js';
+import { layered } from '../base/layers.js';
+import { atEachEffort, isOurModel } from '../base/models.js';
 import { ATTACHED, type Habits } from './habits.js';
+import { flagValue, type LaunchContext, type LaunchPlan, LOCAL_KEY, proxyExemption } from './launcher.js';
 
 const FILES_START = /^[ \t]*(?:--- Content from referenced (?:files|context) ---|Content from @)/m;
+
+const SYSTEM_SETTINGS =
+  process.platform === 'darwin'
+    ? '/Library/Application Support/QwenCode/settings.json'
+    : '/etc/qwen-code/settings.json';
+
+/** Our file takes the place of an administrator's, which is the one layer that wins over the user's, so it carries theirs on. */
+function plan({ url, models, effort, args, env, folder, readJson }: LaunchContext): LaunchPlan {
+  const file = path.join(folder, 'qwen-settings.json');
+  const usersFile = path.join(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');
+  const admins = readJson(env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS);
+  const own = layered(readJson(usersFile), readJson('.qwen/settings.json'), admins);
+  const providers = atEachEffort(models, effort).map(({ alias, name, contextTokens }) => ({
+    id: alias,
+    name,
+    baseUrl: url,
+    envKey: 'OPENAI_API_KEY',
+    generationConfig: { maxRetries: 0, timeout: 0, contextWindowSize: contextTokens },
+  }));
+  const ours = {
+    env: proxyExemption(own.env, env),
+    // Any other model might be another provider's.
+    ...{ fastModel: '', advisorModel: '', visionModel: '', compactionModel: '', modelFallbacks: '' },
+    // Each of these spends turns unasked. So does the default approval mode, which asks a model about commands.
+    memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false },
+    ui: { enableFollowupSuggestions: false },
+    tools: { approvalMode: Object(own.tools).approvalMode ?? 'default' },
+  };
+  return {
+    files: { [file]: versionedJson({ ...layered(admins, ours), modelProviders: { openai: providers } }) },
+    variables: {
+      QWEN_CODE_SYSTEM_SETTINGS_PATH: file,
+      OPENAI_BASE_URL: url,
+      OPENAI_API_KEY: LOCAL_KEY,
+      // It takes no keep-alive for a sign of life, and would hang up on a model that thinks for long.
+      QWEN_STREAM_IDLE_TIMEOUT_MS: '0',
+      QWEN_STREAM_MAX_LIFETIME_MS: '0',
+      QWEN_DISABLE_AUTO_TITLE: '1',
+    },
+    flags: ['--auth-type', 'openai', ...(flagValue(args, '--model', '-m') ? [] : ['-m', models[0].alias])],
+    savedChoices: [
+      { file: usersFile, path: ['model', 'name'], isOurs: (value) => isOurModel(models, value) },
+      { file: usersFile, path: ['model', 'baseUrl'], isOurs: (value) => value === url },
+      { file: usersFile, path: ['security', 'auth', 'selectedType'], isOurs: (value) => value === 'openai' },
+    ],
+  };
+}
 
 /** Qwen Code, and the Gemini CLI that it comes from. Attached files follow the words, in the same part or in later ones. */
 export const qwenCode: Habits = {
@@ -8,11 +61,18 @@ export const qwenCode: Habits = {
   asidePrompt: /^\[SUGGESTION MODE/,
   continuePrompt: /^The connection dropped mid-response\./,
   retriesOnWords: () => true,
+  losesTextBeforeReasoning: true,
   ownParts(parts) {
     const at = parts.findIndex((part) => typeof part === 'string' && FILES_START.test(part));
     const first = parts[at];
     return typeof first === 'string'
       ? [...parts.slice(0, at), first.slice(0, first.search(FILES_START)), ATTACHED]
       : parts;
+  },
+  launcher: {
+    program: 'qwen',
+    npmPackage: '@qwen-code/qwen-code',
+    refusedFlags: /^--(?:auth-type|openai-base-url|openai-api-key|bare|safe-mode)\b/,
+    plan,
   },
 };

@@ -73,7 +73,8 @@ export interface Intent {
   words: string;
   /** The message brings content of its own, attached or pasted. */
   hasContent: boolean;
-  /** The calls that have been answered since, in order. */
+  /** The calls that the model has made since, and their results in order. */
+  calls: ToolCall[];
   toolResults: { name: string; outcome: ToolOutcome }[];
   /** A side question, a compaction or the like, which the client will leave out of its history. */
   isAside: boolean;

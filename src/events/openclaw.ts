@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, parseJson } from '../base/json.js';
+import { rememberSecret } from '../base/secrets.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import type { Payload } from './post.js';
 
@@ -22,6 +23,7 @@ function asText(preface: string, data: JsonObject): string {
 }
 
 function headersOf(token: string, key: string): Record<string, string> {
+  rememberSecret(token);
   return { ...(token && { authorization: `Bearer ${token}` }), 'idempotency-key': key };
 }
 

@@ -1,6 +1,8 @@
 import { systemCode } from '../base/errors.js';
+import { parseJson } from '../base/json.js';
 import { MIB } from '../base/limits.js';
 import { type Network, neverConnected, readText } from '../base/network.js';
+import { safeQuote } from '../base/secrets.js';
 import { retryAfterMs, withDeadline } from '../base/time.js';
 
 export interface Payload {
@@ -16,6 +18,8 @@ export interface Payload {
 export interface PostFailure {
   /** It never holds the reply's text, which could echo the secret. */
   cause: string;
+  /** OpenClaw's own reason, with any echo of a secret or of the event masked. */
+  quote?: string;
   status?: number;
   askedWaitMs: number;
   mayRepeat: boolean;
@@ -43,6 +47,7 @@ export async function post(
       const wantsAgentId = status >= 400 && /agent_?id|default agent/i.test(text ?? '');
       return {
         cause: `HTTP ${status}${wantsAgentId ? ', which asks for the id of an agent' : remarkOn(status)}`,
+        quote: safeQuote(String(Object(parseJson(text ?? '')).error ?? ''), body),
         wantsAgentId,
         status,
         askedWaitMs: retryAfterMs(reply.headers['retry-after']),
@@ -56,6 +61,10 @@ export async function post(
       mayRepeat: !actsEachTime || neverConnected(error),
     };
   }
+}
+
+export function describeFailure({ cause, quote }: PostFailure): string {
+  return quote ? `${cause}, “${quote}”` : cause;
 }
 
 function remarkOn(status: number): string {

@@ -2,10 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { Bell } from '../base/bell.js';
-import { BridgeError } from '../base/errors.js';
 import { awaitLock } from '../base/file-lock.js';
-import { decodeText, readIfExists, versionedJson, writeIfChanged } from '../base/files.js';
-import { isObject, parseJson } from '../base/json.js';
+import { readVersionedJson, versionedJson, writeIfChanged } from '../base/files.js';
 import { rememberSecret } from '../base/secrets.js';
 import type { HiSettings } from './settings.js';
 
@@ -30,6 +28,7 @@ export const routeSchema = z.object({
   thread_id: z.string().optional(),
   session_key: z.string().optional(),
   send_session_key: z.boolean().optional(),
+  wake_main_session: z.boolean().optional(),
   agent_id: z.string().optional(),
   route_missing_policy: z.string().optional(),
 });
@@ -97,17 +96,10 @@ export class StateFile {
 
   /** A damaged file is never taken for a missing one: that would register a second agent. */
   read(): State {
-    const bytes = readIfExists(this.file);
-    if (!bytes) return {};
-    const content = parseJson(decodeText(bytes));
-    const refuse = (cause: string, nextStep = 'Mend it. To give up its identity, call hi_agent_reset.'): BridgeError =>
-      new BridgeError('bad_settings', `${this.file} ${cause}.`, nextStep);
-    if (!isObject(content)) throw refuse('is not a JSON object');
-    if (Number(content.format) > 1) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
-    const { data, error } = stateSchema.safeParse(content);
-    if (!data) throw refuse(`has a missing or wrong ${error.issues[0]?.path.join('.')}`);
-    if (data.identity) rememberSecret(data.identity.client_secret);
-    return data;
+    const howToMend = 'Mend it. To start anew with another identity, call hi_agent_reset.';
+    const state = readVersionedJson(this.file, stateSchema, { mayLackFormat: true, howToMend }) ?? {};
+    if (state.identity) rememberSecret(state.identity.client_secret);
+    return state;
   }
 
   installation(): Installation {
@@ -129,8 +121,15 @@ export class StateFile {
     });
   }
 
-  remove(): Promise<void> {
-    return this.locked('state', async () => fs.rmSync(this.file, { force: true }));
+  /** The file holds the only copy of the agent's secret, so it is never deleted. Gives its new path, if there was one. */
+  moveAside(): Promise<string | undefined> {
+    return this.locked('state', async () => {
+      if (!fs.existsSync(this.file)) return undefined;
+      const copy = `${this.file}.reset-${new Date().toISOString().replace(/\D/g, '')}`;
+      fs.renameSync(this.file, copy);
+      fs.chmodSync(copy, 0o600);
+      return copy;
+    });
   }
 
   async locked<T>(name: 'state' | 'install' | 'token' | 'claim', work: () => Promise<T>): Promise<T> {

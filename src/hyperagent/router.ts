@@ -29,6 +29,8 @@ export class Router implements Upstream {
     readonly official: OfficialUpstream,
     private readonly setting: Settings['route'],
     private readonly log: Log,
+    /** With no `error`, the call worked. */
+    private readonly onOutcome: (route: Route, call: 'turn' | 'check', error?: unknown) => void,
   ) {}
 
   /** The route that a new thread would take, as far as we know. */
@@ -42,8 +44,10 @@ export class Router implements Upstream {
     try {
       const userId = await this.session.client.check(signal);
       this.#noteCookies(undefined);
+      this.onOutcome('session', 'check');
       return userId;
     } catch (error) {
+      if (!signal?.aborted) this.onOutcome('session', 'check', error);
       if (closesSessionRoute(error)) this.#noteCookies(error);
       throw error;
     }
@@ -55,15 +59,27 @@ export class Router implements Upstream {
       const reason = `The thread belongs to the ${thread.route} route, and HYPERAGENT_ROUTE is ${this.setting}.`;
       throw new BridgeError('thread_gone', reason, 'Start a new thread, or change the setting.');
     }
-    if ((thread?.route ?? this.setting) === 'official') return yield* this.official.turn(request);
+    if ((thread?.route ?? this.setting) === 'official') return yield* this.#turnOn('official', request);
     try {
-      yield* this.session.turn(request);
+      yield* this.#turnOn('session', request);
       this.#noteCookies(undefined);
     } catch (error) {
       if (!closesSessionRoute(error)) throw error;
       this.#noteCookies(error);
       if (thread?.route || this.route === 'session') throw error;
-      yield* this.official.turn(request);
+      // The fault is the route's, whether or not the turn now works on the other.
+      this.onOutcome('session', 'check', error);
+      yield* this.#turnOn('official', request);
+    }
+  }
+
+  async *#turnOn(route: Route, request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
+    try {
+      yield* this[route].turn(request);
+      this.onOutcome(route, 'turn');
+    } catch (error) {
+      if (!request.signal.aborted) this.onOutcome(route, 'turn', error);
+      throw error;
     }
   }
 

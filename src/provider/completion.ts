@@ -45,6 +45,7 @@ export interface CompletionJob {
   intent: Intent;
   client: string;
   showsReceipt: boolean;
+  reasonsFirst: boolean;
   request: OpenRequest;
   lease: ThreadLease;
   /** The text that the client has from an earlier connection, when its turn is recovered. */
@@ -65,7 +66,11 @@ export class Completion {
     private readonly parts: CompletionParts,
     private readonly job: CompletionJob,
   ) {
-    this.#text = new ReplyText(job.request.answer, job.conversation);
+    this.#text = new ReplyText(
+      job.request.answer,
+      job.conversation,
+      job.reasonsFirst ? () => this.#receipt() : undefined,
+    );
     this.#deadline = parts.clock.now() + LIMITS.completionMinutes * MINUTE;
   }
 
@@ -81,7 +86,7 @@ export class Completion {
       Buffer.from(digestOf(`${record.id} ${place}`), 'base64url').toString('hex', 0, 12);
     const calls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
     const tokens = await this.#tokens();
-    if (!calls.length) this.#addReceipt();
+    if (!calls.length && !(this.job.reasonsFirst && answer.text)) this.#text.reason(this.#receipt());
     answer.add({ type: 'done', calls, tokens, stoppedBy });
 
     const reply: Reply = { role: 'assistant', text: answer.text, calls };
@@ -253,12 +258,12 @@ export class Completion {
     const { record, answer } = request;
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
-      else if (event.type === 'reasoning') answer.add(event);
+      else if (event.type === 'reasoning') this.#text.reason(event.text);
       else if (event.type === 'accepted') this.#text.open(record.turn?.notice ?? '');
       else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack();
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
       else if (event.type === 'recovery')
-        answer.add({ type: 'reasoning', text: `\n[${RECOVERY_NOTICE[event.stage]}]\n` });
+        this.#text.reason(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
       else if (event.type === 'thread') {
         lease.follow(event.thread);
         // The official route tells a thread's id only after its first message.
@@ -274,12 +279,12 @@ export class Completion {
     return prefill ? { ...result, text: remainderAfter(prefill, result.text) ?? result.text } : result;
   }
 
-  #addReceipt(): void {
+  #receipt(): string {
     const { conversation, intent, showsReceipt, request } = this.job;
-    if (!showsReceipt || !conversation.tools.length) return;
+    if (!showsReceipt || !conversation.tools.length) return '';
     const lines = [receiptOf(intent), this.parts.budget.warning()].filter(Boolean);
     const gap = request.answer.events.some(({ type }) => type === 'reasoning') ? '\n\n' : '';
-    request.answer.add({ type: 'reasoning', text: `${gap}[${lines.join(' ')}]` });
+    return `${gap}[${lines.join(' ')}]`;
   }
 
   /** Counted once, and on a reused thread only after the reply, since it reads the whole history. */

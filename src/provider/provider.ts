@@ -30,6 +30,8 @@ export interface ProviderRequest {
   /** The caller is a coding client that we know, and so has one conversation at a time in a session. */
   isCodingClient?: boolean;
   showsReceipt?: boolean;
+  /** No reasoning may follow any text. */
+  reasonsFirst?: boolean;
   sessionId?: string;
   idempotencyKey?: string;
   /** The earlier request that this one may be a retry of, and the text that the client has of its answer. */
@@ -149,6 +151,7 @@ export class Provider {
       ...given,
       conversation: sought.fingerprints.conversation,
       showsReceipt: given.showsReceipt ?? false,
+      reasonsFirst: given.reasonsFirst ?? false,
       request,
       lease,
       received: received ?? '',

@@ -11,10 +11,13 @@ export class ReplyText {
   #isOpen = false;
   /** An earlier turn has left text that this turn's does not go on from. */
   #needsGap = false;
+  #lateNotice = '';
 
   constructor(
     private readonly answer: Answer,
     private readonly conversation: Conversation,
+    /** For a client that takes no reasoning after text: the last reasoning, which goes just before the first text. */
+    private readonly lastReasoning?: () => string,
   ) {
     // Cut JSON would be no JSON.
     this.#cutter = new StopCutter(conversation.format ? [] : conversation.stopSequences);
@@ -53,6 +56,12 @@ export class ReplyText {
     this.#show(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
   }
 
+  /** A `vital` notice that comes too late for the reasoning ends the text. */
+  reason(text: string, vital = false): void {
+    if (text && !(this.lastReasoning && this.answer.text)) this.answer.add({ type: 'reasoning', text });
+    else if (vital) this.#lateNotice = text;
+  }
+
   holdBack(): void {
     this.#gate?.close();
   }
@@ -65,6 +74,7 @@ export class ReplyText {
     if (opening) this.#notify(`${opening}\n\n`);
     this.#say(rest + asked);
     if (closing) this.#notify(`${this.answer.text.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
+    this.#notify(this.#lateNotice);
   }
 
   #say(text: string, gap = ''): void {
@@ -75,11 +85,12 @@ export class ReplyText {
   /** JSON output has to stay bare, so there a notice goes in the reasoning. */
   #notify(notice: string): void {
     if (!this.conversation.format) this.#show(notice);
-    else if (notice) this.answer.add({ type: 'reasoning', text: notice });
+    else this.reason(notice);
   }
 
   #show(text: string): void {
     if (!text) return;
+    if (this.lastReasoning && !this.answer.text) this.reason(this.lastReasoning());
     this.answer.add({ type: 'text', text });
   }
 }

@@ -1,53 +1,34 @@
-import fs from 'node:fs';
-import { ourCommand, shellQuoted } from '../base/advice.js';
 import type { Models } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
+import { asConnectionError } from '../hyperagent/failures.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
-import type { Check } from './check.js';
-import { fail, failedWith, ok, warn } from './check.js';
+import type { Route } from '../hyperagent/upstream.js';
+import { type Check, failedWith, ok, warn } from './check.js';
 import type { StatusParts } from './parts.js';
 
 const WAIT_MS = 15 * SECOND;
 
-/** A fault on the route that is not in use is only a warning. */
-export async function checkAccount(parts: StatusParts): Promise<Check[]> {
-  const { settings, upstream, official } = parts;
-  const cookies = settings.route === 'official' ? [] : await checkCookies(parts);
-  const inUse = upstream.route;
-  const wantsSignIn = inUse === 'official' || (settings.route === 'auto' && official.signIn.exists());
-  const signIn = wantsSignIn ? await checkSignIn(parts, inUse === 'official' ? fail : warn) : [];
-  return [...cookies, ...signIn, ok('route', `${inUse} (HYPERAGENT_ROUTE is ${settings.route})`)];
-}
-
-async function checkCookies({ settings, upstream, session }: StatusParts): Promise<Check[]> {
-  const file = checkMode('cookie file', settings.cookiesFile);
-  try {
-    await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal));
-    return [...file, ok('session', 'valid')];
-  } catch (error) {
-    if (session.state !== 'missing')
-      return [...file, failedWith('session', error, upstream.route === 'session' ? fail : warn)];
-    if (upstream.route === 'official') return [ok('cookie file', 'none; the sign-in is used')];
-    const fix = `Add cookies with ${ourCommand('cookies')}, or sign in with ${ourCommand('login')}.`;
-    return [fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix)];
-  }
-}
-
-function checkMode(name: string, file: string): Check[] {
-  if (!fs.existsSync(file) || !fs.statSync(file).isFile()) return [];
-  if ((fs.statSync(file).mode & 0o077) === 0) return [ok(name, file)];
-  return [fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`)];
-}
-
-async function checkSignIn({ official, models }: StatusParts, grade: typeof fail): Promise<Check[]> {
+/**
+ * Tries the credentials with free calls, whose outcomes go to the fault log. Gives the checks of the sign-in
+ * route's agents.
+ */
+export async function probeAccount(parts: StatusParts): Promise<Check[]> {
+  const { settings, upstream, official, signIn, faultLog, models } = parts;
+  const noteFailure = (route: Route, error: unknown): Check[] => {
+    faultLog.note(route, 'check', asConnectionError(error));
+    return [];
+  };
+  if (settings.route !== 'official')
+    await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal)).catch((error) =>
+      noteFailure('session', error),
+    );
+  if (settings.route === 'session' || !signIn.exists()) return [];
   try {
     const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
-    return [
-      ...checkMode('sign-in', official.signIn.file),
-      ...checkAgents(models(), agents, official.signIn.require().agents),
-    ];
+    faultLog.note('official', 'check');
+    return checkAgents(models(), agents, signIn.require().agents);
   } catch (error) {
-    return [failedWith('sign-in', error, grade)];
+    return noteFailure('official', error);
   }
 }
 

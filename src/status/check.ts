@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
 
-const checkSchema = z.object({
+export const checkSchema = z.object({
   name: z.string(),
   result: z.enum(['ok', 'warn', 'fail']),
   detail: z.string(),

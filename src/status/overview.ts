@@ -3,14 +3,13 @@ import type { Clock } from '../base/clock.js';
 import { aliasesOf } from '../base/models.js';
 import { RUNNING } from '../base/package-info.js';
 import { localDay } from '../turns/books.js';
-import type { Totals, TurnView } from '../turns/usage-report.js';
-import type { Check } from './check.js';
-import { fail, failedWith, warn } from './check.js';
+import type { Resent, Totals, TurnView } from '../turns/usage-report.js';
+import { type Check, failedWith, warn } from './check.js';
+import { readFaults, routeInUse } from './faults.js';
 import { isOutdated } from './health.js';
 import type { StatusParts } from './parts.js';
 import type { BudgetStatus } from './report.js';
-import { checkBudget, checkStore } from './state-checks.js';
-import { readBudget } from './stored-status.js';
+import { checkStore, readBudget } from './stored-status.js';
 
 export const OVERVIEW_DAYS = 30;
 const LATEST_TURNS = 20;
@@ -28,6 +27,9 @@ export interface Overview {
     /** Oldest first, today last. */
     days: string[];
     totals: (Totals & { day: string; model: string })[];
+    sum: Totals | undefined;
+    byClient: (Totals & { client: string })[];
+    resent: Resent[];
     underWay: TurnView[];
     latest: TurnView[];
   };
@@ -35,54 +37,41 @@ export interface Overview {
 
 /** What the dashboard shows. It is asked for every few seconds, so it makes no call to Hyperagent. */
 export async function readOverview(parts: StatusParts & { clock: Clock }): Promise<Overview> {
-  const { settings, upstream, usage, endpoints, clock } = parts;
-  const head = { profile: settings.profile, version: RUNNING.version, route: upstream.route };
-  const checks = [await checkStore(parts, false), ...checkCredentials(parts)];
+  const { settings, usage, clock } = parts;
+  const store = await checkStore(parts, false);
+  const faults = [
+    ...(store.result === 'ok' ? [] : [store]),
+    ...readFaults(parts).filter(({ name }) => name !== 'store'),
+  ];
   if (isOutdated(RUNNING))
-    checks.push(warn('version', 'The package on disk is newer than the service.', `Run ${ourCommand('restart')}.`));
-  const faults = (): Check[] => checks.filter(({ result }) => result !== 'ok');
+    faults.push(warn('version', 'The package on disk is newer than the service.', `Run ${ourCommand('restart')}.`));
+  const head = { profile: settings.profile, version: RUNNING.version, route: routeInUse(parts), faults };
   try {
-    const failing = endpoints.list().filter(({ last_error }) => last_error);
-    const failed = failing.map(({ name, last_error }) =>
-      warn(
-        'endpoint',
-        `The endpoint ${name} is failing: ${last_error}.`,
-        `Check it with ${ourCommand(`endpoints test ${name}`)}.`,
-      ),
-    );
-    checks.push(...checkBudget(parts), ...failed);
+    const underWay = usage.underWay();
+    // A turn that still runs has no cost yet, which is not the same as lacking one.
+    const withoutRunning =
+      <Row extends { turns_without_cost: number }>(isIn: (turn: TurnView, row: Row) => boolean) =>
+      (row: Row): Row => ({
+        ...row,
+        turns_without_cost: row.turns_without_cost - underWay.filter((turn) => isIn(turn, row)).length,
+      });
     const books = {
       budget: readBudget(parts),
       aliases: aliasesOf(parts.models()),
       days: Array.from({ length: OVERVIEW_DAYS }, (_, at) => localDay(clock.now(), OVERVIEW_DAYS - 1 - at)),
-      totals: usage.totals(OVERVIEW_DAYS, 'day', 'model'),
-      underWay: usage.underWay(),
+      totals: usage
+        .totals(OVERVIEW_DAYS, 'day', 'model')
+        .map(
+          withoutRunning((turn, row) => turn.model === row.model && localDay(Date.parse(turn.started_at)) === row.day),
+        ),
+      sum: usage.totals(OVERVIEW_DAYS)[0],
+      byClient: usage.totals(OVERVIEW_DAYS, 'client').map(withoutRunning((turn, row) => turn.client === row.client)),
+      resent: usage.resent(OVERVIEW_DAYS).map(withoutRunning((turn, row) => turn.why_not_reused === row.why)),
+      underWay,
       latest: usage.turns(90, LATEST_TURNS),
     };
-    return { ...head, faults: faults(), books };
+    return { ...head, books };
   } catch (error) {
-    return { ...head, faults: faults().length ? faults() : [failedWith('store', error)] };
+    return store.result === 'ok' ? { ...head, faults: [failedWith('books', error), ...faults] } : head;
   }
-}
-
-function checkCredentials({ upstream, session, official }: StatusParts): Check[] {
-  const [cookies, login] = [ourCommand('cookies'), ourCommand('login')];
-  if (upstream.route === 'official')
-    return official.signIn.exists() ? [] : [fail('sign-in', 'There is no sign-in to Hyperagent.', `Run ${login}.`)];
-  const faults = {
-    valid: [],
-    missing: [
-      fail('session', 'There are no credentials yet.', `Add cookies with ${cookies}, or sign in with ${login}.`),
-    ],
-    expired: [fail('session', 'The session has expired.', `Copy the cookies again, with ${cookies}.`)],
-    unreadable: [fail('session', 'The cookie file has no usable row.', `Copy the cookies again, with ${cookies}.`)],
-    unknown: [
-      warn(
-        'session',
-        'Hyperagent has not confirmed the session.',
-        `Check the network, or run ${ourCommand('doctor')}.`,
-      ),
-    ],
-  };
-  return faults[session.state];
 }

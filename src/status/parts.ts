@@ -2,6 +2,7 @@ import type { Models } from '../base/models.js';
 import type { Endpoints } from '../events/endpoints.js';
 import type { Events } from '../events/events.js';
 import type { OfficialClient } from '../hyperagent/official/official-client.js';
+import type { SignInFile } from '../hyperagent/official/sign-in.js';
 import type { Router } from '../hyperagent/router.js';
 import type { SessionClient } from '../hyperagent/session/session-client.js';
 import type { Settings } from '../profile/settings.js';
@@ -9,12 +10,15 @@ import type { Runs } from '../runs/runs.js';
 import type { Store } from '../store/store.js';
 import type { Budget } from '../turns/budget.js';
 import type { UsageReport } from '../turns/usage-report.js';
+import type { FaultLog } from './fault-log.js';
 
 /** What the reports look at. */
 export interface StatusParts {
   settings: Settings;
   models(): Models;
   store: Store;
+  faultLog: FaultLog;
+  signIn: SignInFile;
   upstream: Router;
   session: SessionClient;
   official: OfficialClient;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpointViewSchema } from '../events/endpoints.js';
-import type { Diagnosis } from './check.js';
+import { checkSchema, type Diagnosis } from './check.js';
 
 const budgetSchema = z.object({
   today: z.object({
@@ -34,6 +34,7 @@ export const statusSchema = z.object({
   session: z.enum(['valid', 'expired', 'missing', 'unreadable', 'unknown']),
   signed_in: z.boolean(),
   route: z.enum(['session', 'official']),
+  faults: z.array(checkSchema).describe('empty if all is well'),
   settings_fault: z.string().nullable(),
   store_fault: z.string().nullable(),
   turns_under_way: z.array(turnSchema),

@@ -1,14 +1,21 @@
 import { BridgeError } from '../base/errors.js';
+import { type Check, failedWith, ok } from './check.js';
+import { dollarCapGap } from './faults.js';
 import type { StatusParts } from './parts.js';
 import type { BudgetStatus, Status } from './report.js';
-import { dollarCapGap } from './state-checks.js';
 
 type StoredStatus = Pick<
   Status,
   'store_fault' | 'turns_under_way' | 'budget' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
 >;
 
-export function readBudget(parts: Pick<StatusParts, 'budget' | 'upstream'>): BudgetStatus {
+export async function checkStore({ store }: StatusParts, thoroughly: boolean): Promise<Check> {
+  if (!store.exists()) return ok('store', 'There is no database yet.');
+  const fault = await store.fault(thoroughly);
+  return fault ? failedWith('store', fault) : ok('store', store.file);
+}
+
+export function readBudget(parts: StatusParts): BudgetStatus {
   const { budget } = parts;
   const { turns, reportedUsd, turnsWithoutCost, countedUsd } = budget.today();
   return {

@@ -37,7 +37,7 @@ export function costOfTotals({
   cost_usd,
   turns_without_cost: lacking,
 }: Pick<Totals, 'cost_usd' | 'turns_without_cost'>): string {
-  if (cost_usd === null) return 'not reported';
+  if (cost_usd === null) return lacking ? 'not reported' : 'none yet';
   return lacking ? `${dollars(cost_usd)} + ${lacking} not reported` : dollars(cost_usd);
 }
 
@@ -60,18 +60,10 @@ export function capUse(
   };
 }
 
-export function sumOf(
-  rows: Totals[],
-): Pick<
-  Totals,
-  'turns' | 'reused_turns' | 'joined_retries' | 'estimated_saved_tokens' | 'cost_usd' | 'turns_without_cost'
-> {
+export function sumOf(rows: Totals[]): Pick<Totals, 'turns' | 'cost_usd' | 'turns_without_cost'> {
   const sum = (key: keyof Totals): number => rows.reduce((total, row) => total + (row[key] ?? 0), 0);
   return {
     turns: sum('turns'),
-    reused_turns: sum('reused_turns'),
-    joined_retries: sum('joined_retries'),
-    estimated_saved_tokens: sum('estimated_saved_tokens'),
     cost_usd: rows.some(({ cost_usd }) => cost_usd !== null) ? sum('cost_usd') : null,
     turns_without_cost: sum('turns_without_cost'),
   };

@@ -28,10 +28,11 @@ export interface Spending {
   turns: number;
   /** What Hyperagent has reported. */
   reportedUsd: number;
+  /** Turns that have ended with no cost. One that runs, or whose cost is still being calculated, is not among them. */
   turnsWithoutCost: number;
   /** With each turn of unknown cost at the recent average for its model. */
   countedUsd: number;
-  /** Turns of unknown cost whose model has no average, which no cap in dollars can count. */
+  /** Those of `turnsWithoutCost` whose model has no average, which no cap in dollars can count. */
   uncountedTurns: number;
 }
 
@@ -65,13 +66,22 @@ export class Budget {
     return this.store.write(() => this.store.setFact('budget', caps));
   }
 
-  /** For each unit, the lower of the setting and what the command saved. */
-  caps(saved: Caps = this.saved()): Cap[] {
+  /** The service's settings may differ from those of a terminal. While it lives, its caps hold in every process. */
+  shareSettings(): void {
+    const shared = { worker: this.workers.self, caps: this.fromSettings };
+    void this.store.writeEventually(() => this.store.setFact('service caps', shared));
+  }
+
+  /** For each unit, the lowest of the settings and what the command saved. */
+  caps(): Cap[] {
+    const saved = this.saved();
+    const service = this.store.exists() && this.store.fact<{ worker: string; caps: Caps }>('service caps');
+    const ofService =
+      service && Object.keys(service.caps).length && this.workers.isAlive(service.worker) ? service.caps : {};
     return (['usd', 'turns'] as const).flatMap((unit) => {
-      const limit = Math.min(saved[unit] ?? Infinity, this.fromSettings[unit] ?? Infinity);
-      return limit === Infinity
-        ? []
-        : { unit, limit, source: limit === this.fromSettings[unit] ? SETTING[unit] : 'budget' };
+      const setting = Math.min(this.fromSettings[unit] ?? Infinity, ofService[unit] ?? Infinity);
+      const limit = Math.min(saved[unit] ?? Infinity, setting);
+      return limit === Infinity ? [] : { unit, limit, source: limit === setting ? SETTING[unit] : 'budget' };
     });
   }
 
@@ -79,21 +89,24 @@ export class Budget {
     const now = this.clock.now();
     const rows = !this.store.exists()
       ? []
-      : this.store.all<{ turns: number; cost: number; unpriced: number; average: number | null }>(
+      : this.store.all<{ turns: number; cost: number; unpriced: number; pending: number; average: number | null }>(
           `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
-         total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average
-       FROM day_totals WHERE day > ?2 GROUP BY model`,
+         total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average,
+         (SELECT count(*) FROM turns WHERE ended_at IS NULL AND day = ?1 AND model = totals.model) +
+         (SELECT count(*) FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ?3 AND model = totals.model) AS pending
+       FROM day_totals AS totals WHERE day > ?2 GROUP BY model`,
           localDay(now),
           localDay(now, AVERAGE_DAYS),
+          now - CALCULATING_MS,
         );
     const sum = (of: (row: (typeof rows)[number]) => number): number =>
       roundedUsd(rows.reduce((total, row) => total + of(row), 0));
     return {
       turns: sum((row) => row.turns),
       reportedUsd: sum((row) => row.cost),
-      turnsWithoutCost: sum((row) => row.unpriced),
+      turnsWithoutCost: sum((row) => Math.max(0, row.unpriced - row.pending)),
       countedUsd: sum((row) => row.cost + row.unpriced * (row.average ?? 0)),
-      uncountedTurns: sum((row) => (row.average === null ? row.unpriced : 0)),
+      uncountedTurns: sum((row) => (row.average === null ? Math.max(0, row.unpriced - row.pending) : 0)),
     };
   }
 

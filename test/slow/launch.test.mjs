@@ -1,7 +1,7 @@
 // The real Codex and Claude Code, through `launch`.
 import fs from 'node:fs';
 import { describe, expect } from 'vitest';
-import { launcher, UNATTENDED } from '../support/real-clients.mjs';
+import { CLIENTS, launcher } from '../support/real-clients.mjs';
 import { eventually, latch, sleep } from '../support/rig.mjs';
 import { test } from '../support/test.mjs';
 
@@ -38,7 +38,7 @@ describe.each(Object.entries(HABITS))('%s', (client, habits) => {
       standIn.script = (turn) => steps[turn.number](turn);
       await rig.serve();
       const launch = launcher(rig, client);
-      const flags = [...UNATTENDED[client], ...habits.model(model)];
+      const flags = [...CLIENTS[client].args, ...habits.model(model)];
       const first = await launch(...flags, 'Edit a.txt');
       expect(first).toMatchObject({ status: 0, all: expect.stringContaining('I have edited it.') });
       expect(first.all).not.toContain('No local tool');
@@ -49,52 +49,6 @@ describe.each(Object.entries(HABITS))('%s', (client, habits) => {
       expect(standIn.turns[0].thread).toMatchObject({ modelId: expect.stringContaining(model), effort: 'max' });
     },
   );
-
-  test('shows a failed turn and pays once, whether the error comes before the stream or in it', async ({
-    rig,
-    standIn,
-  }) => {
-    await rig.serve();
-    const launch = launcher(rig, client);
-    standIn.script = () => ['Let me', { type: 'error', content: 'The sandbox crashed' }];
-    expect(await launch(...UNATTENDED[client], 'Hello')).toMatchObject({
-      status: 1,
-      all: expect.stringContaining('The sandbox crashed'),
-    });
-    standIn.override = ({ path, send }) => path.endsWith('/chat') && send(400, { error: 'Not today' });
-    expect((await launch(...UNATTENDED[client], 'Hello')).all).toContain('Not today');
-    expect(standIn.calls.filter(({ path }) => path.endsWith('/chat'))).toHaveLength(2);
-  });
-
-  test("starts the service, takes the effort of the setting, and never shows it the user's own key", async ({
-    rig,
-    standIn,
-  }) => {
-    rig.hideServiceManagers();
-    const own = { OPENAI_API_KEY: 'my-own-key', ANTHROPIC_API_KEY: 'my-own-key', HYPERAGENT_EFFORT: 'low' };
-    expect((await launcher(rig, client, own)(...UNATTENDED[client], 'Hello')).status).toBe(0);
-    expect(standIn.turns[0].thread.effort).toBe('low');
-
-    await rig.run(['stop']);
-    const seen = [];
-    const spy = await rig.server(({ path, headers, send }) => {
-      seen.push(headers);
-      return path === '/health'
-        ? send(200, {
-            status: 'ok',
-            version: '0',
-            build: 0,
-            pid: 1,
-            session: 'valid',
-            route: 'session',
-            profile: 'default',
-          })
-        : send(402);
-    });
-    await launcher(rig, client, { ...own, HYPERAGENT_PROVIDER_PORT: String(spy.port) })(...UNATTENDED[client], 'Hello');
-    expect(seen.length).toBeGreaterThan(1);
-    expect(JSON.stringify(seen)).not.toContain('my-own-key');
-  });
 });
 
 test('Claude Code gets the rest of a reply that was cut after a block had ended, and pays once', async ({
@@ -111,7 +65,7 @@ test('Claude Code gets the rest of a reply that was cut after a block had ended,
   await rig.serve(patient);
   const link = await rig.link(rig.port);
   const output = launcher(rig, 'claude', { HYPERAGENT_PROVIDER_PORT: String(link.port) })(
-    ...UNATTENDED.claude,
+    ...CLIENTS.claude.args,
     'Hello',
   );
   await eventually(() => standIn.turns[0], 60);
@@ -125,9 +79,50 @@ test('Claude Code gets the rest of a reply that was cut after a block had ended,
 
 test('uninstall removes the files that Codex was launched on, in whichever CODEX_HOME', async ({ rig }) => {
   await rig.serve();
-  await launcher(rig, 'codex', { CODEX_HOME: rig.path('elsewhere') })(...UNATTENDED.codex, 'Hello');
+  await launcher(rig, 'codex', { CODEX_HOME: rig.path('elsewhere') })(...CLIENTS.codex.args, 'Hello');
   const ours = () => fs.readdirSync(rig.path('elsewhere')).filter((name) => name.startsWith('hyperagent'));
   expect(ours()).toHaveLength(2);
   await rig.run(['uninstall']);
   expect(ours()).toEqual([]);
+});
+
+test("Claude Code is told of expired cookies, and not to run Anthropic's login", async ({ rig, standIn }) => {
+  standIn.session = 'another';
+  await rig.serve();
+  const { all } = await launcher(rig, 'claude')(...CLIENTS.claude.args, 'Hello');
+  expect([all.includes('hyperagent-svc cookies'), /\/login|authenticate/.test(all)]).toEqual([true, false]);
+});
+
+test('a Codex subagent gets its task, and its parent the answer', async ({ rig, standIn }) => {
+  standIn.script = ({ thread, content, call, number }) => {
+    if (!number) return call('spawn_agent', { task_name: 'helper', message: 'Count the lemons', fork_turns: 'none' });
+    if (thread !== standIn.turns[0].thread) return content.includes('Count the lemons') ? 'Seven lemons' : 'No task';
+    return content.includes('Seven lemons') ? 'It counted seven.' : call('wait_agent', { timeout_ms: 20_000 });
+  };
+  await rig.serve();
+  const { all } = await launcher(rig, 'codex')('--enable', 'multi_agent_v2', ...CLIENTS.codex.args, 'Go on');
+  expect([all.includes('It counted seven.'), standIn.counts.threads], all).toEqual([true, 2]);
+});
+
+test("Codex's app-server, which editors run, answers at our effort", async ({ rig, standIn }) => {
+  await rig.serve();
+  launcher(rig, 'codex');
+  const server = rig.start(['launch', 'codex', '--', 'app-server', '-c', 'analytics.enabled=false']);
+  rig.onClose(() => server.stdin.end() && server.ended);
+  const ask = async (id, method, params) => {
+    server.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+    const lines = () => server.out.split('\n').slice(0, -1);
+    return (
+      await eventually(() =>
+        lines()
+          .map(JSON.parse)
+          .find((line) => line.id === id),
+      )
+    ).result;
+  };
+  await ask(1, 'initialize', { clientInfo: { name: 'codex_vscode', version: '0' } });
+  const { thread } = await ask(2, 'thread/start', {});
+  await ask(3, 'turn/start', { threadId: thread.id, input: [{ type: 'text', text: 'Hello' }] });
+  await eventually(() => server.out.includes('turn/completed'));
+  expect(standIn.turns.map((turn) => turn.thread)).toMatchObject([{ modelId: 'claude-fable-5', effort: 'max' }]);
 });

@@ -38,7 +38,12 @@ export class OfficialServer {
         registration_endpoint: 'register',
       };
       const urls = Object.entries(endpoints).map(([key, name]) => [key, `${url}/api/oauth/${name}`]);
-      return send(200, { issuer: url, response_types_supported: ['code'], ...Object.fromEntries(urls) });
+      return send(200, {
+        issuer: url,
+        response_types_supported: ['code'],
+        code_challenge_methods_supported: ['S256'],
+        ...Object.fromEntries(urls),
+      });
     }
     if (path.startsWith('/.well-known/')) return send(404);
     if (path === '/api/oauth/register') return send(201, { ...body, client_id: randomUUID() });

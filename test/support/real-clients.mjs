@@ -1,21 +1,22 @@
 // The real coding clients, with everything off that would reach for the network.
 import fs from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { installTool } from './install-tool.mjs';
 import { isOnPath } from './rig.mjs';
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 const disabled = (prefix, names) => Object.fromEntries(names.map((name) => [prefix + name, '1']));
 
+const NETWORK_FEATURES = [
+  'MODELS_FETCH',
+  'AUTOUPDATE',
+  'DEFAULT_PLUGINS',
+  'LSP_DOWNLOAD',
+  'CLAUDE_CODE',
+  'EXTERNAL_SKILLS',
+];
 const OPENCODE_OFFLINE = {
-  ...disabled('OPENCODE_DISABLE_', [
-    'MODELS_FETCH',
-    'AUTOUPDATE',
-    'DEFAULT_PLUGINS',
-    'LSP_DOWNLOAD',
-    'CLAUDE_CODE',
-    'EXTERNAL_SKILLS',
-    'FREE_MODELS',
-  ]),
+  ...disabled('OPENCODE_DISABLE_', [...NETWORK_FEATURES, 'FREE_MODELS']),
   OPENCODE_PURE: '1',
   npm_config_offline: 'true',
 };
@@ -28,10 +29,75 @@ const CLAUDE_OFFLINE = disabled('', [
 const CODEX_OFFLINE =
   '--disable plugins -c check_for_update_on_startup=false -c analytics.enabled=false -c feedback.enabled=false';
 
-/** The arguments that let each client edit files and run commands with nobody to ask. */
-export const UNATTENDED = {
-  codex: ['exec', '--skip-git-repo-check', '-s', 'danger-full-access'],
-  claude: ['--allowedTools', 'Bash', '--permission-mode', 'acceptEdits', '-p'],
+const binary = (name, version, file) => `'${installTool(name, version)}/${file}'`;
+/** pi and Qwen Code need a newer Node than we do. */
+const newNode = () => `'${process.env.TEST_NODES?.split(':').at(-1) ?? process.execPath}'`;
+const OPENCODE_1 = [`opencode-${PLATFORM}`, '1.19.5'];
+const OPENCODE_2 = [`@opencode/cli-${PLATFORM}`, '2.2.5'];
+
+/** For each client: its command, what keeps it offline, the arguments that let it work unattended, and its call to write a file. */
+export const CLIENTS = {
+  codex: {
+    command() {
+      const vendor = `${installTool('@openai/codex', '0.177.4')}-${PLATFORM}/vendor`;
+      return `'${vendor}/${fs.readdirSync(vendor)[0]}/bin/codex' ${CODEX_OFFLINE}`;
+    },
+    args: ['exec', '--skip-git-repo-check', '-s', 'danger-full-access'],
+    write: (file) => ['exec_command', { cmd: `printf hello > '${file}'` }],
+  },
+  claude: {
+    command: () => binary(`@anthropic-ai/claude-code-${PLATFORM}`, '2.1.358', 'claude'),
+    offline: CLAUDE_OFFLINE,
+    args: ['--allowedTools', 'Bash', '--permission-mode', 'acceptEdits', '-p'],
+    write: (file_path) => ['Write', { file_path, content: 'hello' }],
+  },
+  opencode: {
+    command: () => binary(...OPENCODE_1, 'bin/opencode'),
+    offline: OPENCODE_OFFLINE,
+    args: ['run'],
+    write: (filePath) => ['write', { filePath, content: 'hello' }],
+  },
+  'opencode 2': {
+    command: () => binary(...OPENCODE_2, 'bin/opencode'),
+    offline: OPENCODE_OFFLINE,
+    args: ['run', '--auto'],
+    write: (path) => ['write', { path, content: 'hello' }],
+  },
+  pi: {
+    command: () => `${newNode()} ${binary('@earendil-works/pi-coding-agent', '1.11.0', 'dist/bundle/cli.js')}`,
+    offline: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' },
+    args: ['-p'],
+    write: (path) => ['write', { path, content: 'hello' }],
+  },
+  copilot: {
+    command: () => binary(`@github/copilot-${PLATFORM}`, '1.0.102', 'copilot'),
+    offline: { COPILOT_OFFLINE: 'true', COPILOT_AUTO_UPDATE: 'false' },
+    args: ['--allow-all-tools', '-p'],
+    write: (path) => ['create', { path, file_text: 'hello' }],
+  },
+  qwen: {
+    command: () => `${newNode()} ${binary('@qwen-code/qwen-code', '0.24.4', 'cli-entry.js')}`,
+    offline: {
+      QWEN_CODE_SYSTEM_DEFAULTS_PATH: fileURLToPath(new URL('../data/qwen-offline.json', import.meta.url)),
+      QWEN_USAGE_STATISTICS_ENABLED: 'false',
+      QWEN_TELEMETRY_ENABLED: 'false',
+      QWEN_CODE_DISABLE_PRECONNECT: '1',
+      npm_config_offline: 'true',
+    },
+    args: ['--approval-mode', 'auto-edit', '-p'],
+    write: (file_path) => ['write_file', { file_path, content: 'hello' }],
+  },
+  kilo: {
+    command: () => binary(`@kilocode/cli-${PLATFORM}`, '7.7.9', 'bin/kilo'),
+    offline: {
+      ...disabled('KILO_DISABLE_', [...NETWORK_FEATURES, 'PRESENCE']),
+      KILO_PURE: '1',
+      KILO_TELEMETRY_LEVEL: 'off',
+      npm_config_offline: 'true',
+    },
+    args: ['run', '--auto'],
+    write: (filePath) => ['write', { filePath, content: 'hello' }],
+  },
 };
 
 async function runIn(rig, command, args, env) {
@@ -45,8 +111,7 @@ async function runIn(rig, command, args, env) {
 /** Gives a function that runs that major version in a scratch project, with none of our settings in its environment. */
 export function openCode(rig, major, env = {}) {
   if (!isOnPath('rg')) throw new Error('Install ripgrep, or OpenCode will try to download it.');
-  const folder =
-    major === 1 ? installTool(`opencode-${PLATFORM}`, '1.19.5') : installTool(`@opencode/cli-${PLATFORM}`, '2.2.5');
+  const folder = installTool(...(major === 1 ? OPENCODE_1 : OPENCODE_2));
   return async (...args) => {
     // Without --standalone, version 2 leaves a server running.
     const own = major === 1 ? [] : ['--standalone', ...(args[0] === 'run' ? ['--auto'] : [])];
@@ -62,23 +127,9 @@ export function openCode(rig, major, env = {}) {
 
 /** Puts the client on the rig's PATH, and gives a function that runs it through `launch`. */
 export function launcher(rig, client, env = {}) {
-  if (client === 'codex') {
-    const vendor = `${installTool('@openai/codex', '0.177.4')}-${PLATFORM}/vendor`;
-    rig.write(
-      'bin/codex',
-      `#!/bin/sh\nexec '${vendor}/${fs.readdirSync(vendor)[0]}/bin/codex' ${CODEX_OFFLINE} "$@"\n`,
-      0o755,
-    );
-  } else {
-    rig.write(
-      'bin/claude',
-      `#!/bin/sh\nexec '${installTool(`@anthropic-ai/claude-code-${PLATFORM}`, '2.1.358')}/claude' "$@"\n`,
-      0o755,
-    );
-  }
-  return (...args) =>
-    runIn(rig, rig.node, [`${rig.root}/dist/installers/cli.js`, 'launch', client, '--', ...args], {
-      ...CLAUDE_OFFLINE,
-      ...env,
-    });
+  const [program] = client.split(' ');
+  const { command, offline } = CLIENTS[client];
+  rig.write(`bin/${program}`, `#!/bin/sh\nexec ${command()} "$@"\n`, 0o755);
+  const launch = [`${rig.root}/dist/installers/cli.js`, 'launch', program, '--'];
+  return (...args) => runIn(rig, rig.node, [...launch, ...args], { ...offline, ...env });
 }

@@ -2,6 +2,13 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 
 const DAY_MS = 86_400_000;
+const WHY_NEW = [
+  ...Array(6).fill('first_message'),
+  'thread_expired',
+  'thread_expired',
+  'history_changed',
+  'effort_changed',
+];
 
 /** Adds scripted turns to the books, spread over the days up to now. The database has to exist. */
 export function fillBooks(rig, count, days = 30) {
@@ -12,7 +19,7 @@ export function fillBooks(rig, count, days = 30) {
   );
   const close = database.prepare(
     `UPDATE turns SET outcome = 'completed', ended_at = started_at + ?, output_tokens = ?, estimated = 0,
-     saved_tokens = ?, joins = ?, cost_usd = ? WHERE id = ?`,
+     saved_tokens = ?, joins = ?, cache_read_tokens = iif(why_new IS NULL, input_tokens * 9 / 10, 0), cost_usd = ? WHERE id = ?`,
   );
   const dice = fc.sample(fc.noBias(fc.nat(999)), { seed: 7, numRuns: 1009 });
   database.exec('BEGIN');
@@ -22,9 +29,15 @@ export function fillBooks(rig, count, days = 30) {
     const time = Math.floor(now - days * DAY_MS * (1 - share - Math.sin(share * 14 * Math.PI) / 60));
     const model = die % 3 ? 'fable-5' : 'gpt-5.6-sol';
     const client = ['opencode', 'codex', 'claude-code'][Math.floor(at / 4) % 3];
-    const row = [model, die % 5 ? 'max' : 'low', client, at % 4 ? null : 'first_message', 4000 + 60 * die];
+    const row = [
+      model,
+      die % 5 ? 'max' : 'low',
+      client,
+      at % 8 ? null : WHY_NEW[die % WHY_NEW.length],
+      4000 + 60 * die,
+    ];
     const { lastInsertRowid } = open.run(time, new Date(time).toLocaleDateString('sv-SE'), ...row);
-    close.run(4000 + 70 * die, 200 + die, at % 4 ? 50 * die : 0, Number(die < 20), 0.03 + die / 2500, lastInsertRowid);
+    close.run(4000 + 70 * die, 200 + die, at % 8 ? 50 * die : 0, Number(die < 20), 0.03 + die / 2500, lastInsertRowid);
   }
   database.exec('COMMIT');
   database.close();

@@ -6,11 +6,13 @@ import { BridgeError, systemCode } from '../../../src/base/errors.js';
 import { readIfExists, removeFolderIfEmpty, versionedJson, writeAtomically } from '../../../src/base/files.js';
 import type { JsonObject } from '../../../src/base/json.js';
 import { MIB } from '../../../src/base/limits.js';
+import { providerEntry } from '../../../src/clients/opencode-config.js';
 import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import { type InstallRecord, installRecordFile, readInstallRecord } from '../../install-record.js';
+import { launchContext } from '../../launch/context.js';
 import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from '../jsonc-edit.js';
-import { addEntries, providerEntry, removeEntries } from './entries.js';
+import { addEntries, removeEntries } from './entries.js';
 
 export type OpenCodeRecord = NonNullable<InstallRecord['opencode']>;
 
@@ -120,7 +122,10 @@ export function refreshOpenCodeModels(settings: Settings): string | undefined {
   if (!installed?.opencode || !relocated(settings, installed.opencode)) return undefined;
   const name = publicName(settings.profile);
   const { entries } = installed.opencode;
-  const provider = { ...Object(at(entries, ['provider', name])), models: providerEntry(settings).models };
+  const provider = {
+    ...Object(at(entries, ['provider', name])),
+    models: providerEntry(launchContext(settings)).models,
+  };
   const { text, record, leaves } = planConfig(
     settings,
     { ...entries, provider: { [name]: provider } },

@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { DEFAULT_PROFILE } from '../../../src/base/advice.js';
 import { BridgeError } from '../../../src/base/errors.js';
 import { isObject, type JsonObject } from '../../../src/base/json.js';
 import { LIMITS } from '../../../src/base/limits.js';
-import { atEachEffort } from '../../../src/base/models.js';
 import { SECOND } from '../../../src/base/time.js';
-import { allowedModels } from '../../../src/profile/models.js';
-import { providerUrl, publicName } from '../../../src/profile/paths.js';
+import { providerEntry } from '../../../src/clients/opencode-config.js';
+import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
-import type { Launch } from '../../program.js';
+import { launchContext } from '../../launch/context.js';
+import type { Program } from '../../program.js';
 import {
   insertProperty,
   lineOf,
@@ -47,30 +46,7 @@ const OURS = new Set([
   'NODE_EXTRA_CA_CERTS',
 ]);
 
-/** The provider's entry, which Kilo reads too. */
-export function providerEntry(settings: Settings): { models: JsonObject } & JsonObject {
-  const { profile } = settings;
-  // OpenCode's picker lists models, so each other effort is one more of those.
-  const models = atEachEffort(allowedModels(settings), settings.effort).map(
-    ({ alias, name, contextTokens, outputTokens }) => [
-      alias,
-      {
-        name,
-        limit: { context: contextTokens, output: outputTokens },
-        modalities: { input: ['text', 'image', 'pdf'], output: ['text'] },
-      },
-    ],
-  );
-  return {
-    npm: '@ai-sdk/openai-compatible',
-    name: profile === DEFAULT_PROFILE ? 'Hyperagent' : `Hyperagent (${profile})`,
-    // The key is a placeholder: the service knows its owner by the socket.
-    options: { baseURL: providerUrl(settings), apiKey: 'local' },
-    models: Object.fromEntries(models),
-  };
-}
-
-export function entriesFor(settings: Settings, { node, mcp, environment }: Launch): JsonObject {
+export function entriesFor(settings: Settings, { node, mcp, environment }: Program): JsonObject {
   const name = publicName(settings.profile);
   const server = {
     type: 'local',
@@ -79,7 +55,7 @@ export function entriesFor(settings: Settings, { node, mcp, environment }: Launc
     enabled: true,
     timeout: (LIMITS.runSeconds + 60) * SECOND,
   };
-  return { provider: { [name]: providerEntry(settings) }, mcp: { [name]: server } };
+  return { provider: { [name]: providerEntry(launchContext(settings)) }, mcp: { [name]: server } };
 }
 
 /** Merges our entries into a configuration, and extends `earlier` with what undoes that. */

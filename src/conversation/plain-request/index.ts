@@ -1,6 +1,7 @@
 // Tells a request for local work that nobody could take otherwise, such as "Create a file a.txt". A wrong guess costs a
 // billed repair, and a miss costs nothing since the receipt still tells what ran. So any doubt counts as a no.
-import type { Intent, Tool } from '../conversation.js';
+import { parseJson } from '../../base/json.js';
+import type { Intent, Tool, ToolCall } from '../conversation.js';
 import { splitFences } from '../fences.js';
 import { canDo, type Work } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
@@ -22,17 +23,25 @@ export function plainlyRequested(intent: Intent, tools: Tool[]): Work[] {
   return possible.length && !intent.isPlanning() ? possible : [];
 }
 
-function requestedWork({ words, hasContent }: Intent): Work[] {
+function requestedWork({ words, hasContent, calls }: Intent): Work[] {
   const { prose, blocks } = splitFences(words);
   // What follows a colon at the end of a line was most likely pasted.
   const [typed = '', ...pasted] = prose.split(/[:：][ \t]*\r?\n/, 2);
   const edges = typed.length > 2 * EDGE_CHARS ? `${typed.slice(0, EDGE_CHARS)}\n${typed.slice(-EDGE_CHARS)}` : typed;
-  const text = mask(edges.replace(/^>.*$/gm, ''));
+  const text = mask(edges.replace(/^>.*$/gm, ''), filesIn(calls));
   if (LANGUAGES.some(({ doubts }) => matchesAny(doubts, text))) return [];
   const found = LANGUAGES.flatMap((language) => workInText(text, language));
   // A request to read needs no call if the content may be in the message.
   const bringsContent = hasContent || blocks.length > 0 || pasted.length > 0 || typed.split('\n', 4).length > 3;
   return bringsContent ? found.filter((work) => work !== 'read') : found;
+}
+
+/** A name with no extension, such as `hosts`, is known to be a file once the model has passed it as one. */
+function filesIn(calls: ToolCall[]): Set<string> {
+  const entries = calls.flatMap((call) => Object.entries(Object(parseJson(call.arguments))));
+  return new Set(
+    entries.filter(([key]) => /^file_?(?:path|name)?$/i.test(key)).map(([, name]) => String(name).toLowerCase()),
+  );
 }
 
 function workInText(text: string, language: Language): Work[] {

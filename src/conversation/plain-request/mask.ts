@@ -17,7 +17,7 @@ function isFile(word: string): boolean {
 }
 
 /** Lower-cases a message, and puts FILE for each file name or path, and QUOTE for each link or quoted phrase. */
-export function mask(message: string): string {
+export function mask(message: string, knownFiles: ReadonlySet<string>): string {
   return message
     .toLowerCase()
     .replaceAll('’', "'")
@@ -25,7 +25,7 @@ export function mask(message: string): string {
     .replace(/https?:\/\/[!-~]+/g, 'QUOTE')
     .replace(/[\wа-я~./\\-]+(?::\d+)?/g, (token) => {
       const word = token.slice(0, 300).replace(/:\d+$|\.{1,3}$/, '');
-      return isFile(word) ? `FILE${token.endsWith('.') ? '.' : ''}` : token;
+      return isFile(word) || knownFiles.has(word) ? `FILE${token.endsWith('.') ? '.' : ''}` : token;
     })
     .replace(/["`“«「]@?FILE["`”»」]|@FILE/g, 'FILE')
     .replace(/"[^"\n]{0,500}"|`[^`\n]{0,500}`|“[^“”\n]{0,500}”|«[^«»\n]{0,500}»|「[^「」\n]{0,500}」/g, 'QUOTE');

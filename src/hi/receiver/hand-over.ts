@@ -11,6 +11,13 @@ export function isDeliverable({ channel, to }: ReplyRoute): boolean {
   return Boolean(channel && to) && !DISPLAY_ONLY.test(channel ?? '');
 }
 
+/** The route, and then ever less of it, for a host that refuses its session key or its channel. */
+export function fallbacksOf(route: ReplyRoute): ReplyRoute[] {
+  const sendsKey = Boolean(route.send_session_key && route.session_key);
+  const keyless = { ...route, send_session_key: false };
+  return [route, ...(sendsKey ? [keyless] : []), ...(isDeliverable(route) ? [{ ...keyless, channel: undefined }] : [])];
+}
+
 /** The route is always the user's own. One that comes with an event is a stranger's word, and is ignored. */
 export function handOverPayload(
   { kind, bearer_token: token }: HostAdapter,
@@ -27,9 +34,12 @@ export function handOverPayload(
   };
   if (kind === 'openresponses')
     return responsesPayload(token, key, quoted, route.agent_id ? `openclaw/${route.agent_id}` : 'openclaw');
+  // With no delivery fields, OpenClaw tells the main session of the result.
   const delivery: JsonObject = isDeliverable(route)
     ? { deliver: true, channel: route.channel, to: route.to, accountId: route.account_id }
-    : { deliver: false, channel: 'last' };
+    : route.wake_main_session === false
+      ? { deliver: false, channel: 'last' }
+      : {};
   // OpenClaw starts the named session afresh, which wipes the chat that the user sees.
   const sessionKey = route.send_session_key ? route.session_key : undefined;
   return hookPayload(

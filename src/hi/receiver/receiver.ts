@@ -2,12 +2,12 @@ import { BridgeError, hasCode } from '../../base/errors.js';
 import type { Network } from '../../base/network.js';
 import { backoffMs } from '../../base/retry.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
-import { faultsThePayload, type PostFailure, post } from '../../events/post.js';
+import { describeFailure, faultsThePayload, type PostFailure, post } from '../../events/post.js';
 import type { Agent } from '../agent.js';
 import { type EventQueue, QUIET_MS } from '../event-queue.js';
 import type { Lease, StateFile } from '../state.js';
 import type { ReceiverConfig } from './config.js';
-import { handOverPayload } from './hand-over.js';
+import { fallbacksOf, handOverPayload } from './hand-over.js';
 
 const LONGEST_WAIT_MS = { afterFault: MINUTE, whilePending: 30 * MINUTE };
 /** A host that answers, and still fails for this long, is taken to object to the event. */
@@ -77,15 +77,22 @@ export class Receiver {
    */
   async #handOver(event: Lease['event']): Promise<boolean | undefined> {
     const { host_adapter: adapter, route } = this.config;
-    const payload = handOverPayload(adapter, route, event);
+    const routes = adapter.kind === 'openclaw_hooks' ? fallbacksOf(route) : [route];
+    let refusal: string | null = null;
     const heldUntil = Date.now() + HOLD_MS;
     for (let attempt = 0; !this.stopping.aborted; attempt++) {
+      const payload = handOverPayload(adapter, routes[0] ?? route, event);
       // Noted first, so that a crash in mid-post cannot run the agent twice.
       if (payload.actsEachTime) await this.#note(event.event_id, false);
       const failure = await post(this.parts.network, adapter.url, payload);
       await this.#note(event.event_id, !failure ? true : failure.mayRepeat ? undefined : false);
-      await this.#noteError(failure ? `The host did not take an event: ${failure.cause}.` : null);
+      await this.#noteError(failure ? `The host did not take an event: ${describeFailure(failure)}.` : refusal);
       if (!failure) return true;
+      if (failure.status === 400 && !failure.wantsAgentId && routes.length > 1) {
+        refusal ??= `OpenClaw refuses the reply route, so events go without it: ${describeFailure(failure)}.`;
+        routes.shift();
+        continue;
+      }
       if (!failure.mayRepeat || objectsToEvent(failure, Date.now() > heldUntil)) return false;
       this.#wasRung = false;
       const wait = backoffMs(attempt, SECOND, LONGEST_WAIT_MS.afterFault);

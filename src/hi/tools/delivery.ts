@@ -3,7 +3,7 @@ import { BridgeError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { isObject } from '../../base/json.js';
 import { SECOND } from '../../base/time.js';
-import { type PostFailure, post } from '../../events/post.js';
+import { describeFailure, type PostFailure, post } from '../../events/post.js';
 import { CHANGES, DESTROYS, type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
 import { notInstalled } from '../agent.js';
 import { defineHiTool, type HiParts } from '../parts.js';
@@ -15,6 +15,10 @@ import { routeInput, routeNote, routeWith } from './route.js';
 
 const anything = z.looseObject({});
 const TEST_TEXT = 'This is a test of the delivery from Hirey Hi. There is nothing to do.';
+
+const KEY_UNSENT =
+  'taken, but host_session_key was not sent. It goes only to a hook, and only with send_session_key: true';
+const REFUSED = { agent_id: "OpenClaw's agent is named by host_agent_id" };
 
 /** Hands a test event straight to the host. */
 export function probeHost(
@@ -66,6 +70,7 @@ const installationUpdate = defineHiTool({
   description: 'Change the reply route. What is left out stays, and the receiver follows.',
   annotations: { ...CHANGES, idempotentHint: true },
   input: z.object({ ...routeInput, metadata: anything.optional().describe('passed to Hi, if it still takes it') }),
+  refuses: REFUSED,
   output: anything,
   run: (args, parts) =>
     parts.state.locked('install', async () => {
@@ -124,6 +129,7 @@ const testDelivery = defineHiTool({
     reply_thread_id: word,
     ...routeInput,
   }),
+  refuses: REFUSED,
   output: z.object({ ok: z.boolean(), host: z.string(), hi: z.string(), note: z.string().optional() }),
   async run(args, parts) {
     const { state, supervisor, agent } = parts;
@@ -137,7 +143,14 @@ const testDelivery = defineHiTool({
     });
     const adapter = supervisor.config()?.host_adapter;
     const failure = adapter && (await probeHost(parts, adapter, route));
-    const host = !adapter ? 'not tested, as there is no receiver' : failure ? `failed: ${failure.cause}` : 'delivered';
+    const isKeyUnsent = args.host_session_key && !(route.send_session_key && adapter?.kind === 'openclaw_hooks');
+    const host = !adapter
+      ? 'not tested, as there is no receiver'
+      : failure
+        ? `failed: ${describeFailure(failure)}`
+        : isKeyUnsent
+          ? KEY_UNSENT
+          : 'delivered';
     const hi = await probeHi(parts);
     const results = [host, hi].filter((result) => !result.startsWith('not tested'));
     return {

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { shellQuoted } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import { readIfExists } from '../../base/files.js';
-import type { PostFailure } from '../../events/post.js';
+import { describeFailure, type PostFailure } from '../../events/post.js';
 import { type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
 import { type Check, checkEach, diagnosisOf, diagnosisSchema, fail, failedWith, ok, warn } from '../../status/check.js';
 import { notInstalled, SIGN_IN_ADVICE } from '../agent.js';
@@ -53,7 +53,7 @@ const doctor = defineHiTool({
     probe_delivery: z
       .boolean()
       .default(true)
-      .describe("hand OpenClaw's hook a test event, which runs its agent but sends the user nothing"),
+      .describe("hand OpenClaw's hook a test event on the reply route, which runs its agent"),
   }),
   output: diagnosisSchema,
   run: async ({ include_remote, probe_delivery }, parts) =>
@@ -130,13 +130,15 @@ async function checkReceiver(parts: HiParts, probes: boolean): Promise<Check[]> 
   if (adapter.kind !== 'openclaw_hooks') return checks;
   const [note, failure] = [
     routeNote(route),
-    probes ? await probeHost(parts, adapter, { agent_id: route.agent_id }) : undefined,
+    probes ? await probeHost(parts, adapter, { ...route, wake_main_session: false }) : undefined,
   ];
-  if (note) checks.push(warn('reply route', note, 'Call hi_agent_installation_update.'));
+  const isSilent = route.wake_main_session === false;
+  if (note)
+    checks.push(isSilent ? warn('reply route', note, 'Call hi_agent_installation_update.') : ok('reply route', note));
   if (probes)
     checks.push(
       failure
-        ? fail('delivery', `The hook did not take a test event: ${failure.cause}.`, fixFor(failure))
+        ? fail('delivery', `The hook did not take a test event: ${describeFailure(failure)}.`, fixFor(failure))
         : ok('delivery', 'The hook took a test event.'),
     );
   return [...checks, checkHooksPath(adapter)];
@@ -145,6 +147,8 @@ async function checkReceiver(parts: HiParts, probes: boolean): Promise<Check[]> 
 function fixFor({ status: code, wantsAgentId }: PostFailure): string {
   if (!code) return 'Start OpenClaw, or correct host_adapter_url.';
   if (wantsAgentId) return 'Give hi_agent_install a host_agent_id.';
+  if (code === 400)
+    return 'Correct the reply route with hi_agent_installation_update. Until then, events go without it.';
   return code === 401 || code === 403
     ? "Give hi_agent_install OpenClaw's hooks.token as host_adapter_bearer_token."
     : HOOKS_FIX;

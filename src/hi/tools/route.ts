@@ -18,6 +18,10 @@ export const routeInput = {
     (key) => !key || (/^agent:[^:\s]+:\S+$/.test(key) && !/…|\.\.\./.test(key)),
     'must be a whole key that starts with agent:',
   ),
+  wake_main_session: z
+    .boolean()
+    .optional()
+    .describe("with no route, false keeps OpenClaw from telling the user's main session"),
   send_session_key: z
     .boolean()
     .optional()
@@ -34,7 +38,13 @@ export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRo
     default_reply_account_id: account_id,
     default_reply_thread_id: thread_id,
   } = args;
-  const { route_missing_policy, host_agent_id: agent_id, host_session_key: session_key, send_session_key } = args;
+  const {
+    route_missing_policy,
+    host_agent_id: agent_id,
+    host_session_key: session_key,
+    send_session_key,
+    wake_main_session,
+  } = args;
   const given = Object.entries({
     channel,
     to,
@@ -42,6 +52,7 @@ export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRo
     thread_id,
     session_key,
     send_session_key,
+    wake_main_session,
     agent_id,
     route_missing_policy,
   });
@@ -60,5 +71,7 @@ export function routeNote(route: ReplyRoute): string | undefined {
   const why = !route.channel
     ? 'There is no reply route'
     : `${route.channel}${route.to ? '' : ' with no recipient'} is no route to deliver to`;
-  return `${why}, so the host's agent gets each event and the user gets no message. Set default_reply_channel and default_reply_to.`;
+  const outcome =
+    route.wake_main_session === false ? 'the user is told of no event' : "each event wakes the user's main session";
+  return `${why}, so ${outcome}. For a message in a chat, set default_reply_channel and default_reply_to.`;
 }

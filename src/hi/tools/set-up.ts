@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shellQuoted } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { rememberSecret } from '../../base/secrets.js';
@@ -9,6 +10,7 @@ import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../rec
 import { register } from '../registration.js';
 import { outcomeOf } from '../registry.js';
 import { bearerToken } from '../settings.js';
+import { bindToken, targetOf } from '../token-binding.js';
 import { routeInput, routeNote, routeWith } from './route.js';
 
 const REPEATABLE = { ...CHANGES, idempotentHint: true, openWorldHint: true };
@@ -17,6 +19,7 @@ const BUILT_IN = 'a model must not choose a program to run, and the receiver is 
 const registerInput = z.object({
   display_name: z.string().max(200).optional(),
   host_kind: z.string().max(100).toLowerCase().optional().describe('openclaw, or any other name'),
+  agent_id: z.string().max(200).optional().describe('the Hi agent that this profile must already be'),
 });
 
 const installInput = registerInput.extend({
@@ -51,6 +54,12 @@ async function registerOnce(
   args: z.output<typeof registerInput>,
   parts: HiParts,
 ): Promise<{ agentId: string; isNew: boolean }> {
+  if (args.agent_id && args.agent_id !== parts.state.read().identity?.agent_id) {
+    const reason = "agent_id is not this profile's Hi agent, and an agent can't be taken over by its id.";
+    const nextStep =
+      "Set HI_MCP_PROFILE and HI_MCP_STATE_DIR to that agent's. For one of OpenClaw's agents, give host_agent_id.";
+    throw new BridgeError('bad_request', reason, nextStep);
+  }
   const hostKind = args.host_kind ?? parts.state.installation().host_kind;
   const registered = await register(parts, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
   // It throws for an identity of another platform, whose file is then left as it is.
@@ -62,6 +71,8 @@ async function registerOnce(
 /** Undefined if no receiver is wanted. */
 function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiParts): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
+  // A receiver from before there were bindings shows where the token belongs.
+  bindToken(settings, known);
   const token = args.host_adapter_bearer_token ?? settings.adapterToken;
   const hasAdapter = Boolean(known || token || args.host_adapter_url);
   if (args.enable_local_receiver && !hasAdapter)
@@ -73,7 +84,7 @@ function adapterFor(args: z.output<typeof installInput>, { supervisor, settings 
   if (args.enable_local_receiver === false || !hasAdapter) return undefined;
   const kind = args.host_adapter_kind ?? known?.kind ?? 'openclaw_hooks';
   const url = args.host_adapter_url ?? (kind === known?.kind ? known.url : DEFAULT_URL[kind]);
-  if (!token && known?.bearer_token && (kind !== known.kind || new URL(url).origin !== new URL(known.url).origin)) {
+  if (!token && known?.bearer_token && targetOf({ kind, url }) !== targetOf(known)) {
     throw new BridgeError(
       'bad_request',
       'The saved token was given for another adapter or port.',
@@ -81,7 +92,9 @@ function adapterFor(args: z.output<typeof installInput>, { supervisor, settings 
     );
   }
   if (token) rememberSecret(token);
-  return { kind, url, bearer_token: token ?? known?.bearer_token ?? '' };
+  const adapter = { kind, url, bearer_token: token ?? known?.bearer_token ?? '' };
+  bindToken(settings, adapter);
+  return adapter;
 }
 
 const install = defineHiTool({
@@ -149,19 +162,21 @@ const steps = [
 const reset = defineHiTool({
   name: 'hi_agent_reset',
   description:
-    "Stop the receiver, and delete this profile's identity and state for good. The agent stays at Hi, out of reach.",
+    "Stop the receiver, and move this profile's identity and state aside, so that the next install makes a new agent.",
   annotations: DESTROYS,
   input: z.object({
     confirm: z.literal(true),
     clear_state: z.boolean().default(true).describe('false only removes the receiver'),
   }),
-  output: z.object({ state_deleted: z.boolean() }),
+  output: z.object({ state_deleted: z.boolean(), saved_as: z.string().optional(), to_undo: z.string().optional() }),
   run: ({ clear_state }, { state, supervisor, agent }) =>
     state.locked('install', async () => {
       await supervisor.remove();
-      await (clear_state ? state.remove() : state.noteInstallation({ receiver_pid: null, receiver_config_path: null }));
+      if (!clear_state) await state.noteInstallation({ receiver_pid: null, receiver_config_path: null });
+      const copy = clear_state ? await state.moveAside() : undefined;
       agent.dropToken();
-      return { state_deleted: clear_state };
+      const undo = copy && `Run \`mv -i ${shellQuoted(copy)} ${shellQuoted(state.file)}\`, and call hi_agent_install.`;
+      return { state_deleted: clear_state, saved_as: copy, to_undo: undo };
     }),
 });
 

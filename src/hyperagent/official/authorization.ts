@@ -6,6 +6,7 @@ import {
   type OAuthTokens,
 } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { BridgeError } from '../../base/errors.js';
+import type { JsonObject } from '../../base/json.js';
 import { rememberSecret, safeQuote } from '../../base/secrets.js';
 import { SECOND, withDeadline } from '../../base/time.js';
 import { apiChanged, asConnectionError } from '../failures.js';
@@ -13,6 +14,20 @@ import type { OfficialClient } from './official-client.js';
 
 /** No approval scopes, so that no model can approve its own actions. */
 const SCOPE = 'threads:read threads:write offline_access';
+
+/** What the browser comes back with. */
+export interface Grant {
+  code: string;
+  issuer: string | null;
+}
+
+function unsafe(cause: string): BridgeError {
+  return new BridgeError(
+    'not_signed_in',
+    `The sign-in was stopped, since ${cause}.`,
+    'Check HYPERAGENT_BASE_URL and your proxy, or use cookies.',
+  );
+}
 
 /** One OAuth sign-in: discovery, registration, PKCE and the exchange of the code. */
 export class Authorization {
@@ -35,8 +50,16 @@ export class Authorization {
   }
 
   /** Saves the sign-in, with the agents that are chosen so far. */
-  async finish(code: string, agents: Record<string, string>): Promise<void> {
+  async finish({ code, issuer }: Grant, agents: Record<string, string>): Promise<void> {
     rememberSecret(code);
+    const server: JsonObject = { ...this.#discovery?.authorizationServerMetadata };
+    // RFC 9207: a code from another issuer must not go to this one's token endpoint.
+    if (issuer === null ? server.authorization_response_iss_parameter_supported : issuer !== server.issuer)
+      throw unsafe(
+        issuer === null
+          ? "the OAuth server's answer names no issuer"
+          : "the OAuth server's answer names another issuer",
+      );
     await this.#step(code);
     const metadata = OAuthMetadataSchema.safeParse(this.#discovery?.authorizationServerMetadata).data;
     const [discovery, client, tokens] = [this.#discovery, this.#registration, this.#tokens];
@@ -79,6 +102,8 @@ export class Authorization {
       redirectUrl: this.redirectUrl,
       clientMetadata: {
         client_name: 'hyperagent-svc',
+        // Without it, a server may take us for a web application and refuse a loopback redirect.
+        ...{ application_type: 'native' },
         redirect_uris: [this.redirectUrl],
         grant_types: ['authorization_code', 'refresh_token'],
         response_types: ['code'],
@@ -90,7 +115,13 @@ export class Authorization {
       validateResourceURL: async () => this.client.signIn.mcpUrl,
       discoveryState: () => this.#discovery,
       saveDiscoveryState: (discovery) => {
-        if (!discovery.authorizationServerMetadata) throw apiChanged('it does not describe its OAuth server');
+        const { authorizationServerUrl: url, authorizationServerMetadata: server } = discovery;
+        if (!server) throw apiChanged('it does not describe its OAuth server');
+        // The SDK adds a slash to a bare origin.
+        if (server.issuer.replace(/\/$/, '') !== url.replace(/\/$/, ''))
+          throw unsafe("the OAuth server's description names another issuer");
+        if (!server.code_challenge_methods_supported?.includes('S256'))
+          throw unsafe('the OAuth server does not offer PKCE with S256');
         this.#discovery = discovery;
       },
       clientInformation: () => this.#registration,

@@ -1,4 +1,5 @@
 import type { BridgeError } from '../../base/errors.js';
+import { claudeCode } from '../../clients/claude-code.js';
 import type { Caller } from '../../clients/habits.js';
 import { FAILED_DEPENDENCY, invitesRetry, messageFor, statusOf } from '../errors.js';
 import type { Refusal } from '../protocol.js';
@@ -25,7 +26,9 @@ export function errorBody(
 /** Claude Code sends a request again after a 400, 401, 404 or 422, so what was billed gets a 402 or a 424. */
 export function refuse(error: BridgeError, caller: Caller): Refusal {
   const usual = statusOf(error);
-  const status = error.billed && usual !== 402 ? FAILED_DEPENDENCY : usual;
+  // After a 401 or 403 it says "Please run /login", which is Anthropic's login and can't mend Hyperagent's.
+  const misleads = caller.client === claudeCode && (usual === 401 || usual === 403) && error.code !== 'unknown_caller';
+  const status = misleads || (error.billed && usual !== 402) ? FAILED_DEPENDENCY : usual;
   return {
     status,
     body: errorBody(error, caller, invitesRetry(status) ? (TYPE[status] ?? 'api_error') : TYPE[status]),

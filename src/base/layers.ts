@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type JsonObject } from '../../src/base/json.js';
+import { isObject, type JsonObject } from './json.js';
 
 /** Later layers win, member by member. */
 export function layered(...layers: JsonObject[]): JsonObject {
@@ -16,4 +16,14 @@ export function holds(saved: JsonObject, required: JsonObject): boolean {
   return isDeepStrictEqual(
     ...([layered(saved, required), saved].map((value) => JSON.parse(JSON.stringify(value))) as [unknown, unknown]),
   );
+}
+
+/** What in `saved` differs from the `defaults` that it was written with. */
+export function editsOf(saved: JsonObject, defaults: JsonObject): JsonObject {
+  const edits = Object.entries(saved).flatMap(([key, value]) => {
+    const given = defaults[key];
+    if (isDeepStrictEqual(value, given)) return [];
+    return [[key, isObject(value) && isObject(given) ? editsOf(value, given) : value]];
+  });
+  return Object.fromEntries(edits);
 }

@@ -1,0 +1,76 @@
+// Opens a client on the service, by the plan that the client's own file gives.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import os from 'node:os';
+import { BridgeError } from '../../src/base/errors.js';
+import { writeIfChanged } from '../../src/base/files.js';
+import { parseJson } from '../../src/base/json.js';
+import { isOurModel } from '../../src/base/models.js';
+import type { Environment } from '../../src/base/variables.js';
+import type { Bridge } from '../../src/bridge.js';
+import { flagsIn, type Launcher, proxyExemption } from '../../src/clients/launcher.js';
+import { ensureRunning } from '../commands/service.js';
+import { isOnPath } from '../program.js';
+import { remark } from '../terminal.js';
+import { launchContext } from './context.js';
+import { readLaunchRecord, writeLaunchRecord } from './record.js';
+import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices.js';
+
+/** Gives the client's exit status. */
+export async function launchClient(bridge: Bridge, launcher: Launcher, args: string[]): Promise<number> {
+  const { program, npmPackage, refusedFlags } = launcher;
+  const ownFlags = flagsIn(args);
+  const refused = ownFlags.find((word) => refusedFlags?.test(word));
+  if (refused) {
+    const reason = `${refused.split('=')[0]} would replace the settings that point ${program} at Hyperagent.`;
+    throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
+  }
+  if (!isOnPath(program)) {
+    const nextStep = `Install it with \`npm install --global ${npmPackage}\`.`;
+    throw new BridgeError('command_failed', `There is no ${program} on PATH.`, nextStep);
+  }
+
+  const record = readLaunchRecord(bridge.settings);
+  const context = launchContext(bridge.settings, args, record.defaults[program]);
+  const {
+    flags = [],
+    lastFlags = [],
+    variables,
+    files = {},
+    defaults = {},
+    savedChoices = [],
+  } = launcher.plan(context);
+  const keyOf = ({ path }: SavedChoice): string => `${program} ${path.join('.')}`;
+  for (const choice of savedChoices) {
+    const source = sourceOfChoice(choice);
+    const value = parseJson(source ?? '');
+    // A value of ours was left by a launch that still runs, or that was killed.
+    const isLeftOver =
+      (isOurModel(context.models, value) || value === context.url) && keyOf(choice) in record.originals;
+    if (!isLeftOver) record.originals[keyOf(choice)] = source;
+  }
+  record.defaults[program] = defaults;
+  record.files = [...new Set([...record.files, ...Object.keys(files)])];
+  // The record goes first, so that `uninstall` finds a file even if we are killed between the two.
+  writeLaunchRecord(bridge.settings, record);
+  for (const [file, text] of Object.entries(files)) writeIfChanged(file, text);
+
+  if (!(await ensureRunning(bridge)).wasRunning) remark('Started the service.');
+  const words = [...flags, ...ownFlags, ...lastFlags, ...args.slice(ownFlags.length)];
+  try {
+    return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...variables });
+  } finally {
+    for (const choice of savedChoices) restoreChoice(choice, record.originals[keyOf(choice)] ?? null);
+  }
+}
+
+/** The child gets our terminal and our signals. */
+async function runInForeground(program: string, args: string[], env: Environment): Promise<number> {
+  // A terminal sends its two signals to the child as well, and a second Ctrl-C means more than the first.
+  const hasTerminal = process.stdin.isTTY || process.stderr.isTTY;
+  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => hasTerminal || child.kill(signal));
+  for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  const child = spawn(program, args, { stdio: 'inherit', env });
+  const [status, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
+  return status ?? 128 + os.constants.signals[signal];
+}

@@ -1,0 +1,83 @@
+// What a client's file states so that `launch` can open it. installers/launch/launch.ts carries it out.
+import type { JsonObject } from '../base/json.js';
+import type { Effort, Model, Models } from '../base/models.js';
+import type { Environment } from '../base/variables.js';
+
+/** A placeholder, since the service knows its owner by the socket. It keeps a client from sending the user's own key. */
+export const LOCAL_KEY = 'local';
+
+export interface Launcher {
+  /** Its name on PATH, and after `launch`. */
+  program: string;
+  npmPackage: string;
+  /** Flags that would send its prompts elsewhere. */
+  refusedFlags?: RegExp;
+  /** It throws if a setting of the user's would send prompts elsewhere and can't be overridden. */
+  plan(context: LaunchContext): LaunchPlan;
+}
+
+export interface LaunchContext {
+  /** What to call the provider: `hyperagent`, with the profile's name unless it is the default. */
+  name: string;
+  /** The service's address, ending in /v1. */
+  url: string;
+  models: Models;
+  effort: Effort;
+  /** The user's arguments and environment. */
+  args: string[];
+  env: Environment;
+  /** The folder for files of ours. */
+  folder: string;
+  /** A JSON file of the user's, which may have comments. Empty if there is none. */
+  readJson(file: string): JsonObject;
+  parseJson(text: string): JsonObject;
+  /** The defaults of the last launch, to tell them from what the user or the client has changed since. */
+  lastDefaults: JsonObject;
+}
+
+export interface LaunchPlan {
+  /** They go before the user's arguments. */
+  flags?: string[];
+  /** They go after the user's flags. */
+  lastFlags?: string[];
+  /** Undefined unsets one. NO_PROXY is set for every client. */
+  variables?: Environment;
+  /** Path to text. */
+  files?: Record<string, string>;
+  defaults?: JsonObject;
+  /** Where the client saves a choice in the user's own JSON settings. One of ours there is undone after its exit. */
+  savedChoices?: { file: string; path: string[]; isOurs(value: unknown): boolean }[];
+}
+
+/** After `--`, words are no longer flags. */
+export function flagsIn(args: string[]): string[] {
+  return args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+}
+
+/** The value that the user gave last for any of these flags, as `--flag value` or `--flag=value`. */
+export function flagValue(args: string[], ...names: string[]): string | undefined {
+  const words = flagsIn(args).flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? word);
+  const at = words.findLastIndex((word) => names.includes(word));
+  return at === -1 ? undefined : words[at + 1];
+}
+
+/** The model that the user's `--model` names, or else the first. */
+export function chosenModel({ args, models }: LaunchContext): Model {
+  const alias = flagValue(args, '--model', '-m')?.split(':')[0];
+  return models.find((model) => model.alias === alias) ?? models[0];
+}
+
+/**
+ * The variables that keep a proxy from the service's address, and leave it in use for everything else.
+ * `sources` are the environments that the client reads, and the last that has a list of exempt hosts holds.
+ */
+export function proxyExemption(...sources: unknown[]): { NO_PROXY: string; no_proxy: string } {
+  const lists = sources.map((env) => Object(env).no_proxy || Object(env).NO_PROXY);
+  const given = String(lists.findLast(Boolean) ?? '');
+  const list = exemptsLoopback(given) ? given : [given, '127.0.0.1'].filter(Boolean).join();
+  return { NO_PROXY: list, no_proxy: list };
+}
+
+export function exemptsLoopback(list: string): boolean {
+  return list.trim() === '*' || list.split(',').some((host) => host.trim() === '127.0.0.1');
+}

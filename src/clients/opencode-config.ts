@@ -1,0 +1,41 @@
+// OpenCode's form of configuration, which Kilo reads too.
+import type { JsonObject } from '../base/json.js';
+import { layered } from '../base/layers.js';
+import { atEachEffort } from '../base/models.js';
+import { type LaunchContext, LOCAL_KEY } from './launcher.js';
+
+type Provider = Pick<LaunchContext, 'name' | 'url' | 'models' | 'effort'>;
+
+export function providerEntry({ name, url, models, effort }: Provider): { models: JsonObject } & JsonObject {
+  // The picker lists models, so each other effort is one more of those.
+  const entries = atEachEffort(models, effort).map((model) => [
+    model.alias,
+    {
+      name: model.name,
+      limit: { context: model.contextTokens, output: model.outputTokens },
+      modalities: { input: ['text', 'image', 'pdf'], output: ['text'] },
+    },
+  ]);
+  const profile = name.slice('hyperagent-'.length);
+  return {
+    npm: '@ai-sdk/openai-compatible',
+    name: profile ? `Hyperagent (${profile})` : 'Hyperagent',
+    options: { baseURL: url, apiKey: LOCAL_KEY },
+    models: Object.fromEntries(entries),
+  };
+}
+
+/** The value of the variable whose configuration wins over every file's. `own` is what the user has in it. */
+export function launchConfig(provider: LaunchContext, own = '{}'): string {
+  const model = `${provider.name}/${provider.models[0].alias}`;
+  const ours = {
+    provider: { [provider.name]: providerEntry(provider) },
+    enabled_providers: [provider.name],
+    disabled_providers: [],
+    model,
+    small_model: model,
+    // A shared session is uploaded to the client's makers.
+    share: 'disabled',
+  };
+  return JSON.stringify(layered(provider.parseJson(own), ours));
+}

@@ -1,0 +1,135 @@
+// The one list of checks that the dashboard, `status`, `doctor` and the MCP tools show. None of them calls Hyperagent.
+import fs from 'node:fs';
+import { ourCommand, shellQuoted } from '../base/advice.js';
+import type { ErrorCode } from '../base/errors.js';
+import type { Route } from '../hyperagent/upstream.js';
+import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
+import { type Check, fail, failedWith, ok, warn } from './check.js';
+import type { StatusParts } from './parts.js';
+import { countOf } from './wording.js';
+
+/** By then a deletion has been failing for some seconds at least. */
+const STUCK_AFTER_TRIES = 3;
+/** After these, new threads take the sign-in route if there is one. */
+const CLOSING: ErrorCode[] = ['cookies_unreadable', 'session_expired', 'bot_check', 'api_changed'];
+
+type Parts = Pick<StatusParts, 'settings' | 'store' | 'budget' | 'signIn' | 'faultLog'>;
+
+/** What is wrong, the worst first. Empty if all is well. */
+export function readFaults(parts: Parts): Check[] {
+  const checks = readChecks(parts);
+  return ['fail', 'warn'].flatMap((result) => checks.filter((check) => check.result === result));
+}
+
+export function readChecks(parts: Parts): Check[] {
+  const { fault } = parts.settings;
+  const checks = fault ? [failedWith('settings', fault)] : [];
+  try {
+    for (const check of [checkCredentials, checkLastTurn, checkBudget, checkCleanUp, checkEndpoints])
+      checks.push(...check(parts));
+  } catch (error) {
+    checks.push(failedWith('store', error));
+  }
+  return checks;
+}
+
+/** The route that a new thread takes, by what any process has seen. */
+export function routeInUse({ settings, signIn, faultLog }: Parts): Route {
+  if (settings.route !== 'auto') return settings.route;
+  const fault = faultLog.get('session');
+  const isClosed = !fs.existsSync(settings.cookiesFile) || (fault && CLOSING.includes(fault.code));
+  return isClosed && signIn.exists() ? 'official' : 'session';
+}
+
+/** A fault on the route that is not in use is only a warning. */
+export function checkCredentials(parts: Parts): Check[] {
+  const { settings, signIn } = parts;
+  const route = routeInUse(parts);
+  const hasCookies = settings.route !== 'official' && fs.existsSync(settings.cookiesFile);
+  const checks = hasCookies
+    ? [checkMode('cookie file', settings.cookiesFile), checkRoute(parts, 'session', route)]
+    : [];
+  if (route === 'session' && !hasCookies) {
+    const fix = `Add cookies with ${ourCommand('cookies')}, or sign in with ${ourCommand('login')}.`;
+    checks.push(fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix));
+  }
+  if (route === 'official' || (settings.route === 'auto' && signIn.exists())) {
+    try {
+      signIn.require();
+      checks.push(checkMode('sign-in file', signIn.file), checkRoute(parts, 'official', route));
+    } catch (error) {
+      checks.push(failedWith('sign-in', error, route === 'official' ? fail : warn));
+    }
+  }
+  const fallBack = "The cookies don't work, so turns take the sign-in route, where Hyperagent tells no cost.";
+  const routeCheck =
+    route === 'official' && hasCookies
+      ? warn('route', fallBack, `Copy the cookies again, with ${ourCommand('cookies')}.`)
+      : ok('route', `${route} (HYPERAGENT_ROUTE is ${settings.route})`);
+  return [...checks, routeCheck];
+}
+
+function checkMode(name: string, file: string): Check {
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || (stats.mode & 0o077) === 0) return ok(name, file);
+  return fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`);
+}
+
+function checkRoute({ faultLog }: Parts, route: Route, inUse: Route): Check {
+  const [name, fault] = [route === 'session' ? 'session' : 'sign-in', faultLog.get(route)];
+  return fault ? (route === inUse ? fail : warn)(name, fault.reason, fault.nextStep) : ok(name, 'valid');
+}
+
+function checkLastTurn({ faultLog }: Parts): Check[] {
+  const fault = faultLog.get('turn');
+  if (!fault) return [];
+  const time = new Date(fault.at).toLocaleString('sv-SE').slice(0, 16);
+  return [fail('last turn', fault.reason, `${fault.nextStep} This was at ${time}, and stays here until a turn works.`)];
+}
+
+/** Why a cap in dollars can't do its job, if there is one and it can't. */
+export function dollarCapGap(parts: Parts): string | undefined {
+  const { budget } = parts;
+  if (!budget.caps().some(({ unit }) => unit === 'usd')) return undefined;
+  const isBlind = budget.today().uncountedTurns > 0 || (routeInUse(parts) === 'official' && !budget.knowsCosts());
+  return isBlind
+    ? 'Hyperagent has told no cost for some turns and there is no average to count them at, so only a cap on turns can hold.'
+    : undefined;
+}
+
+function checkBudget(parts: Parts): Check[] {
+  const { budget } = parts;
+  const [caps, spending, gap] = [budget.caps(), budget.today(), dollarCapGap(parts)];
+  if (!caps.length) return [ok('budget', `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`)];
+  const checks = caps.map((cap) =>
+    isAtShare(1, cap, spending)
+      ? warn('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))
+      : ok('budget', describeCap(cap, spending)),
+  );
+  if (!gap) return checks;
+  const hasTurnCap = caps.some(({ unit }) => unit === 'turns');
+  return [
+    ...checks,
+    hasTurnCap ? ok('budget', gap) : warn('budget', gap, `Set one with ${ourCommand('budget --turns N')}.`),
+  ];
+}
+
+function checkCleanUp({ store }: Parts): Check[] {
+  const sql = `SELECT id FROM provider_threads WHERE state = 'retired' AND route = 'session' AND tries >= ?`;
+  const stuck = store.exists() ? store.all<{ id: string }>(sql, STUCK_AFTER_TRIES) : [];
+  if (!stuck.length) return [];
+  const detail = `${countOf(stuck.length, 'thread')} with your prompts could be neither deleted nor archived, such as ${stuck[0]?.id}.`;
+  return [warn('threads', detail, 'The service keeps trying. You can also delete them at hyperagent.com.')];
+}
+
+function checkEndpoints({ store }: Parts): Check[] {
+  const sql = 'SELECT name, last_error FROM endpoints WHERE last_error IS NOT NULL';
+  const failing = store.exists() ? store.all<{ name: string; last_error: string }>(sql) : [];
+  return failing.map(({ name, last_error }) =>
+    warn(
+      'endpoint',
+      `The endpoint ${name} is failing: ${last_error}.`,
+      `Check it with ${ourCommand(`endpoints test ${name}`)}.`,
+    ),
+  );
+}

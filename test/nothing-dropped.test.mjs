@@ -1,0 +1,190 @@
+// What a client sends reaches the model, or the request is refused unsent with the place named.
+import { describe, expect } from 'vitest';
+import { user } from './support/rig.mjs';
+import { test } from './support/test.mjs';
+
+const [CHAT, RESPONSES, MESSAGES] = ['/v1/chat/completions', '/v1/responses', '/v1/messages'];
+const model = 'fable-5';
+const hi = user('Hi');
+const system = (content, fields) => ({ role: 'system', content, ...fields });
+const assistant = (content, fields) => ({ role: 'assistant', content, ...fields });
+const fn = (name) => ({ type: 'function', name });
+const tool = (name, fields) => ({ name, input_schema: { type: 'object' }, ...fields });
+const image = { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } };
+const textSource = { type: 'text', media_type: 'text/plain', data: 'Body' };
+const grammar = { syntax: 'lark', definition: 'start: "BEGIN"' };
+const update = (fields) => ({ type: 'configuration_update', ...fields });
+const task = [
+  { type: 'input_text', text: 'Message Type: NEW_TASK' },
+  { type: 'encrypted_content', encrypted_content: 'Count lemons' },
+];
+
+describe.concurrent('the model hears', () => {
+  test.for([
+    ['who spoke', CHAT, { messages: [{ ...hi, name: 'Ada' }] }, /name="Ada">\nHi/],
+    ['a refusal', CHAT, { messages: [hi, assistant(null, { refusal: 'No way' }), hi] }, /No way/],
+    ['a flat grammar', CHAT, { messages: [hi], tools: [{ type: 'custom', name: 'p', format: grammar }] }, /BEGIN/],
+    [
+      "a format's description",
+      CHAT,
+      { messages: [hi], response_format: { type: 'json_schema', json_schema: { description: 'In Latin' } } },
+      /In Latin/,
+    ],
+    [
+      "an agent's message",
+      RESPONSES,
+      { input: [{ type: 'agent_message', author: '/root', content: task }] },
+      /"\/root".*NEW_TASK\nCount lemons/s,
+    ],
+    [
+      'tools that a search found',
+      RESPONSES,
+      { input: [hi, { type: 'tool_search_output', tools: [fn('found')] }] },
+      /local_found/,
+    ],
+    [
+      'a change of tools',
+      RESPONSES,
+      { tools: [fn('old')], input: [hi, update({ tools: { add: [fn('new')], remove: [fn('old')] } })] },
+      /^(?!.*local_old).*local_new/s,
+    ],
+    [
+      'a replacement of tools',
+      RESPONSES,
+      { tools: [fn('old'), fn('kept')], input: [hi, update({ tools: { replace: [{ reference: fn('kept') }] } })] },
+      /^(?!.*local_old).*local_kept/s,
+    ],
+    ["a hosted tool's result", RESPONSES, { input: [hi, { type: 'mcp_call', output: 'nine figs' }, hi] }, /nine figs/],
+    [
+      'a compaction',
+      MESSAGES,
+      { messages: [assistant([{ type: 'compaction', content: 'So far, figs' }]), hi] },
+      /So far, figs/,
+    ],
+    [
+      'an added tool',
+      MESSAGES,
+      {
+        messages: [hi, system([{ type: 'tool_addition', tool: { type: 'tool_definition', definition: tool('new') } }])],
+      },
+      /local_new/,
+    ],
+    [
+      'of no removed tool',
+      MESSAGES,
+      {
+        tools: [tool('old'), tool('kept')],
+        messages: [hi, system([{ type: 'tool_removal', tool: { type: 'tool_reference', name: 'old' } }])],
+      },
+      /^(?!.*local_old).*local_kept/s,
+    ],
+    [
+      "a tool's examples",
+      MESSAGES,
+      { messages: [hi], tools: [tool('t', { input_examples: [{ city: 'Oslo' }] })] },
+      /Oslo/,
+    ],
+    [
+      "a document's context",
+      MESSAGES,
+      { messages: [user([{ type: 'document', source: textSource, context: 'A draft' }])] },
+      /A draft.*Body/s,
+    ],
+    [
+      'an image in a document',
+      MESSAGES,
+      { messages: [user([{ type: 'document', source: { type: 'content', content: [image] } }])] },
+      /Image: .*attached/,
+    ],
+    [
+      'of a failed call',
+      MESSAGES,
+      { messages: [user([{ type: 'tool_result', status: 'failed', content: 'No' }])] },
+      /error="true"/,
+    ],
+  ])('%s', async ([, route, body, heard], { rig, standIn }) => {
+    await rig.serveWithClock();
+    await rig.post(route, { model, ...body });
+    expect(standIn.turns[0].content).toMatch(heard);
+  });
+
+  test.for([
+    [RESPONSES, { reasoning: { effort: 'high' }, input: [hi, update({ reasoning: { effort: 'low' } })] }],
+    [
+      MESSAGES,
+      { output_config: { effort: 'high' }, messages: [hi, { role: 'system', output_config: { effort: 'low' } }] },
+    ],
+  ])('at the effort that the history sets, in %s', async ([route, body], { rig, standIn }) => {
+    await rig.serveWithClock();
+    await rig.post(route, { model, ...body });
+    expect(standIn.turns[0].thread.effort).toBe('low');
+  });
+
+  test('a message with clear_at for one reply, and the thread is kept', async ({ rig, standIn }) => {
+    await rig.serveWithClock();
+    const messages = [hi, system('In French', { clear_at: 'next_user_message' })];
+    await rig.post(MESSAGES, { model, messages });
+    await rig.post(MESSAGES, { model, messages: [...messages, assistant('OK'), user('More')] });
+    expect(standIn.turns.map(({ content }) => content)).toEqual([
+      expect.stringMatching(/this reply only.*In French/s),
+      'More',
+    ]);
+    expect(standIn.counts.threads).toBe(1);
+  });
+});
+
+describe.concurrent('refused unsent, with its place named, is', () => {
+  test.for([
+    ['messages[1].function_call', CHAT, { messages: [hi, assistant(null, { function_call: { name: 'f' } })] }],
+    ['tools[0]', CHAT, { messages: [hi], tools: [{ type: 'tool_of_the_future' }] }],
+    ['input[1]', RESPONSES, { input: [hi, { type: 'item_of_the_future' }] }],
+    ['input[0]', RESPONSES, { input: [{ type: 'compaction', encrypted_content: 'gAAAAA' }, hi] }],
+    ['input[1]', RESPONSES, { input: [hi, { type: 'shell_call_output', output: [] }] }],
+    [
+      'input[0].content',
+      RESPONSES,
+      { input: [{ type: 'agent_message', content: [{ type: 'encrypted_content', encrypted_content: 'gAAAAAB' }] }] },
+    ],
+    ['tools[0]', RESPONSES, { input: 'Hi', tools: [{ type: 'tool_search', execution: 'client' }] }],
+    ['tools[0]', RESPONSES, { input: 'Hi', tools: [{ type: 'shell' }] }],
+    ['thread', MESSAGES, { messages: [hi], thread: { type: 'continue', previous_message_id: 'msg_1' } }],
+    ['compaction', MESSAGES, { messages: [hi], compaction: { type: 'summarize' } }],
+    ['tools[0]', MESSAGES, { messages: [hi], tools: [{ type: 'bash_20250124', name: 'bash' }] }],
+    ['messages[0].content[0]', MESSAGES, { messages: [user([{ type: 'block_of_the_future' }])] }],
+    ['messages[1]', MESSAGES, { messages: [hi, assistant([image]), hi] }],
+    ['Compaction', `${RESPONSES}/compact`, { input: 'Hi' }],
+  ])('%s in %s (%#)', async ([place, route, body], { rig, standIn }) => {
+    await rig.serveWithClock();
+    const { status, json } = await rig.post(route, { model, ...body });
+    expect([status, json.error.message.slice(0, place.length), standIn.threads.size]).toEqual([400, place, 0]);
+  });
+});
+
+test.concurrent('a custom tool makes a round trip in Chat Completions, on one thread', async ({ rig, standIn }) => {
+  standIn.script = ({ isFirst, call }) => (isFirst ? call('patch', {}, { input: 'BEGIN "x"' }) : 'Done');
+  await rig.serveWithClock();
+  const tools = [{ type: 'custom', custom: { name: 'patch', format: { type: 'grammar', grammar } } }];
+  const ask = async (messages) =>
+    (await rig.openai.chat.completions.create({ model, messages, tools })).choices[0].message;
+  const first = await ask([hi]);
+  expect(first.tool_calls).toMatchObject([{ type: 'custom', custom: { name: 'patch', input: 'BEGIN "x"' } }]);
+  await ask([hi, first, { role: 'tool', tool_call_id: first.tool_calls[0].id, content: 'ok' }]);
+  expect([standIn.counts, standIn.turns[0].content.includes('lark')]).toEqual([{ threads: 1, turns: 2 }, true]);
+});
+
+test.concurrent('a response repeats its request, and can be fetched, deleted and counted', async ({ rig, standIn }) => {
+  await rig.serveWithClock();
+  const { responses } = rig.openai;
+  const request = { model, instructions: 'Be brief', metadata: { job: '7' }, tools: [fn('look')] };
+  const response = await responses.create({ ...request, input: 'Hi' });
+  expect(response).toMatchObject({ ...request, completed_at: expect.any(Number), text: { format: { type: 'text' } } });
+  expect(await responses.retrieve(response.id)).toEqual(response);
+  expect((await responses.inputTokens.count({ model, input: 'word '.repeat(400) })).input_tokens).toBeGreaterThan(400);
+  await responses.delete(response.id);
+  await expect(responses.retrieve(response.id)).rejects.toMatchObject({ status: 404 });
+  await expect(responses.create({ model, input: 'More', previous_response_id: response.id })).rejects.toMatchObject({
+    status: 400,
+    code: 'previous_response_not_found',
+  });
+  expect(standIn.turns).toHaveLength(1);
+});
