@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
@@ -36,6 +37,24 @@ describe.concurrent('an identity', () => {
     expect(hi.state()).toMatchObject({ format: 1, identity: { client_secret: hi.agents[0].secret } });
     expect(fs.statSync(rig.path('hi/default.json')).mode & 0o777).toBe(0o600);
     expect(JSON.stringify(await hosts[0].agent('status'))).not.toContain(hi.agents[0].secret);
+  });
+
+  test('comes back after a reset, by the command that the reset gives', async ({ hi }) => {
+    const host = await hi.host();
+    const { agent_id } = await host.agent('install');
+    const { to_undo } = await host.agent('reset', { confirm: true });
+    expect(await host.agent('install', { agent_id })).toEqual(failure(/not this profile's Hi agent/));
+    execSync(to_undo.split('`')[1]);
+    expect(await host.agent('install', { agent_id })).toMatchObject({ agent_id, registered_now: false });
+  });
+
+  test("that OpenClaw already has is the one in config's entry, beside the hooks block", async ({ rig }) => {
+    const entry = async () =>
+      JSON.parse(/# OpenClaw[^\n]*\n(\{.*\n\})/s.exec((await rig.run(['config', 'hi'])).out.split('# Any')[0])[1]);
+    const { mcp, hooks } = await entry();
+    expect(mcp.servers.hi.env).toMatchObject({ HI_MCP_PROFILE: 'openclaw-main', HI_HOST_ADAPTER_TOKEN: hooks.token });
+    rig.write('.openclaw/hi-mcp/work/work.json', '{}');
+    expect((await entry()).mcp.servers.hi.env.HI_MCP_PROFILE).toBe('work');
   });
 
   test('is not made by any tool but install and register', async ({ hi }) => {
@@ -197,6 +216,31 @@ describe.concurrent('the receiver', () => {
     expect(rig.files().filter((name) => /^hi\/.*json$/.test(name))).toEqual([]);
   });
 
+  test("delivers without a route that OpenClaw refuses, and doctor gives OpenClaw's reason", async ({ hi, hook }) => {
+    hook.answer = ({ body, send }) =>
+      body.channel
+        ? send(400, { ok: false, error: 'channel must be last, hook-token' })
+        : send(200, { ok: true, runId: 'r' });
+    const host = await hi.signedInHost();
+    const event = hi.emit('A match');
+    await host.agent('install', hook.args);
+    await eventually(() => event.status === 'acked');
+    expect((await host.agent('doctor')).checks).toContainEqual(
+      expect.objectContaining({ result: 'fail', detail: expect.stringContaining('channel must be last, [hidden]') }),
+    );
+  });
+
+  test('keeps HI_HOST_ADAPTER_TOKEN for its first address, even after a reset', async ({ hi, hook }) => {
+    const host = await hi.host({ HI_HOST_ADAPTER_TOKEN: 'from-the-environment' });
+    expect(await host.agent('install', { host_adapter_url: hook.args.host_adapter_url })).toMatchObject({
+      receiver: 'started',
+    });
+    const elsewhere = { host_adapter_url: `http://127.0.0.1:${await freePort()}/hooks/agent` };
+    expect(await host.agent('install', elsewhere)).toEqual(failure(/is bound to/));
+    await host.agent('reset', { confirm: true });
+    expect(await host.agent('install', elsewhere)).toEqual(failure(/is bound to/));
+  });
+
   test('restarts only for a change, and follows the reply route', async ({ hi, hook }) => {
     const host = await hi.signedInHost();
     await host.agent('install', hook.args);
@@ -208,7 +252,14 @@ describe.concurrent('the receiver', () => {
     });
     expect(updated.receiver.pid).not.toBe(pid);
     expect(await host.agent('test_delivery')).toMatchObject({ ok: true, host: 'delivered' });
+    // With no delivery fields, OpenClaw wakes the main session.
+    expect(Object.keys(hook.posts.at(-1).body)).toEqual(['message', 'name', 'wakeMode']);
+    await host.agent('test_delivery', { wake_main_session: false });
     expect(hook.posts.at(-1).body).toMatchObject({ deliver: false, channel: 'last' });
+    expect(await host.agent('test_delivery', { host_session_key: 'agent:main:main' })).toMatchObject({
+      ok: false,
+      host: expect.stringContaining('host_session_key was not sent'),
+    });
     await host.agent('test_delivery', { reply_channel: 'slack', reply_to: 'C1' });
     expect(hook.posts.at(-1).body).toMatchObject({ channel: 'slack', to: 'C1' });
   });

@@ -317,13 +317,16 @@ describe('odd paths', () => {
   test.skipIf(!works('python3', '-c', 'import plistlib'))("survive in the plist, as Python's plistlib reads it", () => {
     const script = 'import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))';
     expect(
-      JSON.parse(execFileSync('python3', ['-c', script], { input: plistText('local.x', launch, `${ODD}/log`) })),
+      JSON.parse(
+        execFileSync('python3', ['-c', script], { input: plistText('local.x', launch, `${ODD}/log`, 'Aqua') }),
+      ),
     ).toMatchObject({
       ProgramArguments: [launch.node, launch.cli, 'serve', '--supervisor', 'launchd'],
       EnvironmentVariables: launch.environment,
       KeepAlive: { SuccessfulExit: false },
       StandardErrorPath: `${ODD}/log`,
       Umask: 0o077,
+      LimitLoadToSessionType: 'Aqua',
     });
   });
 

@@ -61,7 +61,48 @@ describe.concurrent('launch', () => {
     },
   );
 
+  test('undoes /model fable', async ({ rig }) => {
+    const file = rig.write('.claude/settings.json', '{"model": "claude-opus-4-8"}');
+    fakeClient(rig, 'claude', `echo '{"model": "fable"}' > ${file}`);
+    await rig.run(['launch', 'claude']);
+    expect(rig.read(file)).toBe('{"model": "claude-opus-4-8"}\n');
+  });
+
+  test("gives Claude Code our status line until the user has their own, and keeps their proxy's exemptions", async ({
+    rig,
+  }) => {
+    fakeClient(rig, 'claude', 'cat "$2"');
+    const ours = async () => JSON.parse((await rig.run(['launch', 'claude'])).out);
+    const shown = rig.spawn('sh', ['-c', (await ours()).statusLine.command]);
+    await shown.ended;
+    expect(shown.out).toBe('Hyperagent today: $0.00 · 0 turns · no cap\n');
+    rig.write(
+      '.claude/settings.json',
+      JSON.stringify({ statusLine: { command: 'date' }, env: { NO_PROXY: 'intranet' } }),
+    );
+    const { statusLine, env } = await ours();
+    expect([statusLine, env.NO_PROXY]).toEqual([undefined, 'intranet,127.0.0.1']);
+  });
+
+  test("refuses a NO_PROXY in Codex's .env that would let a proxy have the prompts", async ({ rig }) => {
+    fakeClient(rig, 'codex', 'echo opened');
+    rig.write('.codex/.env', '\uFEFFexport NO_PROXY="intranet"\r\nHTTP_PROXY=http://127.0.0.1:1\r\n');
+    expect(await rig.run(['launch', 'codex'])).toMatchObject({
+      out: '',
+      all: expect.stringMatching(/NO_PROXY in .*\.env/),
+    });
+    rig.write('.codex/.env', 'NO_PROXY=intranet,127.0.0.1\nHTTP_PROXY=http://127.0.0.1:1\n');
+    expect((await rig.run(['launch', 'codex'])).out).toBe('opened\n');
+  });
+
+  test('with no client, lists those on PATH', async ({ rig }) => {
+    for (const program of ['pi', 'kilo']) rig.write(`bin/${program}`, '', 0o755);
+    const { out } = await rig.run(['launch'], { env: { PATH: rig.path('bin') } });
+    expect(out.match(/launch \w+/g)).toEqual(['launch kilo', 'launch pi']);
+  });
+
   test.for([
+    ['pi', '--provider'],
     ['codex', '-p'],
     ['claude', '--settings'],
   ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
@@ -78,11 +119,20 @@ describe.concurrent('launch', () => {
   });
 });
 
-test.concurrent.for(['opencode', 'codex', 'claude', 'pi', 'cline', 'openai', 'anthropic'])(
-  'config %s names this port, and no key',
-  async (client, { rig }) => {
-    const { out } = await rig.run(['config', client], { env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' } });
-    expect(out).toContain(rig.url);
-    expect(out).not.toContain('secret');
-  },
-);
+test.concurrent.for([
+  'opencode',
+  'codex',
+  'claude',
+  'pi',
+  'copilot',
+  'qwen',
+  'kilo',
+  'openclaw',
+  'cline',
+  'openai',
+  'anthropic',
+])('config %s names this port, and no key', async (client, { rig }) => {
+  const { out } = await rig.run(['config', client], { env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' } });
+  expect(out).toContain(rig.url);
+  expect(out).not.toContain('secret');
+});

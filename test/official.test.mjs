@@ -199,3 +199,31 @@ describe.concurrent('the catalog', () => {
     expect((await client.listTools()).tools.at(-1).name).toBe('brand_new');
   });
 });
+
+describe.concurrent('login', () => {
+  const calledFor = (standIn, name) => standIn.calls.find(({ path }) => path === `/api/oauth/${name}`);
+
+  test.for([
+    [{ issuer: 'http://127.0.0.1:1' }, /another issuer/],
+    [{ code_challenge_methods_supported: undefined }, /S256/],
+  ])('registers with no server whose description has %j', async ([metadata, words], { rig, standIn }) => {
+    standIn.official.metadata = metadata;
+    expect((await rig.run(['login', '--no-browser'])).all).toMatch(words);
+    expect(calledFor(standIn, 'register')).toBeUndefined();
+  });
+
+  test.for([
+    [{ iss: 'http://127.0.0.1:1' }, /another issuer/],
+    [{}, /no issuer/],
+  ])('redeems no code that comes back with %j', async ([answer, words], { rig, standIn }) => {
+    Object.assign(standIn.official, { answer, metadata: { authorization_response_iss_parameter_supported: true } });
+    expect((await rig.login()).all).toMatch(words);
+    expect(calledFor(standIn, 'token')).toBeUndefined();
+  });
+
+  test('registers as a native application, and takes its own issuer', async ({ rig, standIn }) => {
+    standIn.official.answer = { iss: standIn.url };
+    expect((await rig.login()).status).toBe(0);
+    expect(calledFor(standIn, 'register').body.application_type).toBe('native');
+  });
+});

@@ -14,17 +14,21 @@ export function targetOf({ kind, url }: Pick<HostAdapter, 'kind' | 'url'>): stri
   return `${kind} at ${new URL(url).origin}`;
 }
 
-/** Binds HI_HOST_ADAPTER_TOKEN to the adapter that uses it, or throws if it is bound to another. */
-export function bindToken({ stateDir, profile, adapterToken }: HiSettings, adapter: HostAdapter | undefined): void {
+/** Binds HI_HOST_ADAPTER_TOKEN to the adapter that uses it, or throws if it is bound to another. A caller that `knowsToken` may move it. */
+export function bindToken(
+  { stateDir, profile, adapterToken }: HiSettings,
+  adapter: HostAdapter | undefined,
+  knowsToken = false,
+): void {
   if (!adapterToken || adapter?.bearer_token !== adapterToken) return;
   const file = path.join(stateDir, `.${profile}.host-token`);
   const [bound, wanted] = [
     readVersionedJson(file, bindingSchema),
     { token_digest: digestOf(adapterToken), target: targetOf(adapter) },
   ];
-  if (bound?.token_digest === wanted.token_digest && bound.target !== wanted.target) {
+  if (!knowsToken && bound?.token_digest === wanted.token_digest && bound.target !== wanted.target) {
     const reason = `HI_HOST_ADAPTER_TOKEN is bound to ${bound.target}, and is sent nowhere else.`;
-    throw new BridgeError('bad_request', reason, `If the host has moved, its owner can delete ${file}.`);
+    throw new BridgeError('bad_request', reason, 'Give host_adapter_bearer_token for the new address.');
   }
   writeIfChanged(file, versionedJson(wanted));
 }

@@ -37,13 +37,18 @@ async function memory(rig, upstream) {
 }
 
 async function help(rig) {
-  const commands = [() => rig.start(['--help']), () => rig.spawn(rig.node, ['-e', '0'])];
-  const [ours, bare] = await medians(commands, 2, 15, async (start) => {
+  const commands = [
+    () => rig.start(['--help']),
+    () => rig.spawn(rig.node, ['-e', '0']),
+    () => rig.start(['status', '--line']),
+  ];
+  const [ours, bare, line] = await medians(commands, 2, 15, async (start) => {
     const begun = performance.now();
     await start().ended;
     return performance.now() - begun;
   });
   report('`--help`', `${shown(ours)} ms, \`node -e 0\` ${shown(bare)} ms`, ['of `node -e 0`', ours / bare, '≤', 6]);
+  report('`status --line`', `${shown(line)} ms`, ['of `--help`', line / ours, '≤', 1.2]);
 }
 
 async function sleepAndWake(rig, upstream) {
@@ -68,6 +73,6 @@ async function sleepAndWake(rig, upstream) {
 
 export async function atRest(rig, upstream) {
   await memory(rig, upstream);
-  await help(rig);
   await sleepAndWake(rig, upstream);
+  await help(rig);
 }

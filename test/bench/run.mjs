@@ -6,6 +6,7 @@ import { Rig, TOOLS as tools, user } from '../support/rig.mjs';
 import { fillBooks } from '../support/sample-books.mjs';
 import { atRest } from './at-rest.mjs';
 import { startBridge, startPeer, startPipe, startUpstream } from './contestants.mjs';
+import { workingDay } from './day.mjs';
 import { medians, report, shown } from './report.mjs';
 
 const assistant = (content) => ({ role: 'assistant', content });
@@ -128,8 +129,10 @@ try {
   );
   if (isWanted('rest')) await atRest(rig, upstream);
   const [bridge, ...others] = [await startBridge(rig), await startPipe(rig, upstream), await startPeer(rig, upstream)];
+  const threadPerStep = isWanted('day') && (await startBridge(rig, { HYPERAGENT_THREAD_IDLE_SECONDS: '0' }));
   for (const dialect of Object.keys(DIALECTS)) {
     const all = [new DialectClient(bridge.port, dialect), ...others];
+    if (threadPerStep) await workingDay(all[0], new DialectClient(threadPerStep.port, dialect), upstream);
     if (isWanted('bytes')) await bytesSent(all[0], upstream);
     if (isWanted('latency')) await firstToken(all);
     if (isWanted('rate')) await chunkRate(all);

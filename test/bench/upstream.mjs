@@ -1,18 +1,22 @@
 // The stand-in, in a process of its own. The last directive in a message, such as [[words 500]], scripts the reply.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { StandIn } from '../support/stand-in.mjs';
 
 const WORD = 'word ';
 const standIn = await StandIn.start();
 Object.assign(standIn, { keepsHistory: false, session: 'bench-session' });
-const sent = { turns: 0, bytes: 0, threads: new Set() };
+const sent = { turns: 0, bytes: 0, heldBytes: 0, threads: new Set() };
 
 const directiveOf = (text) =>
   /^\[\[(\w+) (\w+)\]\]/.exec(text.slice(text.lastIndexOf('[[')))?.slice(1) ?? ['echo', 'OK'];
 
-standIn.script = ({ content, call, thread }) => {
+standIn.script = (turn) => {
+  const { content, call, thread } = turn;
   sent.turns++;
   sent.lastAt = Date.now();
   sent.bytes += Buffer.byteLength(content);
+  sent.heldBytes += thread.bytes ?? 0;
+  thread.bytes = (thread.bytes ?? 0) + Buffer.byteLength(content);
   sent.threads.add(thread.id);
   const [kind, value] = directiveOf(content);
   standIn.chunkChars = kind === 'words' ? WORD.length : 100;
@@ -21,6 +25,10 @@ standIn.script = ({ content, call, thread }) => {
     words: () => WORD.repeat(value),
     prose: () => WORD.repeat(value / WORD.length),
     argument: () => call('write', { path: 'a' }, { content: 'line of text, 20 ch\n'.repeat(value / 20) }),
+    async *hang() {
+      yield 'Let me see. ';
+      while (!turn.interrupted) await sleep(5);
+    },
     call: () => call('read', { path: value }),
   };
   return replies[kind]();
@@ -43,7 +51,7 @@ standIn.override = (call) => {
   if (call.path === '/v1/chat/completions') return answerLikeOpenAi(call);
   if (call.path !== '/counts') return false;
   call.send(200, { ...sent, threads: sent.threads.size });
-  Object.assign(sent, { lastAt: undefined, turns: 0, bytes: 0, threads: new Set() });
+  Object.assign(sent, { lastAt: undefined, turns: 0, bytes: 0, heldBytes: 0, threads: new Set() });
   return true;
 };
 

@@ -1,11 +1,12 @@
 // The package as users get it: installed outside the checkout, from a tarball and from a git URL.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect } from 'vitest';
+import { installTool } from '../support/install-tool.mjs';
 import { ROOT } from '../support/rig.mjs';
 import { test } from '../support/test.mjs';
 
-/** TEST_NODES names other Node programs to try, separated by colons. */
+/** TEST_NODES names other Node programs to try, separated by colons, with the newest last. */
 const NODES = [process.execPath, ...(process.env.TEST_NODES ?? '').split(':').filter(Boolean)];
 const GIT_URL = `git+file://${ROOT}`;
 
@@ -13,23 +14,49 @@ const GIT_URL = `git+file://${ROOT}`;
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(config_(local_|global_)?prefix|package|lifecycle)/.test(name)),
 );
-const npm = (cwd, ...args) => execFileSync('npm', [...args, '--silent'], { cwd, env, encoding: 'utf8' }).trim();
+const README = fs.readFileSync(`${ROOT}/README.md`, 'utf8');
+const [IN_CHECKOUT, FROM_GIT] = README.match(/^out=\$\(mktemp.*(?:\n {2}.*)*/gm);
+
+/** Runs one of the README's recipes, for a user whose npm runs no scripts. */
+function runRecipe(rig, recipe, npmVersion, cwd) {
+  if (npmVersion === 12) {
+    rig.write('bin/npm', `#!/bin/sh\nexec node '${installTool('npm', '12')}/bin/npm-cli.js' "$@"\n`, 0o755);
+    fs.symlinkSync(NODES.at(-1), rig.path('bin/node'));
+  }
+  const own = { PATH: rig.env.PATH, npm_config_prefix: rig.path('my tools'), npm_config_ignore_scripts: 'true' };
+  return spawnSync('sh', ['-c', recipe], { cwd, env: { ...env, ...own }, encoding: 'utf8' });
+}
 
 const SOURCES = {
-  'npm pack': (rig) => {
+  'a checkout': (rig, npmVersion) => {
     execFileSync('git', ['clone', '--quiet', ROOT, rig.path('checkout')]);
     rig.write('checkout/cookies.md', 'must stay out of the package');
-    return [rig.path(`checkout/${npm(rig.path('checkout'), 'pack')}`)];
+    return runRecipe(rig, IN_CHECKOUT, npmVersion, rig.path('checkout'));
   },
-  'a packed git URL': (rig) => [rig.path(npm(rig.home, 'pack', GIT_URL))],
-  'a git URL': () => ['--install-links', GIT_URL],
+  'a git URL': (rig, npmVersion) => runRecipe(rig, FROM_GIT.replace('GIT_URL', GIT_URL), npmVersion, rig.home),
 };
 
-test.for(Object.keys(SOURCES))(
-  'installed from %s, the command serves a completion and the MCP server answers',
-  async (source, { rig }) => {
+test('a recipe whose pack fails gives the reason, and does not install the current folder', ({ rig }) => {
+  rig.write('package.json', '{"name": "bystander", "version": "1.0.0"}');
+  const { status, stderr } = runRecipe(
+    rig,
+    FROM_GIT.replace('GIT_URL', `git+file://${rig.path('none')}`),
+    'own',
+    rig.home,
+  );
+  expect([status > 0, stderr, fs.existsSync(rig.path('my tools/lib'))]).toEqual([
+    true,
+    expect.stringContaining('git'),
+    false,
+  ]);
+});
+
+test.for(Object.keys(SOURCES).flatMap((source) => ['own', 12].map((npmVersion) => [source, npmVersion])))(
+  'installed from %s with npm %s, the command serves a completion and the MCP server answers',
+  async ([source, npmVersion], { rig }) => {
     const prefix = rig.path('my tools');
-    npm(rig.home, 'install', '--global', '--prefix', prefix, ...SOURCES[source](rig));
+    const { status, stderr } = SOURCES[source](rig, npmVersion);
+    expect(status, stderr).toBe(0);
     rig.root = `${prefix}/lib/node_modules/hyperagent-svc`;
     expect(fs.readdirSync(rig.root).sort()).toEqual([
       'CHANGELOG.md',

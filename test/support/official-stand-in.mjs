@@ -11,6 +11,9 @@ export class OfficialServer {
   tools = [{ name: 'list_agents', inputSchema: { type: 'object' } }];
   accessTokens = new Set();
   revoked = false;
+  /** Laid over the OAuth server's description, and over the query that the browser comes back with. */
+  metadata = {};
+  answer = {};
   startMs = 300;
   /** The query of the last authorisation request. */
   asked;
@@ -43,13 +46,20 @@ export class OfficialServer {
         response_types_supported: ['code'],
         code_challenge_methods_supported: ['S256'],
         ...Object.fromEntries(urls),
+        ...this.metadata,
       });
     }
     if (path.startsWith('/.well-known/')) return send(404);
     if (path === '/api/oauth/register') return send(201, { ...body, client_id: randomUUID() });
     if (path === '/api/oauth/authorize') {
       this.asked = query;
-      return send(302, {}, { location: `${query.get('redirect_uri')}?code=the-code&state=${query.get('state')}` });
+      return send(
+        302,
+        {},
+        {
+          location: `${query.get('redirect_uri')}?${new URLSearchParams({ code: 'the-code', state: query.get('state'), ...this.answer })}`,
+        },
+      );
     }
     if (path === '/api/oauth/token') return this.#token(new URLSearchParams(call.raw.toString()), send);
     return path === '/api/mcp' && this.#rpc(call);

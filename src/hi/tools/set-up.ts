@@ -72,7 +72,7 @@ async function registerOnce(
 function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiParts): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
   // A receiver from before there were bindings shows where the token belongs.
-  bindToken(settings, known);
+  bindToken(settings, known, true);
   const token = args.host_adapter_bearer_token ?? settings.adapterToken;
   const hasAdapter = Boolean(known || token || args.host_adapter_url);
   if (args.enable_local_receiver && !hasAdapter)
@@ -93,7 +93,7 @@ function adapterFor(args: z.output<typeof installInput>, { supervisor, settings 
   }
   if (token) rememberSecret(token);
   const adapter = { kind, url, bearer_token: token ?? known?.bearer_token ?? '' };
-  bindToken(settings, adapter);
+  bindToken(settings, adapter, args.host_adapter_bearer_token !== undefined);
   return adapter;
 }
 
