@@ -28,6 +28,12 @@ const fewMediaTypes = {
   },
 };
 
+/** raw-body brings the tables of every text encoding, for an option that we never pass. */
+const noEncodings = {
+  name: 'no-encodings',
+  load: (id) => (id.endsWith('/iconv-lite/lib/index.js') ? 'module.exports = {};' : null),
+};
+
 /** `import text from 'file?raw'`, as in Vite. */
 const rawImports = {
   name: 'raw-imports',
@@ -42,7 +48,7 @@ async function bundle() {
   const { output } = await build({
     input: { 'installers/cli': 'installers/cli.ts', 'src/index': 'src/index.ts' },
     platform: 'node',
-    plugins: [fewMediaTypes, rawImports],
+    plugins: [fewMediaTypes, noEncodings, rawImports],
     checks: { eval: false },
     // It loads a native binary from its own folder.
     external: ['@photostructure/sqlite'],

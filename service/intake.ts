@@ -19,7 +19,7 @@ export class Intake {
   /** Bodies that are being read. They are buffers, outside the heap. */
   readonly bodies = new MemoryPool(LIMITS.bodyBytesAtOnce, LIMITS.smallRequestBytes);
   /** Requests from their parsing to the end of their turns. The other half of the heap is for answers and garbage. */
-  readonly heap = new MemoryPool(getHeapStatistics().heap_size_limit / 2, 4 * LIMITS.smallRequestBytes);
+  readonly heap = new MemoryPool(getHeapStatistics().heap_size_limit / 2, 8 * LIMITS.smallRequestBytes);
 }
 
 class MemoryPool {

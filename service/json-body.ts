@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import zlib from 'node:zlib';
+import { utf8toStringLoose } from '@exodus/bytes/utf8.js';
 import getRawBody from 'raw-body';
 import { BridgeError } from '../src/base/errors.js';
 import { measureJson, parseJson } from '../src/base/json.js';
@@ -43,14 +44,15 @@ export async function readJsonBody(request: IncomingMessage, intake: Intake, hea
 }
 
 async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
-  // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character.
-  const textCost = bytes.length * TEXT_COPIES * (isAscii(bytes) && !bytes.includes('\\u') ? 1 : 2);
+  // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character. A small body is not worth the look.
+  const isLarge = bytes.length > LIMITS.smallRequestBytes;
+  const textCost = bytes.length * TEXT_COPIES * (isLarge && isAscii(bytes) && !bytes.includes('\\u') ? 1 : 2);
   await heapShare.growTo(textCost);
-  if (bytes.length > LIMITS.smallRequestBytes) {
+  if (isLarge) {
     lastLargeParse = lastLargeParse.then(() => sleep(10));
     await lastLargeParse;
   }
-  const text = bytes.toString().replace(/^\uFEFF/, '');
+  const text = utf8toStringLoose(bytes).replace(/^\uFEFF/, '');
   const { values, excess } = measureJson(text);
   if (excess) throw refusal(excess);
   await heapShare.growTo(textCost + values * BYTES_PER_VALUE);

@@ -143,6 +143,7 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE provider_threads ADD COLUMN base TEXT;
   ALTER TABLE provider_threads ADD COLUMN note TEXT;
   ALTER TABLE provider_threads ADD COLUMN memory TEXT;
+  CREATE INDEX live_threads ON provider_threads (used_at, state, fingerprint, base, note) WHERE state != 'retired';
   CREATE TABLE lost_histories (fingerprint TEXT NOT NULL UNIQUE, why TEXT NOT NULL);
   CREATE TABLE thread_contexts (
     id TEXT PRIMARY KEY, tokens INTEGER NOT NULL, compactions INTEGER NOT NULL DEFAULT 0, booked TEXT

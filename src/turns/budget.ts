@@ -74,8 +74,10 @@ export class Budget {
 
   /** For each unit, the lowest of the settings and what the command saved. */
   caps(): Cap[] {
-    const saved = this.saved();
-    const service = this.store.exists() && this.store.fact<{ worker: string; caps: Caps }>('service caps');
+    // Every turn asks this, so it is one query.
+    const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
+    const facts = JSON.parse((this.store.exists() && this.store.get<{ facts: string }>(sql)?.facts) || '{}');
+    const [saved, service]: [Caps, { worker: string; caps: Caps }?] = [facts.budget ?? {}, facts['service caps']];
     const ofService =
       service && Object.keys(service.caps).length && this.workers.isAlive(service.worker) ? service.caps : {};
     return (['usd', 'turns'] as const).flatMap((unit) => {
