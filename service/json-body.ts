@@ -3,7 +3,6 @@ import type { IncomingMessage } from 'node:http';
 import { Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import zlib from 'node:zlib';
-import { utf8toStringLoose } from '@exodus/bytes/utf8.js';
 import getRawBody from 'raw-body';
 import { BridgeError } from '../src/base/errors.js';
 import { measureJson, parseJson } from '../src/base/json.js';
@@ -52,7 +51,7 @@ async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
     lastLargeParse = lastLargeParse.then(() => sleep(10));
     await lastLargeParse;
   }
-  const text = utf8toStringLoose(bytes).replace(/^\uFEFF/, '');
+  const text = bytes.toString().replace(/^\uFEFF/, '');
   const { values, excess } = measureJson(text);
   if (excess) throw refusal(excess);
   await heapShare.growTo(textCost + values * BYTES_PER_VALUE);

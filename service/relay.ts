@@ -82,10 +82,7 @@ async function stream(
       open();
       timer.refresh();
       if (events.at(-1)?.type === 'done') return text;
-      const hasRoom = response.write(text);
-      // Node would hold the text back until all of the work that is now due is done, the books included.
-      response.socket?.uncork();
-      if (!hasRoom) await drained(response);
+      if (!response.write(text)) await drained(response);
     }
     return undefined;
   } catch (thrown) {

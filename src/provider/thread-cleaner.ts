@@ -13,6 +13,8 @@ const AT_ONCE = 32;
 const LONGEST_WAIT_MS = 30 * MINUTE;
 /** For what nothing announces: another service's death, or the time that passed in a sleep. */
 const SWEEP_MS = MINUTE;
+/** Threads that fall due close together share a sweep. */
+const BATCH_MS = 500;
 
 export interface CleanerParts {
   store: Store;
@@ -64,15 +66,16 @@ export class ThreadCleaner {
     const idleMs = this.idleSeconds * SECOND;
     try {
       await store.write(() => ledger.retireStale(clock.now() - idleMs));
-      this.wake(Math.min(SWEEP_MS, ledger.nextDueAt(idleMs) - clock.now()));
-      for (const deletion of ledger.dueForDeletion()) {
+      this.wake(Math.max(BATCH_MS, Math.min(SWEEP_MS, ledger.nextDueAt(idleMs) - clock.now())));
+      const due = ledger.dueForDeletion();
+      for (const deletion of due) {
         const { id } = deletion.thread;
         if (this.#underWay.size >= AT_ONCE && !deletion.mayBeRunning) break;
         if (this.#underWay.has(id)) continue;
         this.#underWay.add(id);
         void this.#delete(deletion).then(() => {
           this.#underWay.delete(id);
-          this.wake(20);
+          this.wake(due.length > AT_ONCE ? 20 : BATCH_MS);
         });
       }
     } catch (error) {

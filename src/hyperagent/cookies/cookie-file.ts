@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { ourCommand } from '../../base/advice.js';
 import { BridgeError, systemCode } from '../../base/errors.js';
+import { SECOND } from '../../base/time.js';
 import type { Settings } from '../../profile/settings.js';
 import { CookieJar, type CookieSource, copyAgain, refuseOversize, unreadable } from './cookie-jar.js';
 
@@ -27,16 +28,28 @@ export function readCookieBytes(source: CookieSource): Buffer {
   }
 }
 
-/** Reads the file every time, and gives the same jar for as long as the bytes are the same. */
+/** Looks at the file every time, and gives the same jar for as long as the bytes are the same. */
 export function cookieFile(settings: Settings): Cookies {
   const source = cookieSource(settings, settings.cookiesFile);
-  let last: { bytes: Buffer; jar: CookieJar } | undefined;
+  let last: { bytes: Buffer; jar: CookieJar; version: string | undefined } | undefined;
   return {
     source,
     read(): CookieJar {
+      const version = settledVersion(source.name);
+      if (version && version === last?.version) return last.jar;
       const bytes = readCookieBytes(source);
-      if (!last?.bytes.equals(bytes)) last = { bytes, jar: new CookieJar(bytes, source) };
+      last = { bytes, jar: last?.bytes.equals(bytes) ? last.jar : new CookieJar(bytes, source), version };
       return last.jar;
     },
   };
+}
+
+/** Undefined for a file that has just changed, since a second change might get the same timestamp. */
+function settledVersion(file: string): string | undefined {
+  try {
+    const { ino, size, ctimeMs } = fs.statSync(file);
+    return Date.now() - ctimeMs > 2 * SECOND ? `${ino} ${size} ${ctimeMs}` : undefined;
+  } catch {
+    return undefined;
+  }
 }
