@@ -136,3 +136,10 @@ test.concurrent.for([
   expect(out).toContain(rig.url);
   expect(out).not.toContain('secret');
 });
+
+test.concurrent('config qwen prints a script that opens it on our settings', async ({ rig }) => {
+  rig.write('bin/qwen', '#!/bin/sh\ncat "$QWEN_CODE_SYSTEM_SETTINGS_PATH"\n', 0o755);
+  const script = rig.spawn('sh', ['-ec', (await rig.run(['config', 'qwen'])).out]);
+  await script.ended;
+  expect(JSON.parse(script.out).modelProviders.openai[0].baseUrl).toBe(`${rig.url}/v1`);
+});

@@ -123,7 +123,9 @@ describe.concurrent('the server', () => {
     held.release('Kept');
     expect([await server.ended, server.out]).toEqual([0, '']);
     expect((await answered.call('events_claim')).events).toEqual([]);
-    const { events } = await answered.call('events_wait', { wait_seconds: 45 });
+    const { clock } = await rig.serveWithClock();
+    clock.wind(31_000);
+    const { events } = await (await rig.mcp({}, `${rig.url}/mcp`)).call('events_claim');
     expect(events).toHaveLength(1);
     expect((await answered.call('event_fetch', { event_id: events[0].event_id })).response).toBe('Kept');
   });

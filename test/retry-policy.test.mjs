@@ -23,7 +23,7 @@ test.each([
   ['another request runs', {}, 'running', { fingerprint: 'other' }, 'send', 'send'],
   [
     'it goes on from a running one',
-    { resumedFingerprint: 'first' },
+    { continuedFingerprint: 'first' },
     'running',
     { fingerprint: 'first' },
     'join',
@@ -45,7 +45,7 @@ test.each([
   ],
   [
     'it is keyed and ends in the start of an answer',
-    { key: 'k', resumedFingerprint: 'first' },
+    { key: 'k', continuedFingerprint: 'first' },
     'delivered',
     { keys: ['k'] },
     'join',

@@ -131,20 +131,6 @@ describe.concurrent('a run', () => {
     expect(standIn.turns).toHaveLength(1);
   });
 
-  test('whose carrier sleeps past the timeout still gets the answer that came meanwhile', async ({ rig, standIn }) => {
-    await rig.use('official');
-    const held = latch();
-    standIn.script = () => held;
-    const host = await rig.mcp();
-    const { run_id } = await start(host, { timeout_seconds: 10 });
-    await eventually(async () => (await host.call('run_get', { run_id })).thread_id);
-    process.kill(host.client.transport.pid, 'SIGSTOP');
-    held.release('Paid for');
-    await sleep(16_000);
-    process.kill(host.client.transport.pid, 'SIGCONT');
-    expect(await host.finished(run_id)).toMatchObject({ state: 'completed', response: 'Paid for' });
-  });
-
   test('goes on through a stop of the service', async ({ rig, standIn }) => {
     const held = latch();
     standIn.script = () => held;

@@ -1,4 +1,5 @@
 // What `config` prints for the clients that need no more than that.
+import path from 'node:path';
 import { ourCommand, shellQuoted } from '../../src/base/advice.js';
 import { aliasesOf, atEachEffort } from '../../src/base/models.js';
 import { type Launcher, LOCAL_KEY, proxyExemption } from '../../src/clients/launcher.js';
@@ -13,17 +14,17 @@ export function launchedSetUp(launcher: Launcher): ClientSetUp {
     launcher: () => launcher,
     snippet(settings) {
       // The user's own variables and files may hold keys.
-      const {
-        files = {},
-        variables,
-        flags = [],
-      } = launcher.plan({ ...launchContext(settings), env: {}, readJson: () => ({}) });
+      const context = { ...launchContext(settings), env: {}, readJson: () => ({}) };
+      const { files = {}, variables, flags = [], lastFlags = [] } = launcher.plan(context);
       const lines = [
-        ...Object.entries(files).map(([file, text]) => `cat > ${shellQuoted(file)} <<'END'\n${text}END`),
-        ...Object.entries({ ...proxyExemption(process.env), ...variables }).map(
-          ([name, value = '']) => `export ${name}=${shellQuoted(value)}`,
+        ...Object.entries(files).map(
+          ([file, text]) =>
+            `mkdir -p ${shellQuoted(path.dirname(file))}\nprintf %s ${shellQuoted(text)} > ${shellQuoted(file)}`,
         ),
-        [launcher.program, ...flags].map(shellQuoted).join(' '),
+        ...Object.entries({ ...proxyExemption(process.env), ...variables }).map(([name, value]) =>
+          value === undefined ? `unset ${name}` : `export ${name}=${shellQuoted(value)}`,
+        ),
+        [launcher.program, ...flags, ...lastFlags].map(shellQuoted).join(' '),
       ];
       return { where: `${ourCommand(`launch ${launcher.program}`)} does this for you.`, text: lines.join('\n') };
     },
@@ -74,12 +75,12 @@ Max Output Tokens: ${models[0].outputTokens}`,
   },
 };
 
-function sdkSetUp(maker: string, path: string): ClientSetUp {
+function sdkSetUp(maker: string, suffix: string): ClientSetUp {
   const prefix = maker.toUpperCase();
   return {
     snippet: (settings) => ({
       where: `${maker}'s SDKs read these variables. Ask for one of the models in the comment.`,
-      text: `export ${prefix}_BASE_URL=${serviceOrigin(settings)}${path}
+      text: `export ${prefix}_BASE_URL=${serviceOrigin(settings)}${suffix}
 export ${prefix}_API_KEY=${LOCAL_KEY}
 # models: ${aliasesOf(launchContext(settings).models).join(', ')}`,
     }),

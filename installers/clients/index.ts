@@ -9,7 +9,7 @@ const launched = Object.fromEntries(
   CLIENTS.flatMap(({ launcher }) => (launcher ? [[launcher.program, launchedSetUp(launcher)]] : [])),
 );
 
-/** A client with a `launcher` in src/clients is here by itself. The first three need more, for `doctor` and `config`. */
+/** A client with a `launcher` in src/clients is added automatically. The first three need more, for `doctor` and `config`. */
 export const SET_UPS: Record<string, ClientSetUp> = {
   opencode: openCodeSetUp,
   codex: codexSetUp,

@@ -44,7 +44,9 @@ await cli
   .wrap(Math.min(110, process.stdout.columns || 110))
   .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 installed but for OpenCode, 78 bad settings')
   .fail((message, error) => {
-    remark(`hyperagent-svc: ${message ?? error.message}\nSee \`hyperagent-svc --help\`.`);
+    remark(
+      `hyperagent-svc: ${message ?? error.message}\n${process.argv.includes('launch') ? "Put the client's own arguments after --. " : ''}See \`hyperagent-svc --help\`.`,
+    );
     process.exit(EXIT.usage);
   })
   .parseAsync();

@@ -26,7 +26,7 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
     throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
   }
   if (!isOnPath(program)) {
-    const nextStep = `Install it with \`npm install --global ${npmPackage}\`.`;
+    const nextStep = npmPackage ? `Install it with \`npm install --global ${npmPackage}\`.` : 'Install it first.';
     throw new BridgeError('command_failed', `There is no ${program} on PATH.`, nextStep);
   }
 

@@ -7,7 +7,7 @@ export interface Meaning {
   conversation: Conversation;
   intent: Intent;
   /** The request that this one may be a retry of, and the text that the client has of that one's answer. */
-  resumes?: { conversation: Conversation; received: string };
+  continues?: { conversation: Conversation; received: string };
 }
 
 /** The answer to a side request that a client makes by itself, such as for a title. */
@@ -42,9 +42,9 @@ export function interpret(given: Conversation, caller: Caller): Meaning {
   const intent = readIntent(original.messages, caller);
   if (!hasContinuePrompt && received === undefined) return { conversation, intent };
 
-  const resumes = { conversation: original, received: received ?? '' };
-  if (hasContinuePrompt) return { conversation, intent, resumes };
-  if (!given.format) return { conversation: { ...original, prefill: received }, intent, resumes };
+  const continues = { conversation: original, received: received ?? '' };
+  if (hasContinuePrompt) return { conversation, intent, continues };
+  if (!given.format) return { conversation: { ...original, prefill: received }, intent, continues };
   const reason = "The last message is the start of the assistant's answer, which can't be combined with JSON output.";
   throw new BridgeError('bad_request', reason, 'Leave out one of the two; nothing was sent.');
 }

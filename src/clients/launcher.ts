@@ -9,7 +9,8 @@ export const LOCAL_KEY = 'local';
 export interface Launcher {
   /** Its name on PATH, and after `launch`. */
   program: string;
-  npmPackage: string;
+  /** For the advice on how to install it. */
+  npmPackage?: string;
   /** Flags that would send its prompts elsewhere. */
   refusedFlags?: RegExp;
   /** It throws if a setting of the user's would send prompts elsewhere and can't be overridden. */
@@ -44,6 +45,7 @@ export interface LaunchPlan {
   variables?: Environment;
   /** Path to text. */
   files?: Record<string, string>;
+  /** The values in `files` that the user may change. The next launch gets them as `lastDefaults`. */
   defaults?: JsonObject;
   /** Where the client saves a choice in the user's own JSON settings. One of ours there is undone after its exit. */
   savedChoices?: { file: string; path: string[]; isOurs(value: unknown): boolean }[];
@@ -61,7 +63,7 @@ export function flagValue(args: string[], ...names: string[]): string | undefine
   return at === -1 ? undefined : words[at + 1];
 }
 
-/** The model that the user's `--model` names, or else the first. */
+/** The model that the user's `--model` names, less any effort suffix. If it names none of ours, the first. */
 export function chosenModel({ args, models }: LaunchContext): Model {
   const alias = flagValue(args, '--model', '-m')?.split(':')[0];
   return models.find((model) => model.alias === alias) ?? models[0];

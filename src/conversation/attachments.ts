@@ -35,7 +35,7 @@ export function readFileData(data: string, name?: string | null): FilePart {
 /** The file is named for its content, so the same one is uploaded once. */
 export function readBase64(type: string, base64: string, name?: string | null): FilePart {
   const mimeType = type.toLowerCase();
-  const imageType = /^image\/([a-z\d]+)[\w.+-]*$/.exec(mimeType)?.[1];
+  const imageType = /^image\/([a-z\d]{1,40})[\w.+-]{0,60}$/.exec(mimeType)?.[1];
   const isText = TEXT_TYPE.test(mimeType) && /^[\w/.+-]{1,100}$/.test(mimeType);
   const extension = imageType ?? (mimeType === 'application/pdf' ? 'pdf' : isText ? 'txt' : undefined);
   if (!extension) {

@@ -34,7 +34,7 @@ export interface ThreadMemory {
 }
 
 /** What a request is matched by. */
-export interface Sought {
+export interface ThreadQuery {
   fingerprints: Fingerprints;
   model: string;
   effort: string;
@@ -66,33 +66,37 @@ export interface ThreadUpdate extends Omit<Continuation, 'prefix'> {
 }
 
 /** Where the request goes on in this thread, or why it can't. `lastReply` is the text that was sent, if we still have it. */
-export function findContinuation(memory: ThreadMemory, sought: Sought, lastReply?: string): Continuation | Mismatch {
-  const found = afterLastReply(memory, sought) ?? beforeLastReply(memory, sought, lastReply);
+export function findContinuation(
+  memory: ThreadMemory,
+  query: ThreadQuery,
+  lastReply?: string,
+): Continuation | Mismatch {
+  const found = afterLastReply(memory, query) ?? beforeLastReply(memory, query, lastReply);
   if (found === 'history_changed') return found;
-  if (memory.model !== sought.model) return 'model_changed';
-  if (memory.effort !== sought.effort) return 'effort_changed';
-  if (memory.system !== sought.fingerprints.system) return 'system_changed';
+  if (memory.model !== query.model) return 'model_changed';
+  if (memory.effort !== query.effort) return 'effort_changed';
+  if (memory.system !== query.fingerprints.system) return 'system_changed';
   // A forked subagent starts with its parent's history, and the parent will want its thread back.
-  if (sought.isSubagent && memory.session !== sought.session) return 'subagent';
+  if (query.isSubagent && memory.session !== query.session) return 'subagent';
   // A reminder that the client has withdrawn does not matter, but one that the thread has never seen does.
   const reminders = typeof found === 'object' && found.prefix.reminders;
   return reminders && reminders !== memory.reminders ? 'history_changed' : found;
 }
 
-function afterLastReply({ fingerprint }: ThreadMemory, { fingerprints }: Sought): Continuation | undefined {
+function afterLastReply({ fingerprint }: ThreadMemory, { fingerprints }: ThreadQuery): Continuation | undefined {
   const prefix = fingerprints.prefixes.find((candidate) => candidate.fingerprint === fingerprint);
   return prefix && { prefix, messages: fingerprints.conversation.messages.slice(prefix.messageCount) };
 }
 
-function beforeLastReply(memory: ThreadMemory, sought: Sought, lastReply?: string): Continuation | Mismatch {
-  const { fingerprints } = sought;
+function beforeLastReply(memory: ThreadMemory, query: ThreadQuery, lastReply?: string): Continuation | Mismatch {
+  const { fingerprints } = query;
   const prefix = fingerprints.prefixes.find(({ fingerprint }) => fingerprint === memory.base);
   const messages = prefix && unseenAfter(prefix, memory.tail, fingerprints);
   if (!prefix || !messages) return 'history_changed';
   if (!messages.some(({ role }) => role === 'user' || role === 'result')) return 'regenerated';
   if (memory.note === 'aside') return { prefix, messages, note: 'aside' };
   // Without a sign that the reply was cut off, a reply that is missing or shorter was undone or edited.
-  const wasCut = (memory.note === 'cut' || sought.wasInterrupted) && memory.session === sought.session;
+  const wasCut = (memory.note === 'cut' || query.wasInterrupted) && memory.session === query.session;
   const partial = messages.find((message) => message.role === 'assistant');
   const isStartOfReply = !partial || lastReply === undefined || remainderAfter(partial.text, lastReply) !== undefined;
   return wasCut && isStartOfReply ? { prefix, messages, note: 'cut' } : 'history_changed';
@@ -130,10 +134,10 @@ function unseenAfter(prefix: Prefix, tail: string[], fingerprints: Fingerprints)
  * `reused` is left out for a new thread. Its `compactions` is how often Hyperagent has compacted the thread by now.
  */
 export function planUpdate(
-  sought: Sought,
+  query: ThreadQuery,
   reused?: { memory: ThreadMemory; continuation: Continuation; compactions: number },
 ): { update: ThreadUpdate; memory: ThreadMemory } {
-  const { fingerprints, model, effort } = sought;
+  const { fingerprints, model, effort } = query;
   const { conversation, system, reminders } = fingerprints;
   const wasCompacted = reused !== undefined && reused.compactions > reused.memory.compactions;
   const knownTools = new Map(Object.entries(reused && !wasCompacted ? reused.memory.tools : {}));
@@ -148,13 +152,13 @@ export function planUpdate(
   // A request with no tools, such as a compaction, withdraws none for good.
   const tools = conversation.tools.length ? fingerprints.tools : Object.fromEntries(knownTools);
   const setup = { model, effort, system, tools, reminders, compactions: reused?.compactions ?? 0 };
-  const point = sought.isAside ? pointBeforeAside(sought, reused) : pointBeforeReply(sought);
+  const point = query.isAside ? pointBeforeAside(query, reused) : pointBeforeReply(query);
   return { update, memory: { ...setup, ...point, fingerprint: null } };
 }
 
 type Point = Pick<ThreadMemory, 'base' | 'tail' | 'note' | 'session'>;
 
-function pointBeforeReply({ fingerprints, session }: Sought): Point {
+function pointBeforeReply({ fingerprints, session }: ThreadQuery): Point {
   const [latest] = fingerprints.prefixes as [Prefix];
   const messages = fingerprints.conversation.messages.slice(latest.messageCount);
   const tail = messages.length > MOST_TAIL_PIECES ? [] : messages.flatMap((message) => piecesOf(message, fingerprints));
@@ -163,12 +167,12 @@ function pointBeforeReply({ fingerprints, session }: Sought): Point {
 }
 
 /** The main conversation goes on from where it stood before the first of a run of asides. */
-function pointBeforeAside(sought: Sought, reused: Parameters<typeof planUpdate>[1]): Point {
+function pointBeforeAside(query: ThreadQuery, reused: Parameters<typeof planUpdate>[1]): Point {
   if (reused && (reused.continuation.note || reused.memory.note === 'aside')) {
     const { base, tail, session } = reused.memory;
     return { base, tail, note: 'aside', session };
   }
-  const { fingerprint } = reused?.continuation.prefix ?? (sought.fingerprints.prefixes[0] as Prefix);
+  const { fingerprint } = reused?.continuation.prefix ?? (query.fingerprints.prefixes[0] as Prefix);
   const base = fingerprint === EMPTY_HISTORY ? null : fingerprint;
-  return { base, tail: [], note: 'aside', session: reused?.memory.session ?? sought.session };
+  return { base, tail: [], note: 'aside', session: reused?.memory.session ?? query.session };
 }

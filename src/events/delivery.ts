@@ -155,7 +155,7 @@ export class Delivery {
     const sql =
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ?, is_posting = 0 WHERE endpoint = ? AND event_seq = ?';
     store.run(sql, nextTry, endpoint, event_seq);
-    // While an endpoint is down, the day of every event that waits for it is running.
+    // Starts the 24 hours after which an event is given up: for all that wait, or only this one if it was refused itself.
     store.run(
       'UPDATE deliveries SET first_try_at = ? WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)',
       ...[now, endpoint, isAboutEvent ? event_seq : null],

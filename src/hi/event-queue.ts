@@ -41,7 +41,7 @@ export class EventQueue {
     return state.locked('claim', async () => {
       const keptKey = state.read().runtime?.claim_key;
       const replayed = keptKey ? await this.#claimWith(keptKey, holder) : undefined;
-      // What an old key replays may be long over.
+      // An old claim key may replay a lease that has long expired.
       return replayed && replayed.expires_at > Date.now() ? replayed : this.#claimWith(randomUUID(), holder);
     });
   }

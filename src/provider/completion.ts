@@ -32,7 +32,7 @@ const COUNTS_WAIT_MS = 300;
 const LONGEST_REPAIR_WAIT_MS = MINUTE;
 
 const RECOVERY_NOTICE = {
-  broken: "The stream from Hyperagent broke. The bridge is waiting for the answer to appear in the turn's thread.",
+  broken: "The stream of this turn was lost. The bridge is waiting for the answer to appear in the turn's thread.",
   silent: "Hyperagent has been silent for two minutes. The bridge is waiting, and watches the turn's thread too.",
   unconfirmed: 'The answer was read from its thread, and Hyperagent did not confirm its end. It may be incomplete.',
 };
@@ -90,7 +90,7 @@ export class Completion {
     answer.add({ type: 'done', calls, tokens, stoppedBy });
 
     const reply: Reply = { role: 'assistant', text: answer.text, calls };
-    // A thread that said more than the client got has another history.
+    // The client got a cut reply, so its history no longer matches the thread's.
     if (stoppedBy || verdict.hasDroppedCalls) lease.retire();
     else if (mentions([reply], lease.tag)) lease.retire('tag_in_message');
     else lease.release(this.job.historyWith(reply));
@@ -141,7 +141,7 @@ export class Completion {
     const situation: Situation = { conversation, intent, tag: lease.tag };
     let verdict = judge(draft, { ...situation, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
     if ('problem' in verdict && !sent?.repairing) {
-      // A model that wrote no call in our form may have lost the contract when Hyperagent compacted its thread.
+      // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
       const needsBriefing = lease.update.hasContract || sent !== null;
       draft = await this.#repair(
         repairMessage(verdict, situation, needsBriefing && !draft.text.includes(`call-${lease.tag}`)),

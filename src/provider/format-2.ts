@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { canonicalJson } from '../base/json.js';
 import type { ModelAtEffort } from '../base/models.js';
 import { field } from '../conversation/fingerprint.js';
-import { planUpdate, type Sought } from '../conversation/thread-memory.js';
+import { planUpdate, type ThreadQuery } from '../conversation/thread-memory.js';
 import type { Store } from '../store/store.js';
 import type { Ledger } from './ledger.js';
 import { FAILURE_MS, KEEP_MS } from './retry-policy.js';
@@ -43,12 +43,12 @@ export class Format2Rows {
   /** Gives the old rows that match this request the hashes of today. */
   async adopt(
     { alias, effort }: ModelAtEffort,
-    sought: Sought,
+    query: ThreadQuery,
     sessionId: string,
     requestFingerprint: string,
   ): Promise<void> {
     const { store, ledger } = this.parts;
-    const { fingerprints } = sought;
+    const { fingerprints } = query;
     const { messages, tools, choice, parallelCalls, stopSequences, format } = fingerprints.conversation;
     const byName = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
     const hash = createHash('sha256').update(
@@ -71,7 +71,7 @@ export class Format2Rows {
         const row = store.get<{ id: string; reminders: string | null }>(sql, old);
         const entry = row && ledger.get(row.id);
         const seen = { fingerprint, base: null, tail: [], note: null, reminders: row?.reminders ?? '' };
-        if (entry) ledger.save({ ...entry, memory: { ...planUpdate(sought).memory, ...seen } }, 'idle');
+        if (entry) ledger.save({ ...entry, memory: { ...planUpdate(query).memory, ...seen } }, 'idle');
       }
       this.mayExist = store.get(OLD_ROWS) !== undefined;
     });

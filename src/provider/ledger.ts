@@ -58,7 +58,7 @@ function entryOf(row: Row): LedgerEntry {
   };
 }
 
-/** The threads that the provider made, the only ones that are ever deleted. Changes go inside a write. */
+/** The threads that the provider made, the only ones that are ever deleted. Call what changes them inside `store.write`. */
 export class Ledger {
   constructor(
     private readonly store: Store,

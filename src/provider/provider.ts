@@ -6,13 +6,13 @@ import type { ModelAtEffort } from '../base/models.js';
 import { pollFor, SECOND } from '../base/time.js';
 import type { Conversation, Intent } from '../conversation/conversation.js';
 import { Fingerprints } from '../conversation/fingerprint.js';
-import type { Sought } from '../conversation/thread-memory.js';
+import type { ThreadQuery } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
 import { Answer } from './answer.js';
 import { Completion, type CompletionParts } from './completion.js';
 import { Format2Rows } from './format-2.js';
 import type { OpenRequest } from './open-request.js';
-import { RequestTable, type RequestTableParts } from './request-table.js';
+import { RequestRegistry, type RequestRegistryParts } from './request-registry.js';
 import { decide, FAILURE_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
 import { Subscription } from './subscription.js';
 import { type CleanerParts, ThreadCleaner } from './thread-cleaner.js';
@@ -35,7 +35,7 @@ export interface ProviderRequest {
   sessionId?: string;
   idempotencyKey?: string;
   /** The earlier request that this one may be a retry of, and the text that the client has of its answer. */
-  resumes?: { conversation: Conversation; received: string };
+  continues?: { conversation: Conversation; received: string };
 }
 
 export interface ProviderReply {
@@ -44,7 +44,7 @@ export interface ProviderReply {
   released: Promise<void>;
 }
 
-type Parts = CompletionParts & CleanerParts & FinderParts & LeaseParts & RequestTableParts;
+type Parts = CompletionParts & CleanerParts & FinderParts & LeaseParts & RequestRegistryParts;
 
 /** An answer that the bridge gives by itself, for nothing. */
 export function localReply(text: string): ProviderReply {
@@ -58,7 +58,7 @@ export function localReply(text: string): ProviderReply {
 /** Answers conversations on threads of its own. A turn belongs to its request, and not to the connection that brought it. */
 export class Provider {
   readonly cleaner: ThreadCleaner;
-  readonly #requests: RequestTable;
+  readonly #requests: RequestRegistry;
   readonly #finder: ThreadFinder;
   readonly #format2: Format2Rows;
   readonly #running = new Map<ThreadLease, Running>();
@@ -68,7 +68,7 @@ export class Provider {
     private readonly settings: { threadIdleSeconds: number; recoverySeconds: number },
   ) {
     this.cleaner = new ThreadCleaner(parts, settings.threadIdleSeconds);
-    this.#requests = new RequestTable(parts, () => this.cleaner.wake());
+    this.#requests = new RequestRegistry(parts, () => this.cleaner.wake());
     this.#format2 = new Format2Rows(parts);
     const runningIn = (threadId: string): Running | undefined =>
       [...this.#running].find(([lease]) => lease.isHeld && lease.thread?.id === threadId)?.[1];
@@ -76,20 +76,20 @@ export class Provider {
   }
 
   async answer(given: ProviderRequest): Promise<ProviderReply> {
-    const { model, conversation, resumes, sessionId = '', idempotencyKey } = given;
+    const { model, conversation, continues, sessionId = '', idempotencyKey } = given;
     const { clock, workers } = this.parts;
     refuseIfTooLong(conversation, model);
-    const own = soughtBy(given, conversation);
-    const resumed = resumes && soughtBy(given, resumes.conversation);
-    const fingerprintOf = ({ fingerprints }: Sought): string =>
+    const own = threadQueryOf(given, conversation);
+    const continued = continues && threadQueryOf(given, continues.conversation);
+    const fingerprintOf = ({ fingerprints }: ThreadQuery): string =>
       fingerprints.ofRequest([model.alias, model.effort, sessionId]);
     const identity: RequestIdentity = {
       fingerprint: fingerprintOf(own),
-      resumedFingerprint: resumed && fingerprintOf(resumed),
+      continuedFingerprint: continued && fingerprintOf(continued),
       key: idempotencyKey && digestOf(idempotencyKey),
     };
-    for (const sought of this.#format2.mayExist ? [own, resumed] : [])
-      if (sought) await this.#format2.adopt(model, sought, sessionId, fingerprintOf(sought));
+    for (const query of this.#format2.mayExist ? [own, continued] : [])
+      if (query) await this.#format2.adopt(model, query, sessionId, fingerprintOf(query));
 
     for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
       const decision = decide(identity, this.#requests.candidates(identity), clock.now());
@@ -98,20 +98,25 @@ export class Provider {
         const { fingerprint, key } = identity;
         const empty = { threadId: null, turn: null, failure: null, endedAt: null };
         const record = { id: newId(), fingerprint, keys: key ? [key] : [], worker: workers.self, ...empty };
-        return this.#start({ ...record, state: 'running' }, given, own, resumed);
+        return this.#start({ ...record, state: 'running' }, given, own, { beforeStart: continued });
       }
       const { action, record } = decision;
       if (action === 'wait') continue;
       if (action === 'fail') throw this.#sameFailure(record, identity.key);
-      const isResumed = resumed !== undefined && record.fingerprint !== identity.fingerprint;
-      const received = isResumed ? resumes?.received : undefined;
+      // The record may be that of the earlier request, whose answer the client has a part of.
+      const isEarlier = continued !== undefined && record.fingerprint !== identity.fingerprint;
+      const received = isEarlier ? continues?.received : undefined;
+      const recover = (): ProviderReply =>
+        isEarlier
+          ? this.#start(record, given, continued, { received })
+          : this.#start(record, given, own, { beforeStart: continued });
       const reply =
         action === 'join'
           ? {
               subscription: this.#subscribe(this.#requests.get(record.id) as OpenRequest, received),
               released: Promise.resolve(),
             }
-          : this.#start(record, given, isResumed ? resumed : own, isResumed ? undefined : resumed, received);
+          : recover();
       this.#requests.noteRetry(this.#requests.get(record.id) as OpenRequest, identity.key);
       return reply;
     }
@@ -122,7 +127,7 @@ export class Provider {
     );
   }
 
-  /** Leaves the turns under way running, and in the ledger. */
+  /** Stops following the turns under way. They go on at Hyperagent, and their records stay for the next process. */
   async stop(): Promise<void> {
     this.#requests.stop();
     for (const { request } of this.#running.values()) request.abort('shutting_down');
@@ -130,38 +135,37 @@ export class Provider {
   }
 
   /**
-   * Sends a new record's turn, or recovers a stored record's. With `beforeStart`, the reply goes on from a start that the
-   * client has, and the client's history will hold the two as one.
+   * Sends a new record's turn, or recovers a stored record's. `received` is what the client has of a recovered answer.
+   * `beforeStart` is the history before a partial reply that the client asks the model to continue.
    */
   #start(
     record: RequestRecord,
     given: ProviderRequest,
-    sought: Sought,
-    beforeStart?: Sought,
-    received?: string,
+    query: ThreadQuery,
+    { beforeStart, received }: { beforeStart?: ThreadQuery; received?: string },
   ): ProviderReply {
     if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
     const request = this.#requests.open(record);
-    const lease = new ThreadLease(this.parts, sought);
-    const start = beforeStart ? (given.resumes?.received ?? '') : '';
+    const lease = new ThreadLease(this.parts, query);
+    const start = beforeStart ? (given.continues?.received ?? '') : '';
     const completion = new Completion(this.parts, {
       ...given,
-      conversation: sought.fingerprints.conversation,
+      conversation: query.fingerprints.conversation,
       showsReceipt: given.showsReceipt ?? false,
       reasonsFirst: given.reasonsFirst ?? false,
       request,
       lease,
       received: received ?? '',
-      historyWith: (reply) => (beforeStart ?? sought).fingerprints.after({ ...reply, text: start + reply.text }),
+      historyWith: (reply) => (beforeStart ?? query).fingerprints.after({ ...reply, text: start + reply.text }),
       recoveryMs: this.settings.recoverySeconds * SECOND,
     });
     const subscription = this.#subscribe(request, received);
     const acquireThread = async (): Promise<void> => {
       if (record.turn) return lease.resume(record.threadId, record.turn.id);
-      const found = await this.#finder.claim(sought, given.isCodingClient ?? false, request.signal);
+      const found = await this.#finder.claim(query, given.isCodingClient ?? false, request.signal);
       if (typeof found === 'string') lease.whyNew = found;
       else await lease.reuse(found);
     };
@@ -213,7 +217,7 @@ export class Provider {
   }
 }
 
-function soughtBy({ model, intent, sessionId = '' }: ProviderRequest, conversation: Conversation): Sought {
+function threadQueryOf({ model, intent, sessionId = '' }: ProviderRequest, conversation: Conversation): ThreadQuery {
   const { isAside, isSubagent, wasInterrupted } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
   const fingerprints = new Fingerprints(conversation);

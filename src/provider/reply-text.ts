@@ -56,7 +56,7 @@ export class ReplyText {
     this.#show(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
   }
 
-  /** A `vital` notice that comes too late for the reasoning ends the text. */
+  /** Adds reasoning. If the client takes none after text, it is dropped, unless it is `vital`: then it ends the answer. */
   reason(text: string, vital = false): void {
     if (text && !(this.lastReasoning && this.answer.text)) this.answer.add({ type: 'reasoning', text });
     else if (vital) this.#lateNotice = text;

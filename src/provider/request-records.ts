@@ -18,8 +18,8 @@ export class RequestRecords {
     private readonly workers: Workers,
   ) {}
 
-  matching({ fingerprint, resumedFingerprint = fingerprint, key }: RequestIdentity): RequestRecord[] {
-    const rows = this.store.all<Row>(`${SELECT} WHERE fingerprint IN (?, ?)`, fingerprint, resumedFingerprint);
+  matching({ fingerprint, continuedFingerprint = fingerprint, key }: RequestIdentity): RequestRecord[] {
+    const rows = this.store.all<Row>(`${SELECT} WHERE fingerprint IN (?, ?)`, fingerprint, continuedFingerprint);
     const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
     return [...keyed, ...rows].map(recordOf);
   }

@@ -18,7 +18,7 @@ export interface SentTurn {
   repairing?: Fault['kind'];
 }
 
-/** The one record of a request. It is stored from the moment that it is billed, and holds no text. */
+/** The one record of a request. It is stored just before its first message leaves, and holds no text. */
 export interface RequestRecord {
   id: string;
   fingerprint: string;
@@ -27,17 +27,17 @@ export interface RequestRecord {
   worker: string;
   threadId: string | null;
   state: 'running' | 'answered' | 'delivered' | 'failed';
-  /** Set once the request is billed. */
+  /** Set from when a message may have reached Hyperagent. This alone says whether the request was billed. */
   turn: SentTurn | null;
   failure: { code: ErrorCode; reason: string } | null;
-  /** For a running request, when its process was found dead. */
+  /** When it was answered or failed; or, if it is still `running`, when its process was found dead. */
   endedAt: number | null;
 }
 
 export interface RequestIdentity {
   fingerprint: string;
   /** Of the earlier request that this one goes on with, if the client has the start of that one's answer. */
-  resumedFingerprint?: string;
+  continuedFingerprint?: string;
   key?: string;
 }
 
@@ -68,7 +68,7 @@ export function expiryOf({ state, keys, endedAt }: RequestRecord): number {
 export function decide(request: RequestIdentity, candidates: Candidate[], now: number): Decision {
   const current = candidates.filter(({ record }) => now < expiryOf(record));
   const isEqual = ({ record }: Candidate): boolean =>
-    record.fingerprint === request.fingerprint || record.fingerprint === request.resumedFingerprint;
+    record.fingerprint === request.fingerprint || record.fingerprint === request.continuedFingerprint;
 
   const keyed = current.find(({ record }) => request.key !== undefined && record.keys.includes(request.key));
   if (keyed && !isEqual(keyed)) return { action: 'refuse' };

@@ -3,7 +3,12 @@ import type { Clock } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
 import { SECOND, untilAborted } from '../base/time.js';
 import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
-import { type Continuation, findContinuation, type Sought, type ThreadMemory } from '../conversation/thread-memory.js';
+import {
+  type Continuation,
+  findContinuation,
+  type ThreadMemory,
+  type ThreadQuery,
+} from '../conversation/thread-memory.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { Books, WhyNew } from '../turns/books.js';
@@ -49,19 +54,19 @@ export class ThreadFinder {
   ) {}
 
   /** Claims a thread, or says why a new one is needed. `isCodingClient` lets a request with no session id replace a turn. */
-  async claim(sought: Sought, isCodingClient: boolean, signal: AbortSignal): Promise<Reuse | WhyNew> {
+  async claim(query: ThreadQuery, isCodingClient: boolean, signal: AbortSignal): Promise<Reuse | WhyNew> {
     const { store, ledger } = this.parts;
-    const histories = sought.fingerprints.prefixes.map(({ fingerprint }) => fingerprint);
-    const candidates = (): LedgerEntry[] => ledger.candidates(histories, sought.wasInterrupted);
+    const histories = query.fingerprints.prefixes.map(({ fingerprint }) => fingerprint);
+    const candidates = (): LedgerEntry[] => ledger.candidates(histories, query.wasInterrupted);
     const isFirst = histories[0] === EMPTY_HISTORY;
     if (isFirst && !candidates().length) return 'first_message';
     for (;;) {
       const found = await store.write(() => {
         const entries = candidates();
-        const choice = this.#choose(entries, sought);
+        const choice = this.#choose(entries, query);
         const chosenId = typeof choice === 'string' ? undefined : choice.entry.thread.id;
         for (const entry of entries) {
-          if (entry.thread.id !== chosenId && isReplacedBy(entry, sought, isCodingClient)) this.#stopIfAbandoned(entry);
+          if (entry.thread.id !== chosenId && isReplacedBy(entry, query, isCodingClient)) this.#stopIfAbandoned(entry);
         }
         return choice;
       });
@@ -72,16 +77,16 @@ export class ThreadFinder {
   }
 
   /** Inside a write. Of the threads that fit, the one that has seen most is taken. Failing that, the nearest miss is the reason. */
-  #choose(entries: LedgerEntry[], sought: Sought): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
+  #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
     const { ledger, requestRecords, clock } = this.parts;
     const misses: WhyNew[] = [];
-    for (const { fingerprint: history } of sought.fingerprints.prefixes) {
+    for (const { fingerprint: history } of query.fingerprints.prefixes) {
       for (const entry of entries) {
         const { memory, thread } = entry;
         if (!memory || (memory.fingerprint !== history && memory.base !== history)) continue;
         const running = this.runningIn(thread.id);
         const lastReply = running?.request.answer.text ?? this.undeliveredReplies.get(thread.id);
-        const continuation = findContinuation(memory, sought, lastReply);
+        const continuation = findContinuation(memory, query, lastReply);
         const isOrphaned = this.#isOrphaned(entry);
         if (typeof continuation === 'string') misses.push(continuation);
         else if (entry.state === 'idle' && entry.usedAt <= clock.now() - this.idleSeconds * SECOND)
@@ -101,7 +106,7 @@ export class ThreadFinder {
     return misses[0] ?? 'history_changed';
   }
 
-  /** Waiting for an aside is cheaper than a new thread. An abandoned turn is interrupted here. */
+  /** Whether to wait for a busy thread: its turn is a side question, aborted or finished. It aborts a turn whose client has gone. */
   #willEndSoon({ request, abandon }: Running, { note }: ThreadMemory): boolean {
     if (request.abandonedAt !== undefined) abandon();
     return note === 'aside' || request.signal.aborted || request.answer.state !== 'running';
@@ -127,10 +132,10 @@ export class ThreadFinder {
 }
 
 /** Whether the request is the next one of the conversation whose turn runs in this thread, as after Esc and an edit. */
-function isReplacedBy({ state, memory, thread }: LedgerEntry, sought: Sought, isCodingClient: boolean): boolean {
-  if (state !== 'busy' || thread.route === 'official' || sought.isAside || memory?.session !== sought.session)
+function isReplacedBy({ state, memory, thread }: LedgerEntry, query: ThreadQuery, isCodingClient: boolean): boolean {
+  if (state !== 'busy' || thread.route === 'official' || query.isAside || memory?.session !== query.session)
     return false;
   // Programs branch from one history, and the retry of one branch must not lose its turn to another.
-  const isOneConversation = isCodingClient && (sought.session !== '' || memory.base !== EMPTY_HISTORY);
-  return isOneConversation && memory.system === sought.fingerprints.system;
+  const isOneConversation = isCodingClient && (query.session !== '' || memory.base !== EMPTY_HISTORY);
+  return isOneConversation && memory.system === query.fingerprints.system;
 }

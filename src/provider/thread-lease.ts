@@ -1,6 +1,6 @@
 import { mentions } from '../conversation/conversation.js';
 import { newTag } from '../conversation/markers.js';
-import { planUpdate, type Sought, type ThreadMemory, type ThreadUpdate } from '../conversation/thread-memory.js';
+import { planUpdate, type ThreadMemory, type ThreadQuery, type ThreadUpdate } from '../conversation/thread-memory.js';
 import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
@@ -37,16 +37,16 @@ export class ThreadLease {
 
   constructor(
     private readonly parts: LeaseParts,
-    private readonly sought: Sought,
+    private readonly query: ThreadQuery,
   ) {
-    ({ update: this.update, memory: this.#memory } = planUpdate(sought));
+    ({ update: this.update, memory: this.#memory } = planUpdate(query));
   }
 
   /** Goes on in a thread that was claimed for this request, unless it turns out to be unfit. */
   async reuse({ entry, continuation, isOrphaned }: Reuse): Promise<void> {
     const { readings, upstream } = this.parts;
     const { thread, tag, memory } = entry;
-    const plan = planUpdate(this.sought, { memory, continuation, compactions: readings.compactionsOf(thread.id) });
+    const plan = planUpdate(this.query, { memory, continuation, compactions: readings.compactionsOf(thread.id) });
     Object.assign(this, { thread, tag, update: plan.update });
     this.#memory = plan.memory;
     this.#claimed = entry;
@@ -60,7 +60,7 @@ export class ThreadLease {
     )
       return this.startOver('thread_busy', true);
     // Whoever knows the tag could forge a call, a result or a role.
-    const { transient = [], prefill = '' } = this.sought.fingerprints.conversation;
+    const { transient = [], prefill = '' } = this.query.fingerprints.conversation;
     const newText = prefill + JSON.stringify(this.update.changedTools);
     if (newText.includes(tag) || mentions([...this.update.messages, ...transient], tag))
       this.startOver('tag_in_message');
@@ -130,7 +130,7 @@ export class ThreadLease {
   startOver(why: WhyNew, mayBeRunning = false): void {
     if (why === 'credentials_changed') this.restore();
     else this.retire(undefined, mayBeRunning);
-    ({ update: this.update, memory: this.#memory } = planUpdate(this.sought));
+    ({ update: this.update, memory: this.#memory } = planUpdate(this.query));
     Object.assign(this, { thread: undefined, tag: newTag(), whyNew: why, previousDigest: undefined });
     this.#claimed = undefined;
     this.#lastMessage = undefined;

@@ -23,7 +23,7 @@ export interface Run {
   effort: Effort;
   client: string;
   state: RunState;
-  /** The worker that holds it, until the turn is over or interrupted. */
+  /** The process that executes the run, until its turn is over or interrupted. */
   carrier: string | null;
   thread_id: string | null;
   created_thread: number;
@@ -36,10 +36,11 @@ export interface Run {
   finished_at: number | null;
   /** The answer was read from the thread, since its stream did not bring it. */
   recovered: number;
-  /** And Hyperagent did not say that its turn was over, so it may be incomplete. */
+  /** Hyperagent did not confirm the end of the recovered answer, so it may be incomplete. */
   unconfirmed: number;
-  /** JSON, like `mark`. */
+  /** The error's message, as JSON. */
   error: string;
+  /** What finds the run's message in its thread again, as JSON. */
   mark: string;
 }
 

@@ -143,7 +143,7 @@ export class Runs {
     return { ...event, error, end_confirmed, response: this.responseOf(event.run_id) };
   }
 
-  /** Makes `worker` the holder, if nobody else has become it since `run` was read. */
+  /** Makes `worker` the carrier, if nobody else has become it since `run` was read. */
   take(run: Run, worker: string): Promise<boolean> {
     return this.#store.write(() => this.#handOver(run, worker));
   }
@@ -221,7 +221,7 @@ export class Runs {
     });
   }
 
-  /** The run's holder notices, and interrupts the turn. That must not wait for a locked or full database. */
+  /** The run's carrier notices, and interrupts the turn. That must not wait for a locked or full database. */
   cancel(id: string): Run {
     const run = this.get(id);
     if (run.state !== 'running') return run;
@@ -248,7 +248,7 @@ export class Runs {
     });
   }
 
-  /** Clears runs, events and endpoints. Their holders notice, and interrupt the turns. */
+  /** Clears runs, events and endpoints. Their carriers notice, and interrupt the turns. */
   reset(): Promise<{ runs: number; events: number; endpoints: number }> {
     const store = this.#store;
     return store.write(() => {

@@ -8,24 +8,24 @@ import type { Run } from './run.js';
 import { RunJob, type RunParts, timeoutError } from './run-job.js';
 import { type Runs, runEnded } from './runs.js';
 
-/** The bell tells of new work. Only a process's death rings none, so others' runs are looked at more often. */
+/** A change in the database wakes us through `store.bell`. A process's death doesn't, so the runs of others are polled. */
 const LOOK_MS = { othersRuns: 500, atRest: MINUTE };
-/** How long a host leaves a run to the service before it takes the run itself. */
+/** How long a stdio server leaves a run to the service before it takes the run itself. */
 const HAND_OFF_MS = 5 * SECOND;
-/** How long we watch another's run be overdue before we fail it. A live holder may be reading its answer. */
-const PATIENCE_MS = { noHolder: 2 * HAND_OFF_MS, liveHolder: 3 * MINUTE };
+/** How long another process's run may be overdue before we fail it. A live carrier may be reading its answer. */
+const PATIENCE_MS = { noCarrier: 2 * HAND_OFF_MS, liveCarrier: 3 * MINUTE };
 
 /** An account is `credentials/route`. Reading an answer bills nobody, so for a sent run the route may differ. */
 function mayExecute(account: string, run: Run): boolean {
   return run.sent ? account.split('/')[0] === run.account.split('/')[0] : account === run.account;
 }
 
-/** Decides which runs this process executes, and when: free ones from the database, and those whose holder has died. */
+/** Decides which runs this process executes, and when: free ones from the database, and those whose carrier has died. */
 export class Scheduler {
   readonly #jobs = new Map<string, AbortController>();
   readonly #beingTaken = new Set<string>();
   /** For each run that is not ours: who held it when we last looked, and since when. */
-  #watched = new Map<string, { holder: string | undefined; since: number }>();
+  #watched = new Map<string, { carrier: string | undefined; since: number }>();
   #role: Role = 'host';
   #stopListening: (() => void) | undefined;
   #forgotOldAt = 0;
@@ -46,7 +46,7 @@ export class Scheduler {
     this.#look();
   }
 
-  /** Whether a run would lose its holder, or find none, if this process ended now. */
+  /** Whether a run would lose its carrier, or find none, if this process ended now. */
   isNeeded(): boolean {
     const { runs, workers } = this.parts;
     const isOurs = (run: Run): boolean => (run.carrier ? run.carrier === workers.self : mayExecute(runs.account, run));
@@ -62,7 +62,7 @@ export class Scheduler {
     await pollFor(3 * SECOND, () => !this.#jobs.size);
   }
 
-  /** Cancels a run, and interrupts its turn at once if it has no live holder to do that. */
+  /** Cancels a run, and interrupts its turn at once if it has no live carrier to do that. */
   async cancel(id: string): Promise<Run> {
     const { runs, workers } = this.parts;
     const run = runs.cancel(id);
@@ -119,15 +119,15 @@ export class Scheduler {
   /** Takes a run that is free, and fails one that is long overdue. */
   #watch(run: Run, alive: Worker[], isQueued: boolean): void {
     const { runs, workers, clock, log } = this.parts;
-    const holder = alive.find(({ id }) => id === run.carrier)?.id;
+    const carrier = alive.find(({ id }) => id === run.carrier)?.id;
     const known = this.#watched.get(run.id);
-    const since = known && known.holder === holder ? known.since : clock.now();
-    this.#watched.set(run.id, { holder, since });
+    const since = known && known.carrier === carrier ? known.since : clock.now();
+    this.#watched.set(run.id, { carrier, since });
 
-    if (!holder && mayExecute(runs.account, run)) {
+    if (!carrier && mayExecute(runs.account, run)) {
       const serviceCan = alive.some(({ role, account }) => role !== 'host' && mayExecute(account, run));
       const leavesIt = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
-      // A process is alive before its row is written.
+      // A process holds its lock file before its row in `workers` is written.
       if (leavesIt || this.#beingTaken.has(run.id) || (run.carrier && workers.isAlive(run.carrier))) return;
       this.#beingTaken.add(run.id);
       runs
@@ -136,8 +136,8 @@ export class Scheduler {
         .finally(() => this.#beingTaken.delete(run.id));
       return;
     }
-    const patience = holder ? Math.max(since, run.deadline) + PATIENCE_MS.liveHolder : since + PATIENCE_MS.noHolder;
-    const isWaiting = isQueued || (holder !== undefined && run.started_at === null);
+    const patience = carrier ? Math.max(since, run.deadline) + PATIENCE_MS.liveCarrier : since + PATIENCE_MS.noCarrier;
+    const isWaiting = isQueued || (carrier !== undefined && run.started_at === null);
     if (isWaiting || clock.now() <= Math.max(patience, run.deadline)) return;
     this.#watched.delete(run.id);
     if (run.state === 'running') runs.end(run, { error: timeoutError(run) });
@@ -150,7 +150,7 @@ export class Scheduler {
     const job = new AbortController();
     this.#jobs.set(id, job);
     try {
-      // Read again: its last holder may have marked it as sent just before dying.
+      // Read again: its last carrier may have marked it as sent just before dying.
       const found = runs.get(id);
       const run = found.started_at === null ? await runs.startClock(id) : found;
       if (run.state !== 'running') job.abort(runEnded());

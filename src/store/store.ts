@@ -75,7 +75,7 @@ export class Store {
     });
   }
 
-  /** Inside a write: rings the bell once it is committed. */
+  /** Call it inside `write`. Once that is committed, the profile's other processes are woken. */
   announce(): void {
     this.#hasNews = true;
   }
@@ -110,7 +110,7 @@ export class Store {
     }
   }
 
-  /** A commit survives a crash at once, and a power cut a moment later or once this has ended. */
+  /** Syncs the write-ahead log to disk. Without this, a commit survives a crash at once, but a power cut only a moment later. */
   async flush(): Promise<void> {
     clearTimeout(this.#flushTimer);
     this.#flushTimer = undefined;

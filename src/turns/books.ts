@@ -12,7 +12,7 @@ export type TurnKind = 'completion' | 'repair' | 'chat' | 'run' | 'catalog';
 /** `unsure`: the message may or may not have arrived. `cut_off`: it did, and its process died before the answer. */
 export type Outcome = 'completed' | 'recovered' | 'failed' | 'interrupted' | 'unsure' | 'cut_off';
 
-/** Why a turn took a new thread. docs/spending.md explains each. */
+/** Why a turn took a new thread. docs/threads.md explains each. */
 export type WhyNew =
   | 'first_message'
   | 'reuse_off'
@@ -52,7 +52,7 @@ export interface TurnEnd {
   savedTokens?: number;
 }
 
-/** One row for each billed turn, with no text. Triggers keep the day's totals in step. Changes go inside a write. */
+/** One row for each billed turn, with no text. Triggers keep the day's totals in step. Call what changes them inside `store.write`. */
 export class Books {
   constructor(
     private readonly store: Store,

@@ -65,7 +65,7 @@ export class CostCollector {
     return this.#poll(thread, { isPrivate: true, patienceMs });
   }
 
-  /** Takes up what a restart or a long wait has left open, now and from time to time. */
+  /** Fetches the missing costs of ended turns, now and from time to time. */
   sweep(): void {
     const { store, books, clock } = this.parts;
     this.#sweepAlarm.within(SWEEP_MS);

@@ -49,7 +49,7 @@ export class UsageReadings {
     const isNextUnderWay = latest[0]?.ended_at === null;
     const [turn, previous] = isNextUnderWay ? latest.slice(1) : latest;
     if (!turn?.ended_at || turn.ended_at > askedAt || (isNextUnderWay && !turn.estimated)) return undefined;
-    // If we never saw the counts of the turn before, these may be they.
+    // A reading can lag, and still show the previous turn's counts. That can be ruled out only if we have seen those.
     const mayLag = previous?.estimated && askedAt < turn.ended_at + SETTLED_AFTER_MS;
     return mayLag ? undefined : turn;
   }

@@ -163,7 +163,7 @@ const testDelivery = defineHiTool({
 });
 
 async function probeHi({ registry, state }: HiParts): Promise<string> {
-  // Hi waits 15 s for the receiver, which would rest for longer than that.
+  // Hi waits 15 s for the receiver, which may sleep for longer than that unless it is woken.
   const timers = [0.5, 3, 8].map((seconds) => setTimeout(() => state.bell.ring(), seconds * SECOND));
   try {
     const { ok, results } = await registry.ask('POST', '/test-delivery', { topic: 'message.created', text: TEST_TEXT });

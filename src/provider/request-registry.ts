@@ -14,7 +14,7 @@ import { Subscription } from './subscription.js';
 const ABANDON_MS = 10 * SECOND;
 const TICK_MS = { busy: SECOND, idle: MINUTE };
 
-export interface RequestTableParts {
+export interface RequestRegistryParts {
   store: Store;
   requestRecords: RequestRecords;
   workers: Workers;
@@ -24,13 +24,13 @@ export interface RequestTableParts {
 }
 
 /** Keeps the records of requests: in memory with their answers, and in the database once they are billed. */
-export class RequestTable {
+export class RequestRegistry {
   readonly #open = new Map<string, OpenRequest>();
   readonly #alarm: Alarm;
   #tickDueAt = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly parts: RequestTableParts,
+    private readonly parts: RequestRegistryParts,
     /** Called when a record has expired, and no longer keeps its thread from being deleted. */
     private readonly onExpiry: () => void,
   ) {
