@@ -34,8 +34,6 @@ function openBridge(settings: Settings, logFile?: string): Bridge {
   const bridge = new Bridge(settings, createLog(settings.debug ? 'debug' : 'info', logFile));
   // On a large machine V8 lets garbage grow to four times the live heap, which a resident service should not hold.
   v8.setFlagsFromString('--heap-growing-percent=50');
-  // Compiling undici's HTTP parser a second time takes 10 MB, and gains nothing that we can measure.
-  v8.setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
   // One stray failure must not cut off every other paid turn.
   process.on('unhandledRejection', (error) => logFailure(bridge.log, 'A background task failed', error));
   process.stderr.on('error', () => {});

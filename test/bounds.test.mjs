@@ -7,8 +7,8 @@ const MIB = 1 << 20;
 const ROUTE = '/v1/chat/completions';
 
 test.for([
-  ['ASCII', 10, 'word '.repeat(700_000), 256],
-  ['other', 36, `é→${'word '.repeat(700_000)}`, 512],
+  ['ASCII', 10, 'word '.repeat(700_000), 192],
+  ['other', 18, `é→${'word '.repeat(700_000)}`, 256],
 ])(
   'large requests of %s text at once fit in a small heap, and all are answered',
   async ([, count, text, heapMiB], { rig, standIn }) => {

@@ -1,3 +1,3 @@
 import { defineCrashTests } from './support/crash-tests.mjs';
 
-defineCrashTests(true);
+defineCrashTests(true, 1);

@@ -9,7 +9,7 @@ const listed = async (rig) => (await rig.openai.models.list()).data.map(({ id })
 
 describe.concurrent('a model that the user allows', () => {
   test('works at once in a running service, until it is removed', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi', { model: 'opus' })).error.status).toBe(404);
     await rig.run(ADD_OPUS);
     expect(await listed(rig)).toEqual(['fable-5', 'gpt-5.6-sol', 'opus']);
@@ -30,7 +30,7 @@ describe.concurrent('a model that the user allows', () => {
   });
 
   test('can give a default alias a new id, which takes a new thread', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     const { message } = await rig.ask('Hi');
     await rig.run(['models', 'add', 'fable-5', '--id', 'claude-fable-6']);
     await rig.ask([{ role: 'user', content: 'Hi' }, message, { role: 'user', content: 'More' }]);
@@ -50,7 +50,7 @@ describe.concurrent('a model that the user allows', () => {
 describe.concurrent('the model that really ran', () => {
   test('may be spelled another way, and the books keep that', async ({ rig, standIn }) => {
     standIn.facts.echoesModel = false;
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).text).toBe('OK');
     expect((await rig.books())[0].model_id).toBe('vendor/claude-fable-5-20260901');
   });
@@ -58,7 +58,7 @@ describe.concurrent('the model that really ran', () => {
   test('may not be another, and the error gives the command that mends it', async ({ rig, standIn }) => {
     standIn.facts.latchedFrame = false;
     standIn.script = () => [{ type: 'thread_runtime_latched', modelId: 'claude-sonnet-5' }, 'OK'];
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).error.message).toMatch(/claude-sonnet-5.*models add fable-5 --id/);
   });
 });

@@ -31,7 +31,7 @@ describe.concurrent('signing in', () => {
     expect((await rig.login(['--agent', 'fable-5=nobody'])).status).toBe(1);
     expect((await rig.login(['--agent', 'fable-5=Mail', '--agent', 'gpt-5.6-sol=fable'])).status).toBe(0);
     await rig.login();
-    await rig.serve();
+    await rig.serveHere();
     await rig.ask('Hi');
     await rig.ask('Hi', { model: 'gpt-5.6-sol' });
     standIn.official.agents.shift();
@@ -41,7 +41,7 @@ describe.concurrent('signing in', () => {
 
   test('a network fault keeps the sign-in, and a revocation says to log in again', async ({ rig, standIn }) => {
     await rig.use('official');
-    await rig.serve();
+    await rig.serveHere();
     standIn.override = ({ path, send }) => path.endsWith('/token') && send(503);
     expect((await rig.ask('Hi')).error.status).toBe(503);
     standIn.override = () => false;
@@ -85,7 +85,7 @@ describe.concurrent('signing in', () => {
     await rig.use('official');
     const calls = [];
     const { url } = await rig.server((call) => calls.push(call) && call.send(500));
-    await rig.serve({ HYPERAGENT_BASE_URL: url, HYPERAGENT_ROUTE: 'official' });
+    await rig.serveHere({ HYPERAGENT_BASE_URL: url, HYPERAGENT_ROUTE: 'official' });
     expect([(await rig.ask('Hi')).error.code, calls]).toEqual(['not_signed_in', []]);
   });
 });
@@ -125,7 +125,7 @@ describe.concurrent('routes', () => {
     await rig.login();
     standIn.override = ({ path, send }) =>
       path.endsWith('/chat') && send(502, '<html>', { 'content-type': 'text/html' });
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).error.status).toBe(424);
     expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
   });
@@ -151,7 +151,7 @@ describe.concurrent('routes', () => {
     standIn.override = (call) =>
       isTool('get_thread')(call) && faults-- > 0 && call.send(faults ? 502 : 200, refusal(call));
     standIn.script = () => [...Array(205).fill({ type: 'tool_start' }), 'OK'];
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).text).toBe('OK');
     standIn.script = ({ thread }) => Object.assign(thread, { awaitingApproval: true }) && latch();
     expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'awaiting_approval' });

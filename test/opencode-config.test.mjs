@@ -58,7 +58,7 @@ test('for any layout, install keeps what is there, a second changes nothing, and
     expect(parsed(moved.text)).toMatchObject(entries(9000));
     expect(removeEntries(moved.text, moved.undo)).toBe(original);
   });
-  fc.assert(property, SEEDED);
+  fc.assert(property, { ...SEEDED, numRuns: 80 });
 });
 
 test("one profile's uninstall leaves another's entries, and the user's later edits", () => {

@@ -1,4 +1,4 @@
-// A pattern that backtracks takes minutes on 200,000 characters, and a linear one milliseconds. The time limit
+// A pattern that backtracks takes seconds on 100,000 characters, and a linear one milliseconds. The time limit
 // only tells those two apart, and ends the former.
 import fs from 'node:fs';
 import vm from 'node:vm';
@@ -11,7 +11,7 @@ import { expectsCall, judge } from '../src/conversation/judge.js';
 import { ROOT } from './support/rig.mjs';
 import { SEEDED } from './support/test.mjs';
 
-const CHARS = 200_000;
+const CHARS = 100_000;
 const UNITS = [
   ' ',
   '\n',
@@ -34,9 +34,12 @@ const UNITS = [
   '[@',
 ];
 
+const [context, call] = [vm.createContext(), new vm.Script('work()')];
+
 function hangs(work) {
   try {
-    vm.runInNewContext('work()', { work }, { timeout: 2000 });
+    context.work = work;
+    call.runInContext(context, { timeout: 1500 });
     return false;
   } catch (error) {
     if (error.code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;

@@ -34,7 +34,7 @@ describe.concurrent('streaming', () => {
       await heard;
       yield { type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput };
     };
-    await rig.serve();
+    await rig.serveHere();
     const reply = await rig.ask(
       'Hi',
       { tools, stream_options: { include_usage: true } },
@@ -62,7 +62,7 @@ describe.concurrent('streaming', () => {
   test('a client that reads late still gets all of a long answer', async ({ rig, standIn }) => {
     standIn.chunkChars = 1000;
     standIn.script = () => '世'.repeat(5_000_000);
-    await rig.serve();
+    await rig.serveHere();
     const response = await post(rig, { stream: true });
     await eventually(() => standIn.turns[0].thread.messages.length === 2);
     expect((await response.text()).replace(/[^世]+/g, '')).toHaveLength(5_000_000);
@@ -94,7 +94,7 @@ describe.concurrent('failures', () => {
 
   test('a stream that breaks, fails or changes its model is never a normal stop', async ({ rig, standIn }) => {
     Object.assign(standIn.facts, { status: false, showsPartial: false });
-    await rig.serve();
+    await rig.serveHere();
     for (const [step, code] of [
       [RESET, 'stream_broke'],
       [END_EARLY, 'stream_broke'],
@@ -115,12 +115,12 @@ describe.concurrent('failures', () => {
       { untyped: true },
       ' and half',
     ];
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).text).toBe('Half and half');
   });
 
   test('a 429 is free: it keeps its status, and the thread is reused afterwards', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     const history = [user('one'), (await rig.ask('one')).message, user('two')];
     standIn.override = (call) => isChat(call) && call.send(429, { error: 'Rate limit' });
     expect((await rig.ask(history)).error.status).toBe(429);
@@ -131,7 +131,7 @@ describe.concurrent('failures', () => {
 
   test('a client that we can name gets an error without invisible characters', async ({ rig, standIn }) => {
     standIn.script = () => [{ type: 'error', content: 'Overloaded' }];
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).error.raw).toContain('Overloaded');
   });
 
@@ -153,20 +153,20 @@ describe.concurrent('failures', () => {
 
   test('a call that may have made a thread is not repeated, and the client may try again', async ({ rig, standIn }) => {
     standIn.override = ({ path, send }) => path === '/api/threads' && send(502);
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).error.status).toBe(503);
     expect(standIn.calls.filter(({ path }) => path === '/api/threads')).toHaveLength(1);
   });
 
   test('a refused runtime field does not cost the answer', async ({ rig, standIn }) => {
     standIn.override = ({ body, send }) => body.runtimeId && send(400);
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi')).text).toBe('OK');
     expect(standIn.turns[0].thread).toMatchObject({ effort: 'max', maxThinkingTokens: 32000 });
   });
 
   test('bad requests are refused with their cause before anything is billed', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     const picture = (url) => ({ messages: [user([{ type: 'image_url', image_url: { url } }])] });
     for (const [body, status, cause] of [
       ['{"model": secret', 400, /not valid JSON(?!.*secret)/],
@@ -193,14 +193,14 @@ describe.concurrent('failures', () => {
   test('a reply past the size limit is stopped', async ({ rig, standIn }) => {
     standIn.chunkChars = 1 << 20;
     standIn.script = () => 'x'.repeat(17 << 20);
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'reply_too_large' });
   });
 
   test('the 65th completion at once is refused unsent', async ({ rig, standIn }) => {
     const held = latch();
     standIn.script = () => held;
-    await rig.serve();
+    await rig.serveHere();
     const pending = Array.from({ length: 64 }, () => rig.ask('Hi'));
     await eventually(() => standIn.turns.length === 64);
     expect((await rig.ask('Hi')).error.status).toBe(429);
@@ -210,7 +210,7 @@ describe.concurrent('failures', () => {
 });
 
 test('lists the two models', async ({ rig }) => {
-  await rig.serve();
+  await rig.serveHere();
   expect((await rig.openai.models.list()).data.map(({ id }) => id)).toEqual(['fable-5', 'gpt-5.6-sol']);
   expect((await rig.openai.models.retrieve('gpt-5.6-sol')).object).toBe('model');
 });

@@ -9,7 +9,7 @@ const untilSpent = (rig, dollars) => eventually(async () => (await spent(rig)) =
 
 describe.concurrent('the books', () => {
   test('have a row for each turn, newest first, with no text', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     const history = [user('confidential'), (await rig.ask('confidential', {}, { userAgent: 'my-tool/1.2' })).message];
     await untilSpent(rig, 0.5);
     standIn.script = ({ number, call }) => (number === 1 ? call('nothing') : 'OK');
@@ -71,7 +71,7 @@ describe.concurrent('the books', () => {
 
 describe.concurrent('a cap', () => {
   test('is saved for running processes, and the lower source is named', async ({ rig }) => {
-    await rig.serve({ HYPERAGENT_DAILY_TURNS: '2' });
+    await rig.serveHere({ HYPERAGENT_DAILY_TURNS: '2' });
     await rig.run(['budget', '--turns', '1']);
     await rig.ask('one');
     expect((await rig.ask('two')).error).toMatchObject({

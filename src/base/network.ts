@@ -1,10 +1,14 @@
 import diagnostics from 'node:diagnostics_channel';
+import v8 from 'node:v8';
 import { type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
 import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
 import { isLoopback } from './loopback.js';
 import { RUNNING } from './package-info.js';
 import { readUpTo } from './streams.js';
+
+// Compiling undici's HTTP parser a second time takes 10 MB and 0.1 s, and gains nothing that we can measure.
+v8.setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 
 const USER_AGENT = `hyperagent-svc/${RUNNING.version}`;
 

@@ -1,4 +1,4 @@
-// With no status call, each recovered answer has to stand still for 20 s, so this takes minutes.
+import { describe } from 'vitest';
 import { defineCrashTests } from '../support/crash-tests.mjs';
 
-defineCrashTests(false);
+describe.each([true, false])('with a status call: %s', (hasStatus) => defineCrashTests(hasStatus, 4));

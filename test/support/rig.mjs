@@ -195,19 +195,32 @@ export class Rig {
     return child;
   }
 
-  /** The service inside this process, on a clock that the test winds. */
-  async serveWithClock(env, clock = new HandClock()) {
-    const [{ startService }, { Bridge }, { loadSettings }] = await Promise.all([
-      import('../../service/serve.js'),
+  /** The profile's parts inside this process, which spares the start of another. */
+  async #bridge(env, clock, note = () => {}) {
+    const [{ Bridge }, { loadSettings }] = await Promise.all([
       import('../../src/bridge.js'),
       import('../../src/profile/settings.js'),
     ]);
     // This process has the real HOME.
     const folders = { XDG_CONFIG_HOME: this.path('.config'), XDG_STATE_HOME: this.path('.local/state') };
+    return new Bridge(
+      loadSettings({ ...this.env, ...folders, ...env }),
+      { debug: note, info: note, warn: note },
+      { clock },
+    );
+  }
+
+  /** The service inside this process, on the real clock. */
+  async serveHere(env) {
+    const { startService } = await import('../../service/serve.js');
+    this.onClose(await startService(await this.#bridge(env), {}, 'service'));
+  }
+
+  /** The service inside this process, on a clock that the test winds. */
+  async serveWithClock(env, clock = new HandClock()) {
+    const { startService } = await import('../../service/serve.js');
     const logged = [];
-    const note = (message) => logged.push(message);
-    const log = { debug: note, info: note, warn: note };
-    const bridge = new Bridge(loadSettings({ ...this.env, ...folders, ...env }), log, { clock });
+    const bridge = await this.#bridge(env, clock, (message) => logged.push(message));
     clock.upstream = bridge.settings.baseUrl;
     const stopService = await startService(bridge, {}, 'service');
     let stopped;
@@ -259,7 +272,10 @@ export class Rig {
   }
 
   async books() {
-    return (await this.json(['usage', '--turns'])).turns;
+    const bridge = await this.#bridge();
+    const turns = bridge.usage.turns(7);
+    await bridge.close();
+    return turns;
   }
 
   async server(handle) {
@@ -346,7 +362,10 @@ export class Rig {
     this.route = route;
     if (route === 'session') return;
     fs.rmSync(this.cookies);
-    await this.login();
+    const { Authorization } = await import('../../src/hyperagent/official/authorization.js');
+    const authorization = new Authorization((await this.#bridge()).official, `${this.url}/callback`);
+    const { headers } = await fetch(await authorization.begin(), { redirect: 'manual' });
+    await authorization.finish({ code: new URL(headers.get('location')).searchParams.get('code'), issuer: null }, {});
   }
 
   async close() {
