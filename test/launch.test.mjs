@@ -61,6 +61,14 @@ describe.concurrent('launch', () => {
     },
   );
 
+  test("keeps the user's proxy from the service's address, and from nothing else", async ({ rig }) => {
+    fakeClient(rig, 'copilot', 'echo "$HTTP_PROXY $NO_PROXY $no_proxy"');
+    const env = { HTTP_PROXY: 'http://127.0.0.1:1', NO_PROXY: 'intranet' };
+    expect((await rig.run(['launch', 'copilot'], { env })).out).toBe(
+      'http://127.0.0.1:1 intranet,127.0.0.1 intranet,127.0.0.1\n',
+    );
+  });
+
   test('undoes /model fable', async ({ rig }) => {
     const file = rig.write('.claude/settings.json', '{"model": "claude-opus-4-8"}');
     fakeClient(rig, 'claude', `echo '{"model": "fable"}' > ${file}`);

@@ -63,3 +63,19 @@ test.concurrent('a cap in dollars holds for turns that come at once, before any 
   await eventually(async () => (await rig.books()).every(({ cost_usd }) => cost_usd === 0.5));
   expect([standIn.turns.length, standIn.threads.size <= 2]).toEqual([2, true]);
 });
+
+test.concurrent('a total that rises after it was read is booked while the thread is still in use', async ({
+  rig,
+  standIn,
+}) => {
+  let total_cost_usd = 0.1;
+  standIn.override = ({ path, send }) => path.endsWith('/usage') && send(200, { totals: { total_cost_usd } });
+  const { clock } = await rig.serveWithClock();
+  const costs = (usd) => eventually(async () => (await rig.books())[0].cost_usd === usd, 5);
+  await rig.ask('Hi');
+  await costs(0.1);
+  total_cost_usd = 0.3;
+  clock.wind(7000);
+  await costs(0.3);
+  expect(standIn.liveThreads).toHaveLength(1);
+});

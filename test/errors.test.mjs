@@ -1,0 +1,32 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { BridgeError } from '../src/base/errors.js';
+import { rememberSecret, safeQuote } from '../src/base/secrets.js';
+import { statusOf } from '../src/protocols/errors.js';
+import { SEEDED } from './support/test.mjs';
+
+test.each([
+  ['store_failed', 503],
+  ['rate_limited', 429],
+  ['unexpected', 500],
+])('%s invites a retry only while nothing was billed', (code, free) => {
+  const statuses = [false, true].map((billed) => statusOf(new BridgeError(code, '', '', { billed })));
+  expect(statuses).toEqual([free, 424]);
+});
+
+test("any long piece of a credential or of the message is masked in a server's words", () => {
+  const hex = (length) =>
+    fc.uint8Array({ minLength: length, maxLength: length }).map((bytes) => Buffer.from(bytes).toString('hex'));
+  const property = fc.property(
+    fc.noBias(hex(30)),
+    fc.noBias(hex(200)),
+    fc.nat(48),
+    fc.nat(368),
+    (secret, sent, from, start) => {
+      rememberSecret(secret);
+      const words = `Bad: ${secret.slice(from, from + 12)}, in: ${sent.slice(start, start + 32)}!`;
+      expect(safeQuote(words, sent)).toBe('Bad: [hidden], in: [your message]!');
+    },
+  );
+  fc.assert(property, SEEDED);
+});
