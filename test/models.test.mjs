@@ -62,3 +62,8 @@ describe.concurrent('the model that really ran', () => {
     expect((await rig.ask('Hi')).error.message).toMatch(/claude-sonnet-5.*models add fable-5 --id/);
   });
 });
+
+test.concurrent('a damaged list is named where the user looks', async ({ rig }) => {
+  rig.write(FILE, '{');
+  expect((await rig.run(['status', '--line'])).out).toMatch(/models\.json is not a JSON object/);
+});

@@ -2,7 +2,9 @@
 import fs from 'node:fs';
 import { ourCommand, shellQuoted } from '../base/advice.js';
 import type { ErrorCode } from '../base/errors.js';
+import { aliasesOf } from '../base/models.js';
 import type { Route } from '../hyperagent/upstream.js';
+import { allowedModels } from '../profile/models.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
 import { type Check, fail, failedWith, ok, warn } from './check.js';
 import type { StatusParts } from './parts.js';
@@ -25,7 +27,7 @@ export function readChecks(parts: Parts): Check[] {
   const { fault } = parts.settings;
   const checks = fault ? [failedWith('settings', fault)] : [];
   try {
-    for (const check of [checkCredentials, checkLastTurn, checkBudget, checkCleanUp, checkEndpoints])
+    for (const check of [checkModels, checkCredentials, checkLastTurn, checkBudget, checkCleanUp, checkEndpoints])
       checks.push(...check(parts));
   } catch (error) {
     checks.push(failedWith('store', error));
@@ -67,6 +69,14 @@ export function checkCredentials(parts: Parts): Check[] {
       ? warn('route', fallBack, `Copy the cookies again, with ${ourCommand('cookies')}.`)
       : ok('route', `${route} (HYPERAGENT_ROUTE is ${settings.route})`);
   return [...checks, routeCheck];
+}
+
+function checkModels({ settings }: Parts): Check[] {
+  try {
+    return [ok('models', aliasesOf(allowedModels(settings)).join(', '))];
+  } catch (error) {
+    return [failedWith('models', error)];
+  }
 }
 
 function checkMode(name: string, file: string): Check {
