@@ -104,25 +104,49 @@ test('a Codex subagent gets its task, and its parent the answer', async ({ rig, 
   expect([all.includes('It counted seven.'), standIn.counts.threads], all).toEqual([true, 2]);
 });
 
-test("Codex's app-server, which editors run, answers at our effort", async ({ rig, standIn }) => {
+test('Claude Code answers at our effort on the project settings that config prints', async ({ rig, standIn }) => {
   await rig.serve();
-  launcher(rig, 'codex');
-  const server = rig.start(['launch', 'codex', '--', 'app-server', '-c', 'analytics.enabled=false']);
-  rig.onClose(() => server.stdin.end() && server.ended);
-  const ask = async (id, method, params) => {
-    server.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
-    const lines = () => server.out.split('\n').slice(0, -1);
-    return (
-      await eventually(() =>
-        lines()
-          .map(JSON.parse)
-          .find((line) => line.id === id),
-      )
-    ).result;
-  };
-  await ask(1, 'initialize', { clientInfo: { name: 'codex_vscode', version: '0' } });
-  const { thread } = await ask(2, 'thread/start', {});
-  await ask(3, 'turn/start', { threadId: thread.id, input: [{ type: 'text', text: 'Hello' }] });
-  await eventually(() => server.out.includes('turn/completed'));
+  launcher(rig, 'claude');
+  rig.write('project/.claude/settings.local.json', (await rig.run(['config', 'claude'])).out);
+  // If the file were not read, this would still keep the request on loopback.
+  const env = { ...CLIENTS.claude.offline, ANTHROPIC_BASE_URL: 'http://127.0.0.1:1' };
+  const claude = rig.spawn(rig.path('bin/claude'), ['-p', 'Hello'], env, rig.path('project'));
+  claude.stdin.end();
+  await claude.ended;
   expect(standIn.turns.map((turn) => turn.thread)).toMatchObject([{ modelId: 'claude-fable-5', effort: 'max' }]);
 });
+
+const APP_SERVERS = {
+  launch: (rig) => rig.start(['launch', 'codex', '--', 'app-server', '-c', 'analytics.enabled=false']),
+  async config(rig) {
+    const [, ...files] = (await rig.run(['config', 'codex'])).out.split(/^# (\S+)\n/m);
+    for (const at of [0, 2]) rig.write(`editor/${files[at]}`, files[at + 1]);
+    return rig.spawn(rig.path('bin/codex'), ['app-server'], { CODEX_HOME: rig.path('editor') });
+  },
+};
+
+test.for(Object.keys(APP_SERVERS))(
+  "Codex's app-server, which editors run, answers at our effort by %s",
+  async (way, { rig, standIn }) => {
+    await rig.serve();
+    launcher(rig, 'codex');
+    const server = await APP_SERVERS[way](rig);
+    rig.onClose(() => server.stdin.end() && server.ended);
+    const ask = async (id, method, params) => {
+      server.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+      const lines = () => server.out.split('\n').slice(0, -1);
+      return (
+        await eventually(() =>
+          lines()
+            .map(JSON.parse)
+            .find((line) => line.id === id),
+        )
+      ).result;
+    };
+    await ask(1, 'initialize', { clientInfo: { name: 'codex_vscode', version: '0' } });
+    const { thread } = await ask(2, 'thread/start', {});
+    await ask(3, 'turn/start', { threadId: thread.id, input: [{ type: 'text', text: 'Hello' }] });
+    await eventually(() => server.out.includes('turn/completed'));
+    expect(standIn.turns.map((turn) => turn.thread)).toMatchObject([{ modelId: 'claude-fable-5', effort: 'max' }]);
+  },
+);
