@@ -5,14 +5,15 @@ import { describe, expect } from 'vitest';
 import { eventually } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
-function fakeClient(rig, program, script = 'echo "$@"') {
-  rig.hideServiceManagers();
+async function fakeClient(rig, program, script = 'echo "$@"') {
+  await rig.serveHere();
   rig.write(`bin/${program}`, `#!/bin/sh\n${script}\n`, 0o755);
 }
 
 describe.concurrent('launch', () => {
   test("starts the service, puts our flags first, and passes on the client's status", async ({ rig }) => {
-    fakeClient(rig, 'codex', 'printf "[%s]" "$@"; exit 7');
+    rig.hideServiceManagers();
+    rig.write('bin/codex', '#!/bin/sh\nprintf "[%s]" "$@"; exit 7\n', 0o755);
     const { status, out } = await rig.run(['launch', 'codex', '--', 'exec', '007', '--help', 'two words']);
     expect(out).toContain('[-p][hyperagent][exec][007][--help][two words]');
     expect(status).toBe(7);
@@ -20,7 +21,7 @@ describe.concurrent('launch', () => {
   });
 
   test('passes on a signal', async ({ rig }) => {
-    fakeClient(rig, 'claude', 'trap "exit 9" TERM; echo ready; while :; do sleep 0.1; done');
+    await fakeClient(rig, 'claude', 'trap "exit 9" TERM; echo ready; while :; do sleep 0.1; done');
     const child = rig.start(['launch', 'claude']);
     await eventually(() => child.out.includes('ready'));
     child.kill();
@@ -30,7 +31,7 @@ describe.concurrent('launch', () => {
   test('keeps what Codex saved, under CODEX_HOME; doctor checks the files, and uninstall removes them', async ({
     rig,
   }) => {
-    fakeClient(rig, 'codex');
+    await fakeClient(rig, 'codex');
     const options = { env: { CODEX_HOME: rig.path('my codex') } };
     const own = rig.write('my codex/config.toml', 'model = "mine"\n');
     const profile = rig.path('my codex/hyperagent.config.toml');
@@ -55,14 +56,14 @@ describe.concurrent('launch', () => {
       const saved = original.includes('opus')
         ? original.replace('opus', 'fable-5')
         : original.replace('"dark"', '"dark",\n  "model": "fable-5"');
-      fakeClient(rig, 'claude', `cp ${rig.write('saved', saved)} ${file}`);
+      await fakeClient(rig, 'claude', `cp ${rig.write('saved', saved)} ${file}`);
       await rig.run(['launch', 'claude']);
       expect(rig.read(file)).toBe(original);
     },
   );
 
   test("keeps the user's proxy from the service's address, and from nothing else", async ({ rig }) => {
-    fakeClient(rig, 'copilot', 'echo "$HTTP_PROXY $NO_PROXY $no_proxy"');
+    await fakeClient(rig, 'copilot', 'echo "$HTTP_PROXY $NO_PROXY $no_proxy"');
     const env = { HTTP_PROXY: 'http://127.0.0.1:1', NO_PROXY: 'intranet' };
     expect((await rig.run(['launch', 'copilot'], { env })).out).toBe(
       'http://127.0.0.1:1 intranet,127.0.0.1 intranet,127.0.0.1\n',
@@ -71,7 +72,7 @@ describe.concurrent('launch', () => {
 
   test('undoes /model fable', async ({ rig }) => {
     const file = rig.write('.claude/settings.json', '{"model": "claude-opus-4-8"}');
-    fakeClient(rig, 'claude', `echo '{"model": "fable"}' > ${file}`);
+    await fakeClient(rig, 'claude', `echo '{"model": "fable"}' > ${file}`);
     await rig.run(['launch', 'claude']);
     expect(rig.read(file)).toBe('{"model": "claude-opus-4-8"}\n');
   });
@@ -79,7 +80,7 @@ describe.concurrent('launch', () => {
   test("gives Claude Code our status line until the user has their own, and keeps their proxy's exemptions", async ({
     rig,
   }) => {
-    fakeClient(rig, 'claude', 'cat "$2"');
+    await fakeClient(rig, 'claude', 'cat "$2"');
     const ours = async () => JSON.parse((await rig.run(['launch', 'claude'])).out);
     const shown = rig.spawn('sh', ['-c', (await ours()).statusLine.command]);
     await shown.ended;
@@ -93,7 +94,7 @@ describe.concurrent('launch', () => {
   });
 
   test("refuses a NO_PROXY in Codex's .env that would let a proxy have the prompts", async ({ rig }) => {
-    fakeClient(rig, 'codex', 'echo opened');
+    await fakeClient(rig, 'codex', 'echo opened');
     rig.write('.codex/.env', '\uFEFFexport NO_PROXY="intranet"\r\nHTTP_PROXY=http://127.0.0.1:1\r\n');
     expect(await rig.run(['launch', 'codex'])).toMatchObject({
       out: '',
@@ -114,7 +115,7 @@ describe.concurrent('launch', () => {
     ['codex', '-p'],
     ['claude', '--settings'],
   ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
-    fakeClient(rig, client, 'echo started');
+    await fakeClient(rig, client, 'echo started');
     const { status, all } = await rig.run(['launch', client, '--', flag, 'mine']);
     expect(all).toContain(`${flag} would replace`);
     expect(status).not.toBe(0);

@@ -9,7 +9,7 @@ const PAIRS = ROUTES.flatMap((route) => ['stdio', 'http'].map((transport) => [ro
 describe.concurrent.each(PAIRS)('chat over the %s route and %s', (route, transport) => {
   const connect = async (rig) => {
     await rig.use(route);
-    return transport === 'stdio' ? rig.mcp() : rig.serve().then(() => rig.mcp({}, `${rig.url}/mcp`));
+    return transport === 'stdio' ? rig.mcp() : rig.serveHere().then(() => rig.mcp({}, `${rig.url}/mcp`));
   };
 
   test('a thread is started, goes on in another process with its own model only, and is kept', async ({

@@ -99,6 +99,19 @@ describe.concurrent('Responses', () => {
     expect(standIn.threads.size).toBe(0);
   });
 
+  test('gives Codex its answer as one message, though the model thought in the middle of it', async ({
+    rig,
+    standIn,
+  }) => {
+    standIn.script = () => ['All ', { type: 'thinking', content: 'Hm' }, 'done.'];
+    await serve(rig);
+    const stream = rig.openai.responses.stream({ model, input: 'Hi' }, { headers: { 'user-agent': 'codex_exec/1.0' } });
+    expect((await stream.finalResponse()).output).toMatchObject([
+      { content: [{ text: 'All done.' }] },
+      { summary: [{ text: 'Hm' }] },
+    ]);
+  });
+
   test('ends a stream that fails with response.failed, and gives its retry a 400', async ({ rig, standIn }) => {
     standIn.script = () => ['Half', { type: 'error', content: 'Boom' }];
     await serve(rig);

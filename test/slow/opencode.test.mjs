@@ -94,8 +94,7 @@ describe.each([1, 2])('OpenCode %i', (major) => {
     await rig.run(['restart', '--now']);
     rest.release();
     expect(await output).toMatch(/second half[\s\S]*All is well/);
-    // Version 1 keeps the text of the step that it retried, so its history is no longer the thread's.
-    expect(standIn.counts).toEqual({ threads: major === 1 ? 2 : 1, turns: 2 });
+    expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
   });
 });
 

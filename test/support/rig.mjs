@@ -35,9 +35,12 @@ export const TOOLS = [
 ];
 
 export async function eventually(look, seconds = 30) {
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(30)) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
+    const begun = Date.now();
     const found = await look();
     if (found) return found;
+    // A look that starts a process must not keep a core busy.
+    await sleep(Math.min(500, Math.max(30, Date.now() - begun)));
   }
   throw new Error(`Never came true: ${look}`);
 }
