@@ -64,3 +64,23 @@ export function namedFrame(data: { type: string }): string {
 export function unixTime(): number {
   return Math.floor(Date.now() / 1000);
 }
+
+/**
+ * Reasoning in mid-answer would split the text into two items. `codex exec` then prints only the second, and
+ * `claude -p` puts a blank line between them. So a coding client gets such reasoning after the text.
+ */
+export function withTextInOnePiece(writer: StreamWriter, { client }: Caller): StreamWriter {
+  if (!client) return writer;
+  let late: string | undefined;
+  return {
+    keepAlive: () => writer.keepAlive(),
+    fail: (error) => writer.fail(error),
+    write(event) {
+      if (event.type === 'text') late ??= '';
+      if (event.type === 'done' && late) return writer.write({ type: 'reasoning', text: late }) + writer.write(event);
+      if (event.type !== 'reasoning' || late === undefined) return writer.write(event);
+      late += event.text;
+      return '';
+    },
+  };
+}

@@ -47,7 +47,7 @@ describe.each(Object.entries(CLIENTS))('%s', (client, { args, write }) => {
       number ? ['All ', { type: 'thinking', content: 'Hm.' }, 'done.'] : call(...write(rig.path('project/hello.txt')));
     await rig.serve({ HYPERAGENT_EFFORT: 'high' });
     const { status, all } = await launcher(rig, client, { HYPERAGENT_EFFORT: 'high' })(...args, 'Create hello.txt');
-    expect([status, all]).toEqual([0, expect.stringMatching(/All\s+done\./)]);
+    expect([status, all]).toEqual([0, expect.stringContaining('All done.')]);
     expect([rig.read('project/hello.txt'), standIn.counts]).toEqual(['hello', { threads: 1, turns: 2 }]);
     expect((await rig.books())[0]).toMatchObject({
       effort: 'high',

@@ -51,10 +51,7 @@ describe.each(Object.entries(HABITS))('%s', (client, habits) => {
   );
 });
 
-test('Claude Code gets the rest of a reply that was cut after a block had ended, and pays once', async ({
-  rig,
-  standIn,
-}) => {
+test('Claude Code gets the rest of a reply that was cut in mid-answer, and pays once', async ({ rig, standIn }) => {
   const rest = latch();
   standIn.script = async function* () {
     yield* ['First half, ', { type: 'thinking', content: 'Hm.' }];

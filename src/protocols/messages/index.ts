@@ -1,4 +1,4 @@
-import type { Protocol } from '../protocol.js';
+import { type Protocol, withTextInOnePiece } from '../protocol.js';
 import { readRequest } from './read-request.js';
 import { refuse } from './write-error.js';
 import { MessageWriter, wholeMessage } from './write-reply.js';
@@ -10,7 +10,7 @@ export const messages: Protocol = {
     const request = readRequest(body, caller);
     return {
       ...request,
-      stream: (id) => new MessageWriter(request, id, caller),
+      stream: (id) => withTextInOnePiece(new MessageWriter(request, id, caller), caller),
       whole: (id, answer) => wholeMessage(request, id, answer),
     };
   },

@@ -2,7 +2,7 @@ import { BridgeError } from '../../base/errors.js';
 import { codex } from '../../clients/codex.js';
 import type { Caller } from '../../clients/habits.js';
 import { invitesRetry, openAiError, statusOf } from '../errors.js';
-import type { Protocol, Refusal } from '../protocol.js';
+import { type Protocol, type Refusal, withTextInOnePiece } from '../protocol.js';
 import { ResponseMemory } from './memory.js';
 import { readRequest } from './read-request.js';
 import { ResponseWriter } from './write-reply.js';
@@ -14,12 +14,12 @@ export function responses(): Protocol {
     path: '/v1/responses',
     read(body, caller) {
       const request = readRequest(body, memory);
-      const stream = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, memory);
+      const writerFor = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, memory);
       return {
         ...request,
-        stream,
+        stream: (id) => withTextInOnePiece(writerFor(id), caller),
         whole(id, answer) {
-          const writer = stream(id);
+          const writer = writerFor(id);
           for (const type of ['reasoning', 'text'] as const) if (answer[type]) writer.add({ type, text: answer[type] });
           writer.add(answer);
           return JSON.stringify(writer.response);

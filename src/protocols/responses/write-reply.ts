@@ -85,7 +85,6 @@ export class ResponseWriter implements StreamWriter {
   response: WireResponse;
   readonly #output: ResponseOutputItem[] = [];
   #open: { kind: Growing; place: Place; text: string } | undefined;
-  #lateReasoning = '';
   #sequence = 0;
 
   constructor(
@@ -116,31 +115,17 @@ export class ResponseWriter implements StreamWriter {
 
   add(event: AnswerEvent): Frame[] {
     if (event.type === 'start') return [];
-    if (event.type === 'done') {
-      const late = this.#lateReasoning ? this.#grow(GROWING.reasoning, this.#lateReasoning) : [];
-      return [
-        ...late,
-        ...this.#endItem(),
-        ...event.calls.flatMap((call) => this.#addCall(call)),
-        this.#complete(event),
-      ];
-    }
-    // `codex exec` prints only the last message, so reasoning must not split a client's answer in two.
-    const wouldSplit = event.type === 'reasoning' && this.#open?.kind === GROWING.text && this.caller.client;
-    if (!wouldSplit) return this.#grow(GROWING[event.type], event.text);
-    this.#lateReasoning += event.text;
-    return [];
-  }
-
-  #grow(kind: Growing, text: string): Frame[] {
+    if (event.type === 'done')
+      return [...this.#endItem(), ...event.calls.flatMap((call) => this.#addCall(call)), this.#complete(event)];
+    const kind = GROWING[event.type];
     const frames = this.#open?.kind === kind ? [] : this.#endItem();
     if (!this.#open) {
       const place = this.#nextPlace(kind.prefix);
       this.#open = { kind, place, text: '' };
       frames.push(this.#itemAdded(kind.item(place.item_id)), kind.begin(place));
     }
-    this.#open.text += text;
-    return [...frames, kind.delta(this.#open.place, text)];
+    this.#open.text += event.text;
+    return [...frames, kind.delta(this.#open.place, event.text)];
   }
 
   #start(): string {
