@@ -6,8 +6,7 @@ export default defineConfig({
     include: ['test/*.test.mjs'],
     testTimeout: 90_000,
     hookTimeout: 60_000,
-    maxWorkers: 3,
+    maxWorkers: 2,
     maxConcurrency: 4,
-    isolate: false,
   },
 });

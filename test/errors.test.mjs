@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BridgeError } from '../src/base/errors.js';
+import { rememberSecret, safeQuote } from '../src/base/secrets.js';
 import { statusOf } from '../src/protocols/errors.js';
 import { SEEDED } from './support/test.mjs';
 
@@ -13,9 +14,7 @@ test.each([
   expect(statuses).toEqual([free, 424]);
 });
 
-test("any long piece of a credential or of the message is masked in a server's words", async () => {
-  // Other tests have left their own secrets in the module, so this takes a copy of its own.
-  const { rememberSecret, safeQuote } = await import('../src/base/secrets.ts?own');
+test("any long piece of a credential or of the message is masked in a server's words", () => {
   const hex = (length) =>
     fc.uint8Array({ minLength: length, maxLength: length }).map((bytes) => Buffer.from(bytes).toString('hex'));
   const property = fc.property(
