@@ -10,10 +10,12 @@ import { salvageSettings } from '../../src/profile/settings.js';
 import { failedWith, warn } from '../../src/status/check.js';
 import { FaultLog } from '../../src/status/fault-log.js';
 import { readFaults } from '../../src/status/faults.js';
+import type { BudgetStatus } from '../../src/status/report.js';
+import { readBudget } from '../../src/status/stored-status.js';
 import { capUse, countOf } from '../../src/status/wording.js';
 import { Store } from '../../src/store/store.js';
 import { Workers } from '../../src/store/workers.js';
-import { Budget, dollars, type Spending } from '../../src/turns/budget.js';
+import { Budget, dollars } from '../../src/turns/budget.js';
 
 export function showStatusLine(env: Environment): void {
   const settings = salvageSettings(env);
@@ -22,10 +24,11 @@ export function showStatusLine(env: Environment): void {
   const workers = new Workers(store, locksDir);
   const budget = new Budget(store, workers, settings.dailyCaps, () => {}, SYSTEM_CLOCK);
   const signIn = new SignInFile(settings);
-  const faults = readFaults({ settings, store, budget, signIn, faultLog: new FaultLog(store, settings, SYSTEM_CLOCK) });
+  const parts = { settings, store, budget, signIn, faultLog: new FaultLog(store, settings, SYSTEM_CLOCK) };
+  const faults = readFaults(parts);
   let spent: string | undefined;
   try {
-    spent = describeToday(budget.today(), budget);
+    spent = describeToday(readBudget(parts));
     if (workers.alive().every(({ role }) => role === 'host'))
       faults.push(warn('service', 'The service is not running.', ''));
   } catch (error) {
@@ -40,9 +43,8 @@ export function showStatusLine(env: Environment): void {
   );
 }
 
-function describeToday({ turns, reportedUsd, countedUsd, turnsWithoutCost }: Spending, budget: Budget): string {
-  const today = { turns, cost_usd: reportedUsd, counted_usd: countedUsd, turns_without_cost: turnsWithoutCost };
-  const caps = budget.caps();
+function describeToday({ today, caps }: BudgetStatus): string {
+  const { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost } = today;
   const [usd, count] = ['usd', 'turns'].map((unit) => caps.find((cap) => cap.unit === unit));
   const uncapped =
     turns && turnsWithoutCost === turns

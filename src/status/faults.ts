@@ -109,8 +109,9 @@ export function dollarCapGap(parts: Parts): string | undefined {
 
 function checkBudget(parts: Parts): Check[] {
   const { budget } = parts;
-  const [caps, spending, gap] = [budget.caps(), budget.today(), dollarCapGap(parts)];
+  const caps = budget.caps();
   if (!caps.length) return [ok('budget', `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`)];
+  const [spending, gap] = [budget.today(), dollarCapGap(parts)];
   const checks = caps.map((cap) =>
     isAtShare(1, cap, spending)
       ? warn('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))

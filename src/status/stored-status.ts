@@ -15,7 +15,7 @@ export async function checkStore({ store }: StatusParts, thoroughly: boolean): P
   return fault ? failedWith('store', fault) : ok('store', store.file);
 }
 
-export function readBudget(parts: StatusParts): BudgetStatus {
+export function readBudget(parts: Parameters<typeof dollarCapGap>[0]): BudgetStatus {
   const { budget } = parts;
   const { turns, reportedUsd, turnsWithoutCost, countedUsd } = budget.today();
   return {
