@@ -13,7 +13,7 @@ import { OfficialClient } from './hyperagent/official/official-client.js';
 import { OfficialUpstream } from './hyperagent/official/official-upstream.js';
 import { SignInFile } from './hyperagent/official/sign-in.js';
 import { Router } from './hyperagent/router.js';
-import { SessionClient, type SessionState } from './hyperagent/session/session-client.js';
+import { SessionClient } from './hyperagent/session/session-client.js';
 import { SessionUpstream } from './hyperagent/session/session-upstream.js';
 import type { ApiObserver } from './hyperagent/upstream.js';
 import { allowedModels } from './profile/models.js';
@@ -81,14 +81,16 @@ export class Bridge {
     this.faultLog = new FaultLog(store, settings, clock);
     this.signIn = new SignInFile(settings);
     this.official = new OfficialClient(this.signIn, network, apiObserver);
-    const observer = { ...apiObserver, onState: (state: SessionState) => this.#noteSession(state) };
-    this.session = new SessionClient(network, settings.baseUrl, cookieFile(settings), observer);
+    this.session = new SessionClient(network, settings.baseUrl, cookieFile(settings), apiObserver);
     this.upstream = new Router(
       new SessionUpstream(this.session),
       new OfficialUpstream(this.official),
       settings.route,
       log,
-      (route, call, error) => this.faultLog.note(route, call, error),
+      (route, call, error) => {
+        this.faultLog.note(route, call, error);
+        if (route === 'session') this.#noteSession();
+      },
     );
 
     this.books = new Books(store, workers, clock);
@@ -140,7 +142,8 @@ export class Bridge {
     await this.store.close();
   }
 
-  #noteSession(state: SessionState): void {
+  #noteSession(): void {
+    const { state } = this.session;
     try {
       if (state === 'valid' || state === 'expired')
         this.events.noteSession(this.settings.cookiesFile, state === 'expired');

@@ -1,11 +1,18 @@
+import type { Readable } from 'node:stream';
+
 /** Stops just past `maxBytes`, so that the caller can tell that there was more. */
-export async function readUpTo(stream: AsyncIterable<Buffer>, maxBytes: number): Promise<Buffer> {
+export function readUpTo(stream: Readable, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of stream) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > maxBytes) break;
-  }
-  return Buffer.concat(chunks);
+  return new Promise((resolve, reject) => {
+    const finish = (): void => resolve(Buffer.concat(chunks));
+    stream.on('error', reject).on('end', finish);
+    stream.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size <= maxBytes) return;
+      finish();
+      stream.destroy();
+    });
+  });
 }

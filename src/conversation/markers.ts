@@ -1,13 +1,15 @@
 import { randomInt } from 'node:crypto';
 
-const ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
-
 /** Keeps a client's tools apart from the remote agent's own. */
 export const TOOL_PREFIX = 'local_';
 
 /** About 62 random bits: no client can have sent it before it has seen it. */
 export function newTag(): string {
-  return Array.from({ length: 12 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
+  const half = (): string =>
+    randomInt(36 ** 6)
+      .toString(36)
+      .padStart(6, '0');
+  return half() + half();
 }
 
 export interface Markers {

@@ -13,7 +13,8 @@ export function estimateText(text: string): number {
 
 export function estimateMessages(messages: Message[]): number {
   let tokens = 0;
-  for (const part of messages.flatMap(partsOf)) tokens += typeof part === 'string' ? estimateText(part) : FILE_TOKENS;
+  for (const message of messages)
+    for (const part of partsOf(message)) tokens += typeof part === 'string' ? estimateText(part) : FILE_TOKENS;
   return tokens;
 }
 

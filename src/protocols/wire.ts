@@ -35,8 +35,12 @@ export function hostedRecord(record: JsonObject): string {
   return `\n${JSON.stringify(record, (key, value) => (key.startsWith('encrypted_') ? undefined : value))}\n`;
 }
 
+/** A history has hundreds of messages, so each schema is compiled when it is first used. */
+const compiled = new WeakMap<z.ZodType, z.ZodType>();
+
 export function parseAt<T>(place: PropertyKey[], schema: z.ZodType<T>, value: unknown): T {
-  const parsed = schema.safeParse(value);
+  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema));
+  const parsed = (compiled.get(schema) as z.ZodType<T>).safeParse(value);
   if (parsed.success) return parsed.data;
   const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
   throw badRequest(`${z.core.toDotPath([...place, ...path]) || 'The body'}: ${message}`);

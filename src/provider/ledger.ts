@@ -92,8 +92,11 @@ export class Ledger {
    * so that one finds only threads whose first reply was cut off, unless the client says that it `wasInterrupted`.
    */
   candidates(histories: string[], wasInterrupted: boolean): LedgerEntry[] {
-    const sql = `SELECT * FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
-      AND (instr(?1, fingerprint) OR ((base != ?2 OR note IS NOT NULL OR ?3) AND instr(?1, base))) ORDER BY used_at DESC`;
+    // The inner query reads the index alone, which makes it several times faster.
+    const sql = `SELECT * FROM provider_threads WHERE id IN (
+      SELECT id FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
+      AND (instr(?1, fingerprint) OR ((base != ?2 OR note IS NOT NULL OR ?3) AND instr(?1, base)))
+    ) ORDER BY used_at DESC`;
     return this.store.all<Row>(sql, histories.join(), EMPTY_HISTORY, +wasInterrupted).map(entryOf);
   }
 

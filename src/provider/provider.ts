@@ -200,7 +200,7 @@ export class Provider {
     return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
       if (!threadId || !turn) return;
       this.#finder.undeliveredReplies.delete(threadId);
-      void store.writeEventually(() => ledger.markDelivered(threadId, turn.id));
+      store.defer(() => ledger.markDelivered(threadId, turn.id));
     });
   }
 

@@ -82,8 +82,8 @@ export class RequestRegistry {
     request.listeners++;
     request.abandonedAt = undefined;
     const onClose = (delivered: boolean): void => {
-      this.#unsubscribe(request, delivered);
       if (delivered) onDelivery(request.record);
+      this.#unsubscribe(request, delivered);
     };
     return new Subscription(request.answer, onClose, received);
   }

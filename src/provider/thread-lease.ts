@@ -86,7 +86,7 @@ export class ThreadLease {
     const { store, ledger } = this.parts;
     const former = this.thread;
     this.thread = thread;
-    void store.writeEventually(() => {
+    store.defer(() => {
       // The other route has taken over.
       if (former && former.id !== thread.id) ledger.retire(former.id);
       if (this.thread === thread) this.#write('busy');
@@ -104,7 +104,7 @@ export class ThreadLease {
   /** Leaves the thread for its conversation's next request. `fingerprint` is the history with our reply, if there is one. */
   release(fingerprint: string | null): void {
     this.#memory = { ...this.#memory, fingerprint };
-    void this.parts.store.writeEventually(() => this.#write('idle'));
+    this.parts.store.defer(() => this.#write('idle'));
   }
 
   /** Has the thread deleted. `why` is what the books will say when its history is sent again. */

@@ -4,7 +4,7 @@ import type { Bell } from '../base/bell.js';
 import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 import { type Log, logFailure } from '../base/log.js';
-import { pollFor, SECOND } from '../base/time.js';
+import { SECOND, within } from '../base/time.js';
 import { openDatabase } from './open-database.js';
 import { isStoreFault, WriteQueue } from './write-queue.js';
 
@@ -21,7 +21,7 @@ export class Store {
   #flushTimer: NodeJS.Timeout | undefined;
   #hasNews = false;
   readonly #statements = new Map<string, StatementSyncInstance>();
-  readonly #queue = new WriteQueue();
+  readonly #queue = new WriteQueue((work) => this.#transaction(work));
 
   constructor(
     readonly file: string,
@@ -55,7 +55,8 @@ export class Store {
   write<T>(work: () => T, patienceMs: number = LOCK_PATIENCE_MS): Promise<T> {
     return new Promise((resolve, reject) => {
       this.#queue.add({
-        attempt: () => resolve(this.#transaction(work)),
+        work,
+        resolve,
         giveUpAt: Date.now() + patienceMs,
         reject: (error) => reject(this.#explained(error)),
       });
@@ -66,13 +67,16 @@ export class Store {
    * For what follows a paid message, and must neither fail nor delay its answer: it is tried until the store works.
    * The promise never rejects, so it need not be awaited.
    */
-  writeEventually(work: () => void): Promise<void> {
+  writeEventually(work: () => void, isDeferred = false): Promise<void> {
     return new Promise((resolve) => {
-      this.#queue.add({
-        attempt: () => resolve(void this.#transaction(work)),
-        reject: (error) => resolve(logFailure(this.log, 'A record could not be written', error)),
-      });
+      const reject = (error: unknown): void => resolve(logFailure(this.log, 'A record could not be written', error));
+      this.#queue.add({ work, resolve: () => resolve(), reject, isDeferred });
     });
+  }
+
+  /** Like `writeEventually`, but it shares the next write's commit, or gets its own after 10 ms. Until then no read sees it. */
+  defer(work: () => void): void {
+    void this.writeEventually(work, true);
   }
 
   /** Call it inside `write`. Once that is committed, the profile's other processes are woken. */
@@ -147,7 +151,11 @@ export class Store {
 
   /** Gives writes that are still waiting a last chance. */
   async close(): Promise<void> {
-    await pollFor(2 * SECOND, () => this.#queue.isEmpty);
+    if (!this.#queue.isEmpty)
+      await within(
+        2 * SECOND,
+        this.writeEventually(() => {}),
+      );
     if (this.#flushTimer) await this.flush();
     this.#statements.clear();
     this.#database?.close();

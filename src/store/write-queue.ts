@@ -2,12 +2,16 @@ import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 
 const RETRY_MS = { locked: 40, failing: 1000 };
+const DEFER_MS = 10;
 
-interface Waiting {
-  attempt(): void;
+export interface Write {
+  work(): unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
   /** Left out for a write that waits as long as it takes. */
   giveUpAt?: number;
-  reject(error: unknown): void;
+  /** It waits a moment, so that it can share the commit of the next write. */
+  isDeferred?: boolean;
 }
 
 /** A fault of the disk or the file, which may pass, as opposed to one of the write itself. */
@@ -16,45 +20,52 @@ export function isStoreFault(error: unknown): error is Error {
   return error instanceof Error && !(error instanceof BridgeError) && words.test(error.message);
 }
 
-/** Writes in the order in which they were asked for. A lock is waited out here, and not in the driver. */
+/** Commits writes in the order in which they were asked for. A lock is waited out here, since the driver would block. */
 export class WriteQueue {
-  #waiting: Waiting[] = [];
+  #waiting: Write[] = [];
   #timer: NodeJS.Timeout | undefined;
-  #isDraining = false;
+  #state: 'idle' | 'draining' | 'blocked' = 'idle';
+
+  constructor(private readonly transaction: (work: () => unknown[]) => unknown[]) {}
 
   get isEmpty(): boolean {
     return !this.#waiting.length;
   }
 
-  /** With nothing ahead of it, the write is attempted before this returns. */
-  add(write: Waiting): void {
+  /** Unless it is deferred or the database is blocked, the write is attempted before this returns. */
+  add(write: Write): void {
     this.#waiting.push(write);
-    if (!this.#timer) this.#drain();
+    if (this.#state !== 'idle') return;
+    if (write.isDeferred) this.#timer ??= setTimeout(() => this.#drain(), DEFER_MS);
+    else this.#drain();
   }
 
   #drain(): void {
-    if (this.#isDraining) return;
-    this.#isDraining = true;
+    clearTimeout(this.#timer);
     this.#timer = undefined;
-    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
+    this.#state = 'draining';
+    while (!this.isEmpty) {
+      const batch = this.#waiting.slice(0, this.#waiting.findIndex(({ isDeferred }) => !isDeferred) + 1 || undefined);
       try {
-        next.attempt();
+        const results = this.transaction(() => batch.map(({ work }) => work()));
+        for (const result of results) this.#waiting.shift()?.resolve(result);
       } catch (error) {
         if (isStoreFault(error)) {
-          this.#holdUp(error);
-          break;
+          this.#retryLater(error);
+          return;
         }
-        next.reject(error);
+        // The deferred writes before it were rolled back too, and are tried again.
+        this.#waiting.splice(batch.length - 1, 1)[0]?.reject(error);
       }
-      this.#waiting.shift();
     }
-    this.#isDraining = false;
+    this.#state = 'idle';
   }
 
-  #holdUp(fault: Error): void {
+  #retryLater(fault: Error): void {
     const isLock = isBusy(fault);
-    const givesUp = ({ giveUpAt }: Waiting): boolean => giveUpAt !== undefined && (!isLock || Date.now() >= giveUpAt);
+    const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || Date.now() >= giveUpAt);
     this.#waiting = this.#waiting.filter((write) => !givesUp(write) || void write.reject(fault));
+    this.#state = this.isEmpty ? 'idle' : 'blocked';
     if (!this.isEmpty) this.#timer = setTimeout(() => this.#drain(), isLock ? RETRY_MS.locked : RETRY_MS.failing);
   }
 }

@@ -54,12 +54,13 @@ export class Booking {
     this.#reservation = earlier;
     this.turnId = undefined;
     const booked = await store.write(() => {
+      const caps = budget.caps();
       // The refusal is returned, not thrown, so that its event is committed.
-      const refusal = earlier === undefined ? budget.review() : books.withdraw(earlier);
+      const refusal = earlier === undefined ? budget.review(caps) : books.withdraw(earlier);
       if (refusal) return refusal;
       const turnId = books.open(entry, 'sending');
       alongside?.(turnId);
-      budget.review();
+      budget.review(caps);
       return turnId;
     });
     if (typeof booked !== 'number') throw booked;
@@ -75,23 +76,20 @@ export class Booking {
   }
 
   markAccepted(thread: Thread | undefined): void {
-    this.#update(this.turnId, (books, id) => books.markAccepted(id, thread));
+    const [{ store, books }, id] = [this.parts, this.turnId];
+    if (id !== undefined) store.defer(() => books.markAccepted(id, thread));
   }
 
   close(end: TurnEnd): void {
-    const endedAt = this.parts.clock.now();
-    this.#update(this.turnId, (books, id) => books.close(id, end, endedAt));
+    const [{ store, books }, id, endedAt] = [this.parts, this.turnId, this.parts.clock.now()];
+    if (id !== undefined) store.defer(() => books.close(id, end, endedAt));
   }
 
   /** For a message that is known not to have been accepted. */
   cancel(): void {
-    this.#update(this.turnId ?? this.#reservation, (books, id) => books.withdraw(id));
+    const [{ store, books }, id] = [this.parts, this.turnId ?? this.#reservation];
+    if (id !== undefined) void store.writeEventually(() => books.withdraw(id));
     this.turnId = undefined;
     this.#reservation = undefined;
-  }
-
-  #update(id: number | undefined, change: (books: Books, id: number) => void): void {
-    const { store, books } = this.parts;
-    if (id !== undefined) void store.writeEventually(() => change(books, id));
   }
 }

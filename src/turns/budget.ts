@@ -158,8 +158,7 @@ export class Budget {
   }
 
   /** Inside a write. Makes each of the day's two events once, and gives the refusal if a cap is reached. */
-  review(): BridgeError | undefined {
-    const caps = this.caps();
+  review(caps: Cap[] = this.caps()): BridgeError | undefined {
     if (!caps.length) return undefined;
     const spending = this.today();
     const [warned, reached] = [WARNING_SHARE, 1].map((share) => caps.find((cap) => isAtShare(share, cap, spending)));

@@ -195,7 +195,10 @@ export class Turn {
         isDrained = read?.done === true;
         if (read?.done) break;
         if (read) {
-          for (const event of read.value) yield* this.#handle(event, message);
+          for (const event of read.value) {
+            const shown = event.type === 'sending' ? await this.#book(event, message) : this.#apply(event);
+            if (shown) yield shown;
+          }
           if (read.value.length) lookAt = Math.min(deadline, clock.now() + SILENCE_MS);
           nextRead = reads.next();
           nextRead.catch(() => {});
@@ -222,36 +225,35 @@ export class Turn {
     }
   }
 
-  async *#handle(event: UpstreamEvent, message: TurnMessage): Events {
-    if (event.type === 'sending') {
-      const { route, thread, trace } = event;
-      await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, event));
-      this.#watch = new ThreadWatch(this.parts, trace);
-      this.thread = thread;
-      yield { type: 'booked' };
-    } else if (event.type === 'accepted') {
-      yield* this.#accept();
-    } else if (event.type === 'unstreamed') {
-      this.#isUnstreamed = true;
-    } else if (event.type === 'model') {
-      this.#modelId = event.modelId;
-    } else if (event.type === 'question') {
-      this.result.questions.push(event.text);
-    } else {
+  async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
+    const { route, thread, trace } = sending;
+    await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, sending));
+    this.#watch = new ThreadWatch(this.parts, trace);
+    this.thread = thread;
+    return { type: 'booked' };
+  }
+
+  /** Takes note of an event, and gives it back if callers should see it. */
+  #apply(event: Exclude<UpstreamEvent, Sending>): TurnEvent | undefined {
+    if (event.type === 'accepted') return this.#accept().next().value;
+    if (event.type === 'unstreamed') this.#isUnstreamed = true;
+    else if (event.type === 'model') this.#modelId = event.modelId;
+    else if (event.type === 'question') this.result.questions.push(event.text);
+    else {
       if (event.type === 'thread') this.thread = event.thread;
       else this.#hasStreamedContent = true;
       if (event.type === 'text') this.result.text += event.text;
       if (event.type === 'reasoning') this.estimatedOutput += estimateText(event.text);
       if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
-      yield event as TurnEvent;
+      return event as TurnEvent;
     }
+    return undefined;
   }
 
   *#accept(): Generator<TurnEvent> {
     if (this.isAccepted) return;
     this.isAccepted = true;
-    // The write waits until the first words have gone out.
-    setImmediate(() => this.#booking.markAccepted(this.thread));
+    this.#booking.markAccepted(this.thread);
     yield { type: 'accepted' };
   }
 

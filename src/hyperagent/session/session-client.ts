@@ -21,10 +21,6 @@ import type { ApiObserver } from '../upstream.js';
 
 export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
 
-export interface SessionObserver extends ApiObserver {
-  onState?(state: SessionState): void;
-}
-
 export interface Call<T> {
   body?: object;
   /** The shape of the reply, where we read it. */
@@ -59,7 +55,7 @@ export class SessionClient {
     readonly network: Network,
     private readonly baseUrl: string,
     private readonly cookies: Cookies,
-    readonly observer: SessionObserver = {},
+    readonly observer: ApiObserver = {},
   ) {}
 
   /** A free call. */
@@ -101,7 +97,7 @@ export class SessionClient {
     try {
       return await withRetries(async () => this.#askWhose(this.#readJar(), signal), signal);
     } catch (error) {
-      if (!signal?.aborted && !STATE_OF[BridgeError.from(error).code]) this.#setState('unknown');
+      if (!signal?.aborted && !STATE_OF[BridgeError.from(error).code]) this.state = 'unknown';
       throw error;
     }
   }
@@ -188,7 +184,7 @@ export class SessionClient {
     this.observer.onAssumption?.(callName(method, path), !error);
     const state = !error ? 'valid' : hasCode(error, 'session_expired') ? 'expired' : undefined;
     // A late answer about cookies that were since replaced is no news.
-    if (state && !optional && (state === this.state || this.#isCurrent(jar))) this.#setState(state);
+    if (state && !optional && (state === this.state || this.#isCurrent(jar))) this.state = state;
   }
 
   #isCurrent(jar: CookieJar): boolean {
@@ -203,14 +199,9 @@ export class SessionClient {
     try {
       return this.cookies.read();
     } catch (error) {
-      this.#setState(STATE_OF[BridgeError.from(error).code] ?? 'unknown');
+      this.state = STATE_OF[BridgeError.from(error).code] ?? 'unknown';
       throw error;
     }
-  }
-
-  #setState(state: SessionState): void {
-    this.state = state;
-    this.observer.onState?.(state);
   }
 }
 
