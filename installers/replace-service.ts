@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ourCommand } from '../src/base/advice.js';
-import { BridgeError } from '../src/base/errors.js';
+import { BridgeError, succeeds } from '../src/base/errors.js';
 import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../src/base/files.js';
 import { untilAborted } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
@@ -10,7 +10,6 @@ import { awaitTurns } from './await-turns.js';
 import { awaitHealthy, isPortFree, probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { managerNamed } from './managers/choose.js';
-import type { Manager } from './managers/manager.js';
 import type { Say } from './terminal.js';
 
 /** Either the new service is healthy, or all is as it was. That holds for a Ctrl-C too, through `signal`. */
@@ -41,7 +40,7 @@ export async function replaceService(
       else fs.rmSync(file, { force: true });
     }
     for (const folder of newFolders.sort().reverse()) removeFolderIfEmpty(folder);
-    const isBack = !pid || (await revive(previous, earlier !== undefined));
+    const isBack = !pid || (await succeeds(earlier ? previous.activate() : previous.start()));
     const { code, reason, nextStep, quote } = BridgeError.from(thrown);
     const outcome = isBack ? 'The install was undone.' : 'The install was undone, but the old service did not start.';
     throw new BridgeError(code, `${outcome} ${reason}`, nextStep, { quote });
@@ -76,13 +75,6 @@ function cookieFault({ settings }: Bridge): BridgeError | undefined {
   } catch (error) {
     return BridgeError.from(error);
   }
-}
-
-function revive(manager: Manager, wasInstalled: boolean): Promise<boolean> {
-  return (wasInstalled ? manager.activate() : manager.start()).then(
-    () => true,
-    () => false,
-  );
 }
 
 function missingFolders(folder: string): string[] {

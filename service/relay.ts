@@ -82,7 +82,11 @@ async function stream(
       open();
       timer.refresh();
       if (events.at(-1)?.type === 'done') return text;
-      if (!response.write(text)) await drained(response);
+      // Node would send it only after all pending promise callbacks, which may include the end of the turn.
+      response.cork();
+      const hasRoom = response.write(text);
+      response.uncork();
+      if (!hasRoom) await drained(response);
     }
     return undefined;
   } catch (thrown) {

@@ -1,6 +1,6 @@
 // `doctor --live`: a few billed turns, to learn where the real service differs from what we assume.
 import os from 'node:os';
-import { BridgeError } from '../../src/base/errors.js';
+import { BridgeError, succeeds } from '../../src/base/errors.js';
 import { Bridge } from '../../src/bridge.js';
 import { upload } from '../../src/hyperagent/uploads.js';
 import type { Route } from '../../src/hyperagent/upstream.js';
@@ -91,11 +91,6 @@ async function tryFreeCalls(
   { upstream: { session }, ledger, network }: Bridge,
   note: (name: string, held: boolean) => void,
 ): Promise<void> {
-  const succeeds = (call: Promise<unknown>): Promise<boolean> =>
-    call.then(
-      () => true,
-      () => false,
-    );
   const attachment = { filename: 'pixel.gif', mimeType: 'image/gif', base64: PIXEL };
   note('PUT to the upload URL', await succeeds(upload(network, attachment, (file) => session.reserveUpload(file))));
   await succeeds(session.credit());

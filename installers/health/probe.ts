@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import net from 'node:net';
-import { BridgeError } from '../../src/base/errors.js';
+import { BridgeError, succeeds } from '../../src/base/errors.js';
 import { parseJson } from '../../src/base/json.js';
 import { MIB } from '../../src/base/limits.js';
 import { readText } from '../../src/base/network.js';
@@ -23,10 +23,7 @@ export async function probeHealth({ network, settings }: Bridge): Promise<Health
 
 export async function isPortFree(port: number): Promise<boolean> {
   const server = net.createServer().listen(port, '127.0.0.1');
-  return once(server, 'listening').then(
-    () => once(server.close(), 'close').then(() => true),
-    () => false,
-  );
+  return succeeds(once(server, 'listening').then(() => once(server.close(), 'close')));
 }
 
 /** Waits for the manager's own process: an older one on the port would answer too. */

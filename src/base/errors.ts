@@ -113,3 +113,11 @@ export function systemCode(thrown: unknown): string {
   if (typeof code === 'string') return code;
   return cause ? systemCode(cause) : String(name);
 }
+
+/** For a call whose failure needs no explaining. */
+export function succeeds(call: Promise<unknown>): Promise<boolean> {
+  return call.then(
+    () => true,
+    () => false,
+  );
+}

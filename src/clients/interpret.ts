@@ -26,7 +26,9 @@ export function answerLocally(
 /** What a request means, with its client's habits undone. */
 export function interpret(given: Conversation, caller: Caller): Meaning {
   const { habits } = caller;
-  const normalized = habits.reduce((rest, client) => client.normalize?.(rest) ?? rest, given);
+  // A fork shares this function with its original, and one pass over the history is enough.
+  const normalizers = [...new Set(habits.map(({ normalize }) => normalize))];
+  const normalized = normalizers.reduce((rest, normalize) => normalize?.(rest) ?? rest, given);
   const messages = withRepliesRejoined(normalized.messages, habits);
   const isLast = (name: 'transientMessage' | 'continuePrompt'): boolean =>
     messages.length > 1 && isOnly(messages.at(-1), name, habits);
@@ -63,6 +65,7 @@ function isOnly(
  * thread. An empty one, which a broken attempt leaves behind, is none.
  */
 function withRepliesRejoined(messages: Message[], habits: readonly Habits[]): Message[] {
+  const prompting = habits.filter(({ continuePrompt }) => continuePrompt);
   const rejoined: Message[] = [];
   for (const message of messages) {
     if (message.role !== 'assistant') {
@@ -70,7 +73,7 @@ function withRepliesRejoined(messages: Message[], habits: readonly Habits[]): Me
       continue;
     }
     if (!message.calls.length && !message.text.trim() && rejoined.length) continue;
-    const wasPrompted = isOnly(rejoined.at(-1), 'continuePrompt', habits);
+    const wasPrompted = isOnly(rejoined.at(-1), 'continuePrompt', prompting);
     if (wasPrompted) rejoined.pop();
     const half = rejoined.at(-1);
     if (!wasPrompted || half?.role !== 'assistant' || half.calls.length) rejoined.push(message);

@@ -103,13 +103,14 @@ function meaningOf(message: Message, byId: boolean): string {
     }
     return meaning;
   }
-  const text = message.parts.map(identityOf).join('\n');
+  const { parts } = message;
+  const text = parts.length === 1 ? identityOf(parts[0] as Part) : parts.map(identityOf).join('\n');
   // Whitespace around a tool's output can be its very meaning.
   let meaning =
     message.role === 'result'
       ? field(`${message.isError ? 'error' : 'result'} ${message.position} ${JSON.stringify(message.name)}`, text)
       : field(message.role, text.trim()) + (message.speaker ? field('speaker', message.speaker) : '');
-  for (const part of message.parts) if (typeof part !== 'string') meaning += field('image', identityOf(part));
+  for (const part of parts) if (typeof part !== 'string') meaning += field('image', identityOf(part));
   return meaning;
 }
 

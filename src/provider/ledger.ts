@@ -92,12 +92,13 @@ export class Ledger {
    * so that one finds only threads whose first reply was cut off, unless the client says that it `wasInterrupted`.
    */
   candidates(histories: string[], wasInterrupted: boolean): LedgerEntry[] {
+    const isAmong = (column: string): string => histories.map((_, at) => `${column} = ?${at + 3}`).join(' OR ');
     // The inner query reads the index alone, which makes it several times faster.
     const sql = `SELECT * FROM provider_threads WHERE id IN (
       SELECT id FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
-      AND (instr(?1, fingerprint) OR ((base != ?2 OR note IS NOT NULL OR ?3) AND instr(?1, base)))
+      AND (${isAmong('fingerprint')} OR ((${isAmong('base')}) AND (base != ?1 OR note IS NOT NULL OR ?2)))
     ) ORDER BY used_at DESC`;
-    return this.store.all<Row>(sql, histories.join(), EMPTY_HISTORY, +wasInterrupted).map(entryOf);
+    return this.store.all<Row>(sql, EMPTY_HISTORY, +wasInterrupted, ...histories).map(entryOf);
   }
 
   markDelivered(id: string, turnId: number): void {

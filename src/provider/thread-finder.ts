@@ -12,6 +12,7 @@ import {
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { Books, WhyNew } from '../turns/books.js';
+import type { UsageReadings } from '../turns/usage-readings.js';
 import type { Ledger, LedgerEntry } from './ledger.js';
 import type { OpenRequest } from './open-request.js';
 import type { RequestRecords } from './request-records.js';
@@ -21,6 +22,7 @@ export interface FinderParts {
   ledger: Ledger;
   requestRecords: RequestRecords;
   books: Books;
+  readings: UsageReadings;
   workers: Workers;
   clock: Clock;
 }
@@ -35,6 +37,7 @@ export interface Running {
 export interface Reuse {
   entry: LedgerEntry & { memory: ThreadMemory };
   continuation: Continuation;
+  compactions: number;
   /** The thread's process died in mid-turn, so that turn may still run. */
   isOrphaned: boolean;
 }
@@ -78,7 +81,7 @@ export class ThreadFinder {
 
   /** Inside a write. Of the threads that fit, the one that has seen most is taken. Failing that, the nearest miss is the reason. */
   #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
-    const { ledger, requestRecords, clock } = this.parts;
+    const { ledger, requestRecords, readings, clock } = this.parts;
     const misses: WhyNew[] = [];
     for (const { fingerprint: history } of query.fingerprints.prefixes) {
       for (const entry of entries) {
@@ -94,7 +97,12 @@ export class ThreadFinder {
         else if (entry.state === 'idle' || (isOrphaned && this.#hasLastMessage(entry))) {
           if (isOrphaned) requestRecords.deleteRunningIn(thread.id);
           ledger.save(entry, 'busy');
-          return { entry: { ...entry, memory }, continuation, isOrphaned };
+          return {
+            entry: { ...entry, memory },
+            continuation,
+            compactions: readings.compactionsOf(thread.id),
+            isOrphaned,
+          };
         } else if (running && this.#willEndSoon(running, memory)) return { entry, waitFor: running.ended };
         else misses.push('thread_busy');
       }

@@ -1,3 +1,4 @@
+import { succeeds } from '../base/errors.js';
 import { mentions } from '../conversation/conversation.js';
 import { newTag } from '../conversation/markers.js';
 import { planUpdate, type ThreadMemory, type ThreadQuery, type ThreadUpdate } from '../conversation/thread-memory.js';
@@ -5,14 +6,12 @@ import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
-import type { UsageReadings } from '../turns/usage-readings.js';
 import type { Ledger, LedgerEntry } from './ledger.js';
 import type { Reuse } from './thread-finder.js';
 
 export interface LeaseParts {
   store: Store;
   ledger: Ledger;
-  readings: UsageReadings;
   workers: Workers;
   upstream: Upstream;
 }
@@ -22,15 +21,14 @@ export class ThreadLease {
   /** Undefined until a new thread has its id. */
   thread: Thread | undefined;
   tag: string = newTag();
-  update: ThreadUpdate;
   whyNew: WhyNew | undefined;
   /** The digest of the thread's last message, if its turn ended normally. */
   previousDigest: string | undefined;
   /** False if the thread has moved on, and is only read for an earlier answer. */
   isHeld = true;
 
-  /** What the thread will have seen once our message is sent. */
-  #memory: ThreadMemory;
+  /** What is sent, and what the thread will then have seen. */
+  #plan: { update: ThreadUpdate; memory: ThreadMemory } | undefined;
   /** The thread as it was when we claimed it. */
   #claimed: LedgerEntry | undefined;
   #lastMessage: Pick<LedgerEntry, 'lastDigest' | 'lastTurnId'> | undefined;
@@ -38,26 +36,20 @@ export class ThreadLease {
   constructor(
     private readonly parts: LeaseParts,
     private readonly query: ThreadQuery,
-  ) {
-    ({ update: this.update, memory: this.#memory } = planUpdate(query));
+  ) {}
+
+  get update(): ThreadUpdate {
+    return this.#planned().update;
   }
 
   /** Goes on in a thread that was claimed for this request, unless it turns out to be unfit. */
-  async reuse({ entry, continuation, isOrphaned }: Reuse): Promise<void> {
-    const { readings, upstream } = this.parts;
+  async reuse({ entry, continuation, compactions, isOrphaned }: Reuse): Promise<void> {
     const { thread, tag, memory } = entry;
-    const plan = planUpdate(this.query, { memory, continuation, compactions: readings.compactionsOf(thread.id) });
-    Object.assign(this, { thread, tag, update: plan.update });
-    this.#memory = plan.memory;
+    Object.assign(this, { thread, tag });
+    this.#plan = planUpdate(this.query, { memory, continuation, compactions });
     this.#claimed = entry;
     this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
-    if (
-      isOrphaned &&
-      !(await upstream.interrupt(thread).then(
-        () => true,
-        () => false,
-      ))
-    )
+    if (isOrphaned && !(await succeeds(this.parts.upstream.interrupt(thread))))
       return this.startOver('thread_busy', true);
     // Whoever knows the tag could forge a call, a result or a role.
     const { transient = [], prefill = '' } = this.query.fingerprints.conversation;
@@ -75,7 +67,7 @@ export class ThreadLease {
       this.isHeld = isFree && entry.lastTurnId === turnId;
       if (!entry) return;
       Object.assign(this, { thread: entry.thread, tag: entry.tag, previousDigest: entry.lastDigest });
-      this.#memory = entry.memory ?? this.#memory;
+      if (entry.memory) this.#planned().memory = entry.memory;
       this.#lastMessage = { lastDigest: entry.lastDigest, lastTurnId: turnId };
       this.#write('busy');
     });
@@ -103,14 +95,14 @@ export class ThreadLease {
 
   /** Leaves the thread for its conversation's next request. `fingerprint` is the history with our reply, if there is one. */
   release(fingerprint: string | null): void {
-    this.#memory = { ...this.#memory, fingerprint };
+    this.#planned().memory.fingerprint = fingerprint;
     this.parts.store.defer(() => this.#write('idle'));
   }
 
   /** Has the thread deleted. `why` is what the books will say when its history is sent again. */
   retire(why?: WhyNew, mayBeRunning = false): void {
     const { store, ledger } = this.parts;
-    const [entry, { base }] = [this.#entry(), this.#memory];
+    const [entry, { base }] = [this.#entry(), this.#planned().memory];
     if (!entry) return;
     void store.writeEventually(() => {
       ledger.save(entry, 'busy');
@@ -130,17 +122,23 @@ export class ThreadLease {
   startOver(why: WhyNew, mayBeRunning = false): void {
     if (why === 'credentials_changed') this.restore();
     else this.retire(undefined, mayBeRunning);
-    ({ update: this.update, memory: this.#memory } = planUpdate(this.query));
+    this.#plan = undefined;
     Object.assign(this, { thread: undefined, tag: newTag(), whyNew: why, previousDigest: undefined });
     this.#claimed = undefined;
     this.#lastMessage = undefined;
+  }
+
+  /** Unless a thread has been claimed, the plan is for a new one. */
+  #planned(): ReturnType<typeof planUpdate> {
+    this.#plan ??= planUpdate(this.query);
+    return this.#plan;
   }
 
   #entry(): Parameters<Ledger['save']>[0] | undefined {
     const { thread, tag } = this;
     if (!thread || !this.isHeld) return undefined;
     return this.#lastMessage
-      ? { thread, tag, memory: this.#memory, ...this.#lastMessage }
+      ? { thread, tag, memory: this.#planned().memory, ...this.#lastMessage }
       : (this.#claimed ?? { thread, tag });
   }
 
