@@ -28,10 +28,15 @@ const fewMediaTypes = {
   },
 };
 
-/** raw-body brings the tables of every text encoding, for an option that we never pass. */
-const noEncodings = {
-  name: 'no-encodings',
-  load: (id) => (id.endsWith('/iconv-lite/lib/index.js') ? 'module.exports = {};' : null),
+/** Parts of libraries that we never call, and that would slow every start. A bundler can't drop them from CommonJS. */
+const UNUSED = [
+  // raw-body's tables of every text encoding.
+  /\/iconv-lite\/lib\/index\.js$/,
+  /\/undici\/lib\/(?:mock|cache|interceptor|web\/(?:websocket|eventsource|cookies))\//,
+];
+const dropUnused = {
+  name: 'drop-unused',
+  load: (id) => (UNUSED.some((pattern) => pattern.test(id)) ? 'module.exports = {};' : null),
 };
 
 /** `import text from 'file?raw'`, as in Vite. */
@@ -48,7 +53,7 @@ async function bundle() {
   const { output } = await build({
     input: { 'installers/cli': 'installers/cli.ts', 'src/index': 'src/index.ts' },
     platform: 'node',
-    plugins: [fewMediaTypes, noEncodings, rawImports],
+    plugins: [fewMediaTypes, dropUnused, rawImports],
     checks: { eval: false },
     // It loads a native binary from its own folder.
     external: ['@photostructure/sqlite'],
