@@ -107,6 +107,16 @@ describe.concurrent('failures', () => {
     expect(standIn.turns).toHaveLength(4);
   });
 
+  test("a cookie that holds the model's name does not make the model look like another", async ({ rig, standIn }) => {
+    rig.write(rig.cookies, `${rig.read(rig.cookies)}last_model\tclaude-opus-4-8\t127.0.0.1\t/\n`);
+    rig.write(
+      '.config/hyperagent/models.json',
+      '{"format": 1, "models": [{"alias": "opus", "id": "claude-opus-4-8"}]}',
+    );
+    await rig.serveHere();
+    expect([(await rig.ask('Hi', { model: 'opus' })).text, standIn.turns[0].interrupted]).toEqual(['OK', undefined]);
+  });
+
   test('one odd frame does not fail a turn', async ({ rig, standIn }) => {
     standIn.script = () => [
       'Half',

@@ -115,7 +115,8 @@ export class FrameReader {
     if (typeof running !== 'string' || !running) return;
     const modelId = safeQuote(running.slice(0, 100)) ?? '';
     this.#events.push({ type: 'model', modelId });
-    if (!isSameModel(this.model.modelId, modelId)) this.failure = wrongModel(this.model, modelId);
+    // Not the masked id: a cookie may hold the model's name, as a saved preference.
+    if (!isSameModel(this.model.modelId, running.slice(0, 100))) this.failure = wrongModel(this.model, modelId);
   }
 
   #fail(frame: JsonObject): void {
