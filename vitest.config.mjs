@@ -1,12 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
-// The tests run the built package, as users do, and spend most of their time waiting.
+// The tests spend much of their time waiting for processes and sockets, so there are more workers than cores.
 export default defineConfig({
   test: {
     include: ['test/*.test.mjs'],
+    globalSetup: ['test/support/source.mjs'],
+    setupFiles: ['test/support/fresh-modules.mjs'],
+    isolate: false,
     testTimeout: 90_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
-    maxConcurrency: 4,
+    maxWorkers: 4,
+    maxConcurrency: 5,
   },
 });

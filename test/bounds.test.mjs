@@ -23,13 +23,16 @@ test.for([
 
 test('a request that the heap could never hold is refused at once', async ({ rig }) => {
   await rig.serve({ NODE_OPTIONS: '--max-old-space-size=128' });
-  expect((await rig.ask(`→${'x'.repeat(30 * MIB)}`)).error).toMatchObject({ status: 413, message: /memory/ });
+  expect((await rig.ask(`→${'x'.repeat(30 * MIB)}`)).error).toMatchObject({
+    status: 413,
+    message: expect.stringContaining('memory'),
+  });
   expect((await rig.ask('Hi')).text).toBe('OK');
 });
 
 describe.concurrent('past a limit', () => {
   test('large bodies that never come do not hold up a small request', async ({ rig }) => {
-    await rig.serve();
+    await rig.serveHere();
     for (let count = 0; count < 8; count++) {
       const socket = net.connect(rig.port, '127.0.0.1').on('error', () => {});
       socket.write(
@@ -42,7 +45,7 @@ describe.concurrent('past a limit', () => {
   });
 
   test('a body with too many values is refused', async ({ rig }) => {
-    await rig.serve();
+    await rig.serveHere();
     expect(await rig.post(ROUTE, `[${'{},'.repeat(1_000_000)}0]`)).toMatchObject({
       status: 400,
       text: expect.stringMatching(/more than .* values/),
@@ -52,14 +55,14 @@ describe.concurrent('past a limit', () => {
   test('a reply with too many calls delivers none', async ({ rig, standIn }) => {
     standIn.chunkChars = 50_000;
     standIn.script = ({ call }) => call('read', { path: 'a' }).repeat(1001);
-    await rig.serve();
+    await rig.serveHere();
     expect((await rig.ask('Go on', { tools })).error.message).toMatch(/1,?000/);
   });
 
   test('images are uploaded four at a time', async ({ rig, standIn }) => {
     const [held, waiting] = [latch(), []];
     standIn.override = ({ method }) => method === 'PUT' && waiting.push(1) && held.then(() => false);
-    await rig.serve();
+    await rig.serveHere();
     const image = (number) => ({
       type: 'image_url',
       image_url: { url: `data:image/png;base64,${btoa(`image ${number}`)}` },

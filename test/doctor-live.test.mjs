@@ -14,7 +14,7 @@ async function* obedient({ isFirst, call, thread, content, interrupted }) {
 
 describe.concurrent('doctor --live', () => {
   test('says what it will bill, keeps to that, and reports shapes with no value in them', async ({ rig, standIn }) => {
-    await rig.login();
+    await rig.signIn();
     standIn.script = obedient;
     const { out, all } = await rig.run(['doctor', '--live', '--json']);
     const { checks, shapes } = JSON.parse(out);

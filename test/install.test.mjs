@@ -22,7 +22,7 @@ function scriptManagers(rig, ...scripted) {
       : 'exit 127';
     rig.write(`bin/${program}`, `#!/bin/sh\n${command}\n`, 0o755);
   }
-  rig.onClose(() => rig.run(['stop']));
+  rig.endServiceOnClose();
   return () =>
     rig
       .read('bin/calls')
@@ -233,7 +233,7 @@ describe.concurrent('install', () => {
 
 describe.concurrent('other commands', () => {
   test('start, restart and stop work with nothing installed, and a stale pid is never signalled', async ({ rig }) => {
-    rig.onClose(() => rig.run(['stop']));
+    rig.endServiceOnClose();
     expect([
       (await rig.run(['status'])).status,
       (await rig.run(['start'])).status,

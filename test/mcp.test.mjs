@@ -9,7 +9,7 @@ const PAIRS = ROUTES.flatMap((route) => ['stdio', 'http'].map((transport) => [ro
 describe.concurrent.each(PAIRS)('chat over the %s route and %s', (route, transport) => {
   const connect = async (rig) => {
     await rig.use(route);
-    return transport === 'stdio' ? rig.mcp() : rig.serveHere().then(() => rig.mcp({}, `${rig.url}/mcp`));
+    return transport === 'stdio' ? rig.mcp() : rig.mcpHere({}, route === 'official' ? 'serveQuickly' : 'serveHere');
   };
 
   test('a thread is started, goes on in another process with its own model only, and is kept', async ({
@@ -35,23 +35,29 @@ describe.concurrent.each(PAIRS)('chat over the %s route and %s', (route, transpo
     expect([standIn.turns.length, standIn.liveThreads]).toEqual([2, [thread]]);
   });
 
-  test('progress comes while it waits, and a timeout names the thread', async ({ rig, standIn }) => {
-    standIn.script = latch;
-    let beats = 0;
-    const { failure } = await (await connect(rig)).call(
-      'chat',
-      { model, prompt: 'Hi', timeout_seconds: 10 },
-      { onprogress: () => beats++ },
-    );
-    const [turn] = standIn.turns;
-    expect(failure).toMatch(new RegExp(`${turn.thread.id}.*timeout`));
-    expect(beats).toBeGreaterThanOrEqual(2);
-    if (route === 'session') await eventually(() => turn.interrupted);
-  });
-
   test('an unknown thread is an error, and nothing is billed', async ({ rig, standIn }) => {
     const { failure } = await (await connect(rig)).call('chat', { model, prompt: 'Hi', thread_id: 'nowhere' });
     expect([failure, standIn.turns]).toEqual([expect.stringContaining('no such thread'), []]);
+  });
+});
+
+describe.concurrent('a chat that takes long', () => {
+  test.for(['stdio', 'http'])('reports progress over %s', async (transport, { rig, standIn }) => {
+    const held = latch();
+    standIn.script = () => held;
+    const host = await (transport === 'stdio' ? rig.mcp() : rig.mcpHere());
+    const reply = await host.call('chat', { model, prompt: 'Hi' }, { onprogress: () => held.release('Late') });
+    expect(reply.response).toBe('Late');
+  });
+
+  test.for(ROUTES)('on the %s route ends at its timeout, naming the thread', async (route, { rig, standIn }) => {
+    await rig.use(route);
+    standIn.script = latch;
+    const { call, clock } = await rig.mcpHere({}, 'serveWithClock');
+    const reply = call('chat', { model, prompt: 'Hi', timeout_seconds: 10 });
+    const turn = await eventually(() => standIn.turns[0]);
+    expect((await clock.windUntil(reply)).failure).toMatch(new RegExp(`${turn.thread.id}.*timeout`));
+    if (route === 'session') await eventually(() => turn.interrupted);
   });
 });
 
@@ -74,14 +80,17 @@ describe.concurrent('the server', () => {
     });
     expect(await call('status')).toMatchObject({ running: false, session: 'valid', route: 'session' });
     expect((await call('doctor')).checks).toContainEqual(expect.objectContaining({ name: 'port', result: 'fail' }));
-    await expect(call('reset', { confirm: true })).rejects.toMatchObject({ code: -32602, message: /not offered/ });
+    await expect(call('reset', { confirm: true })).rejects.toMatchObject({
+      code: -32602,
+      message: expect.stringContaining('not offered'),
+    });
     expect((await call('chat', { model, prompt: ' ' })).failure).toContain('prompt');
   });
 
   test("a browser's thread that runs another model is interrupted and left as it is", async ({ rig, standIn }) => {
     standIn.script = latch;
     const thread = standIn.addThread({ modelId: 'openai/gpt-5.6-sol' });
-    const { failure } = await (await rig.mcp()).call('chat', { model, prompt: 'Hi', thread_id: thread.id });
+    const { failure } = await (await rig.mcpHere()).call('chat', { model, prompt: 'Hi', thread_id: thread.id });
     expect(failure).toMatch(/another model.*gpt-5\.6-sol/);
     await eventually(() => standIn.turns[0].interrupted);
     expect(thread.modelId).toBe('openai/gpt-5.6-sol');
@@ -89,7 +98,7 @@ describe.concurrent('the server', () => {
 
   test('a system prompt that the thread refuses goes in the message', async ({ rig, standIn }) => {
     standIn.override = ({ body, send }) => body.systemPrompt && send(400);
-    await (await rig.mcp()).call('chat', { model, prompt: 'Hi', system_prompt: 'Be brief' });
+    await (await rig.mcpHere()).call('chat', { model, prompt: 'Hi', system_prompt: 'Be brief' });
     expect(standIn.turns[0].content).toMatch(/Be brief.*Hi/s);
   });
 

@@ -31,7 +31,7 @@ describe.concurrent('signing in', () => {
     expect((await rig.login(['--agent', 'fable-5=nobody'])).status).toBe(1);
     expect((await rig.login(['--agent', 'fable-5=Mail', '--agent', 'gpt-5.6-sol=fable'])).status).toBe(0);
     await rig.login();
-    await rig.serveHere();
+    await rig.serveQuickly();
     await rig.ask('Hi');
     await rig.ask('Hi', { model: 'gpt-5.6-sol' });
     standIn.official.agents.shift();
@@ -41,7 +41,7 @@ describe.concurrent('signing in', () => {
 
   test('a network fault keeps the sign-in, and a revocation says to log in again', async ({ rig, standIn }) => {
     await rig.use('official');
-    await rig.serveHere();
+    await rig.serveQuickly();
     standIn.override = ({ path, send }) => path.endsWith('/token') && send(503);
     expect((await rig.ask('Hi')).error.status).toBe(503);
     standIn.override = () => false;
@@ -92,8 +92,8 @@ describe.concurrent('signing in', () => {
 
 describe.concurrent('routes', () => {
   test('auto moves to the sign-in and back, says so, and keeps each thread on its route', async ({ rig, standIn }) => {
-    await rig.login();
-    const service = await rig.serve();
+    await rig.signIn();
+    const service = await rig.serveQuickly();
     const history = [user('one'), (await rig.ask('one')).message, user('two')];
     standIn.session = 'renewed-session';
     history.push((await rig.ask(history)).message, user('three'));
@@ -108,24 +108,24 @@ describe.concurrent('routes', () => {
       ['fable', false],
       [undefined, true],
     ]);
-    expect(service.all).toMatch(/take the official route.*take the session route/s);
+    expect(service.logged.join()).toMatch(/take the official route.*take the session route/s);
   });
 
   test("a route that refused a browser's thread does not bind it", async ({ rig, standIn }) => {
     standIn.session = 'renewed-session';
     standIn.override = ({ path, send }) => path.endsWith('/messages') && send(404);
-    const host = await rig.mcp();
+    const host = await rig.mcpHere({}, 'serveQuickly');
     const args = { model: 'fable-5', prompt: 'Hi', thread_id: standIn.addThread().id };
     expect((await host.call('chat', args)).failure).toContain('expired');
-    await rig.login();
+    await rig.signIn();
     expect((await host.call('chat', args)).response).toBe('OK');
   });
 
   test('a message that may have been taken never moves to the other route', async ({ rig, standIn }) => {
-    await rig.login();
+    await rig.signIn();
     standIn.override = ({ path, send }) =>
       path.endsWith('/chat') && send(502, '<html>', { 'content-type': 'text/html' });
-    await rig.serveHere();
+    await rig.serveQuickly();
     expect((await rig.ask('Hi')).error.status).toBe(424);
     expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
   });
@@ -136,7 +136,7 @@ describe.concurrent('routes', () => {
   }) => {
     await rig.use('official');
     standIn.override = (call) => isTool('create_thread')(call) && call.response.destroy();
-    const host = await rig.mcp();
+    const host = await rig.mcpHere();
     const { run_id } = await host.call('run_start', { model: 'fable-5', prompt: 'Hi' });
     expect(await host.finished(run_id)).toMatchObject({ state: 'failed', error: expect.stringContaining(run_id) });
     expect(standIn.calls.filter(isTool('create_thread')).map(({ body }) => body.params.arguments.namingHint)).toEqual([
@@ -151,7 +151,7 @@ describe.concurrent('routes', () => {
     standIn.override = (call) =>
       isTool('get_thread')(call) && faults-- > 0 && call.send(faults ? 502 : 200, refusal(call));
     standIn.script = () => [...Array(205).fill({ type: 'tool_start' }), 'OK'];
-    await rig.serveHere();
+    await rig.serveQuickly();
     expect((await rig.ask('Hi')).text).toBe('OK');
     standIn.script = ({ thread }) => Object.assign(thread, { awaitingApproval: true }) && latch();
     expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'awaiting_approval' });

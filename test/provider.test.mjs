@@ -13,7 +13,7 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
   const serve = async (rig) => {
     await rig.use(route);
     rig.standIn.official.startMs = 30;
-    return route === 'official' ? rig.serveQuickly() : rig.serve();
+    return route === 'official' ? rig.serveQuickly() : rig.serveHere();
   };
 
   test('both models answer, streamed or not', async ({ rig, standIn }) => {

@@ -14,7 +14,7 @@ describe.concurrent('a run', () => {
       yield 'ab🙂';
       yield await held;
     };
-    const host = await rig.mcp();
+    const host = await rig.mcpHere();
     const { run_id } = await start(host, { request_key: 'k' });
     expect(await start(host, { request_key: 'k', prompt: 'Other' })).toMatchObject({
       run_id,
@@ -35,7 +35,7 @@ describe.concurrent('a run', () => {
 
   test('that fails is a normal result, with an event', async ({ rig, standIn }) => {
     standIn.script = () => [{ type: 'error', content: '503 overloaded' }];
-    const host = await rig.mcp();
+    const host = await rig.mcpHere();
     const { run_id } = await start(host);
     expect(await host.finished(run_id)).toMatchObject({
       state: 'failed',
@@ -61,7 +61,7 @@ describe.concurrent('a run', () => {
   });
 
   test('is never handed to a service with other credentials', async ({ rig, standIn }) => {
-    await rig.serve({ HYPERAGENT_COOKIES_FILE: rig.write('other.md', cookieRow('another-account')) });
+    await rig.serveHere({ HYPERAGENT_COOKIES_FILE: rig.write('other.md', cookieRow('another-account')) });
     const host = await rig.mcp();
     expect((await host.finished((await start(host)).run_id)).state).toBe('completed');
     expect(
@@ -91,8 +91,8 @@ describe.concurrent('a run', () => {
 
   test('on the official route never gets the answer of the cancelled run before it', async ({ rig, standIn }) => {
     await rig.use('official');
-    standIn.script = ({ content }) => sleep(content === 'slow' ? 3000 : content === 'next' ? 5000 : 0, `to ${content}`);
-    const host = await rig.mcp();
+    standIn.script = ({ content }) => sleep(content === 'open' ? 0 : 1000, `to ${content}`);
+    const host = await rig.mcpHere({}, 'serveQuickly');
     const { thread_id } = await host.call('chat', { model: 'fable-5', prompt: 'open' });
     const { run_id } = await start(host, { thread_id, prompt: 'slow' });
     await eventually(() => standIn.turns[1]);
@@ -104,17 +104,23 @@ describe.concurrent('a run', () => {
     "on the %s route recovers this turn's answer after kill -9, though the prompt is a repeat",
     async (route, { rig, standIn }) => {
       await rig.use(route);
+      const thread_id = standIn.addThread().id;
+      for (const [role, content] of [
+        ['user', 'Work'],
+        ['assistant', 'The old answer'],
+      ])
+        standIn.addMessage(standIn.threads.get(thread_id), role, content);
       const host = await rig.mcp();
-      const { thread_id } = await host.call('chat', { model: 'fable-5', prompt: 'Work' });
       const held = latch();
       standIn.script = () => held;
       const { run_id } = await start(host, { thread_id });
-      await eventually(() => standIn.turns[1]);
+      await eventually(() => standIn.turns[0]);
       await host.crash();
-      const next = await rig.mcp();
-      expect((await next.call('run_get', { run_id, wait_seconds: 3 })).state).toBe('running');
+      const next = await rig.mcpHere({}, 'serveQuickly');
+      // That is some 30 s for the service, and more than any answer needs to settle.
+      expect((await next.call('run_get', { run_id, wait_seconds: 1 })).state).toBe('running');
       held.release('The new answer');
-      expect([(await next.finished(run_id)).response, standIn.turns.length]).toEqual(['The new answer', 2]);
+      expect([(await next.finished(run_id)).response, standIn.turns.length]).toEqual(['The new answer', 1]);
     },
   );
 
@@ -124,7 +130,7 @@ describe.concurrent('a run', () => {
     const { run_id } = await start(host, { timeout_seconds: 10 });
     const { thread } = await eventually(() => standIn.turns[0]);
     await host.crash();
-    expect(await (await rig.mcp()).finished(run_id)).toMatchObject({
+    expect(await (await rig.mcpHere({}, 'serveQuickly')).finished(run_id)).toMatchObject({
       state: 'failed',
       error: expect.stringContaining(thread.id),
     });
@@ -140,12 +146,12 @@ describe.concurrent('a run', () => {
     service.kill();
     await service.ended;
     held.release('Late');
-    expect([(await (await rig.mcp()).finished(run_id)).response, turn.interrupted]).toEqual(['Late', undefined]);
+    expect([(await (await rig.mcpHere()).finished(run_id)).response, turn.interrupted]).toEqual(['Late', undefined]);
   });
 
   test('is interrupted by a reset, which needs its confirmation', async ({ rig, standIn }) => {
     standIn.script = latch;
-    const host = await rig.mcp({ HYPERAGENT_MCP_TOOLS: 'runs,admin' });
+    const host = await rig.mcpHere({ HYPERAGENT_MCP_TOOLS: 'runs,admin' });
     await start(host);
     const turn = await eventually(() => standIn.turns[0]);
     expect([(await host.call('reset')).failure, (await rig.run(['reset'])).status]).toEqual([
@@ -175,7 +181,7 @@ describe.concurrent('a run', () => {
 
 describe.concurrent('events', () => {
   test('what is not acknowledged comes back, and a lapsed lease cannot end it once it is taken', async ({ rig }) => {
-    const host = await rig.mcp();
+    const host = await rig.mcpHere();
     for (let count = 0; count < 2; count++) await host.finished((await start(host)).run_id);
     const { lease_id, events } = await host.call('events_claim', { lease_seconds: 1 });
     const [first, second] = events.map(({ event_id }) => event_id);
@@ -185,7 +191,7 @@ describe.concurrent('events', () => {
   });
 
   test('each change of the session makes one, however many processes see it', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     const host = await rig.mcp();
     const probe = () => Promise.all([rig.ask('Hi'), rig.ask('Hi'), host.call('doctor')]);
     await probe();

@@ -4,23 +4,23 @@ import { test } from './support/test.mjs';
 
 // Each turn at the stand-in costs $0.50.
 const isUsage = ({ path }) => path.endsWith('/usage') && path.includes('/threads/');
-const spent = async (rig) => (await rig.json(['usage'])).usage.reduce((sum, row) => sum + row.cost_usd, 0);
+const spent = (rig) => rig.inspect(({ usage }) => usage.totals(7)[0]?.cost_usd);
 const untilSpent = (rig, dollars) => eventually(async () => (await spent(rig)) === dollars);
 
 describe.concurrent('the books', () => {
   test('have a row for each turn, newest first, with no text', async ({ rig, standIn }) => {
-    await rig.serveHere();
+    const host = await rig.mcpHere();
     const history = [user('confidential'), (await rig.ask('confidential', {}, { userAgent: 'my-tool/1.2' })).message];
     await untilSpent(rig, 0.5);
     standIn.script = ({ number, call }) => (number === 1 ? call('nothing') : 'OK');
     await rig.ask([...history, user('More')], { tools, model: 'fable-5:low' });
-    await (await rig.mcp()).call('chat', { model: 'gpt-5.6-sol', prompt: 'confidential', effort: 'high' });
+    await host.call('chat', { model: 'gpt-5.6-sol', prompt: 'confidential', effort: 'high' });
     const turns = await rig.books();
     expect(turns.slice(-2)).toMatchObject([
       { kind: 'completion', effort: 'low' },
       { kind: 'completion', client: 'my-tool', effort: 'max', outcome: 'completed', cost_usd: 0.5 },
     ]);
-    expect(turns.slice(0, 2)).toMatchObject([{ kind: 'chat', client: 'test', effort: 'high' }, { kind: 'repair' }]);
+    expect(turns.slice(0, 2)).toMatchObject([{ kind: 'chat', client: 'node', effort: 'high' }, { kind: 'repair' }]);
     expect(JSON.stringify(turns)).not.toContain('confidential');
     expect((await rig.run(['usage', '--by', 'client'])).out).toMatch(/^my-tool +1 /m);
   });
@@ -32,7 +32,7 @@ describe.concurrent('the books', () => {
     await service.crash();
     expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 2, turns_without_cost: 2 }]);
     standIn.override = () => false;
-    await rig.serve();
+    await rig.serveHere();
     await untilSpent(rig, 1);
     expect((await rig.books())[0].cost_usd).toBe(1);
     expect((await rig.run(['usage', '--turns'])).out).toMatch(/incl/);
@@ -55,12 +55,12 @@ describe.concurrent('the books', () => {
     await untilSpent(rig, 0.5);
     clock.wind(91 * 86_400_000);
     await eventually(async () => !(await rig.books()).length);
-    expect(await spent(rig)).toBe(0.5);
+    expect((await rig.json(['usage'])).usage).toMatchObject([{ cost_usd: 0.5 }]);
   });
 
   test('say that the agent chose the effort on the sign-in route, where only a cap on turns holds', async ({ rig }) => {
     await rig.use('official');
-    await rig.serve();
+    await rig.serveQuickly();
     await rig.run(['budget', '--usd', '0.01']);
     expect((await rig.ask('Hi')).text).toBe('OK');
     expect(await rig.books()).toMatchObject([{ effort: 'agent', route: 'official', cost_usd: null }]);
@@ -85,7 +85,7 @@ describe.concurrent('a cap', () => {
 
   test('holds across processes that send at once', async ({ rig, standIn }) => {
     await rig.run(['budget', '--turns', '3']);
-    const [, host] = await Promise.all([rig.serve(), rig.mcp()]);
+    const [, host] = await Promise.all([rig.serveHere(), rig.mcp()]);
     await Promise.all(
       [1, 2, 3, 4].flatMap((number) => [
         rig.ask(`Hi ${number}`),
@@ -129,9 +129,9 @@ describe.concurrent('a cap', () => {
   });
 
   test('gives a warning and a "reached" event, once each', async ({ rig }) => {
-    await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '5' });
+    const host = await rig.mcpHere({ HYPERAGENT_DAILY_TURNS: '5' });
     for (let number = 0; number < 7; number++) await rig.ask(`Hi ${number}`);
-    const { events } = await (await rig.mcp()).call('events_claim');
+    const { events } = await host.call('events_claim');
     expect(events.map(({ topic }) => topic)).toEqual(['budget.warning', 'budget.reached']);
   });
 

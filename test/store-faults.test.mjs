@@ -16,7 +16,7 @@ describe.concurrent('a database', () => {
   test('that is locked after the send costs no answer, and is brought up to date later', async ({ rig, standIn }) => {
     const held = latch();
     standIn.script = () => held;
-    await rig.serve();
+    await rig.serveHere();
     const reply = rig.ask('Hi');
     await eventually(() => standIn.turns[0]);
     const unlock = lockDatabase(rig);
@@ -28,7 +28,7 @@ describe.concurrent('a database', () => {
   });
 
   test('that is locked before the send lets nothing out, and does not freeze the service', async ({ rig, standIn }) => {
-    await rig.serve();
+    await rig.serveHere();
     lockDatabase(rig);
     const reply = rig.ask('Hi', { stream: false });
     expect(await Promise.race([rig.openai.models.list().then(() => 'served'), reply])).toBe('served');

@@ -1,20 +1,24 @@
 import diagnostics from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** The free calls that this process has made and that have not ended. A chat call lasts as long as its turn. */
+/** This process's free calls to Hyperagent that have not ended. A chat call lasts as long as its turn. */
 const openCalls = new Set();
-diagnostics.subscribe(
-  'undici:request:create',
-  ({ request }) => /^\/api\/(?!.*\/chat$)/.test(request.path) && openCalls.add(request),
-);
+/** The test's own requests that the service has not read yet. */
+const unread = new Set();
+diagnostics.subscribe('undici:request:create', ({ request }) => {
+  if (/^\/api\/(?!.*\/chat$)/.test(request.path)) openCalls.add(request);
+  if (request.path.startsWith('/v1/')) unread.add(request);
+});
 for (const end of ['trailers', 'error'])
-  diagnostics.subscribe(`undici:request:${end}`, ({ request }) => openCalls.delete(request));
+  diagnostics.subscribe(`undici:request:${end}`, ({ request }) => openCalls.delete(request) || unread.delete(request));
+const firstTo = (url, requests) => [...requests].find(({ origin }) => String(origin).startsWith(url));
 
 /** Time stands still until a test winds it. Only waits of up to a second also end by themselves. */
 export class HandClock {
   #timers = new Set();
-  /** The server whose replies `windUntil` waits for, so that a loaded machine does not look like a slow network. */
+  /** The servers that `windUntil` waits for, so that a loaded machine does not look like a slow network or client. */
   upstream;
+  service;
 
   constructor(start = Date.now()) {
     this.time = start;
@@ -56,7 +60,7 @@ export class HandClock {
   /** Winds in steps until the work is done. It never winds while a call is on its way. */
   async windUntil(work, stepMs = 2000) {
     const pending = Symbol('pending');
-    const isCalling = () => [...openCalls].some(({ origin }) => String(origin).startsWith(this.upstream));
+    const isCalling = () => firstTo(this.upstream, openCalls) || firstTo(this.service, unread);
     for (let heldSince = Date.now(); ; ) {
       const outcome = await Promise.race([work, sleep(15, pending)]);
       if (outcome !== pending) return outcome;
@@ -65,6 +69,10 @@ export class HandClock {
       this.wind(stepMs);
       heldSince = Date.now();
     }
+  }
+
+  noteRequestRead() {
+    unread.delete(firstTo(this.service, unread));
   }
 
   stop() {

@@ -14,6 +14,7 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import OpenAI from 'openai';
 import { HandClock } from './hand-clock.mjs';
 import { freePort, startServer } from './http-server.mjs';
+import { source } from './source.mjs';
 import { SESSION_COOKIE, StandIn } from './stand-in.mjs';
 
 export { sleep };
@@ -128,7 +129,15 @@ export class Rig {
   /** With no manager to be found, the service runs as a background process, which is stopped at the end. */
   hideServiceManagers() {
     for (const manager of ['systemctl', 'launchctl']) this.write(`bin/${manager}`, '#!/bin/sh\nexit 127\n', 0o755);
-    this.onClose(() => this.run(['stop', '--now']));
+    this.endServiceOnClose();
+  }
+
+  /** For a service that a command has started in the background. */
+  endServiceOnClose() {
+    this.onClose(async () => {
+      const workers = await this.inspect(({ workers }) => workers.alive()).catch(() => []);
+      for (const { pid, role } of workers) if (role !== 'host' && pid !== process.pid) process.kill(pid, 'SIGKILL');
+    });
   }
 
   /** A way to a port on loopback whose connections can be cut, and that can go down and come back. */
@@ -200,10 +209,7 @@ export class Rig {
 
   /** The profile's parts inside this process, which spares the start of another. */
   async #bridge(env, clock, note = () => {}) {
-    const [{ Bridge }, { loadSettings }] = await Promise.all([
-      import('../../src/bridge.js'),
-      import('../../src/profile/settings.js'),
-    ]);
+    const { Bridge, loadSettings } = await source();
     // This process has the real HOME.
     const folders = { XDG_CONFIG_HOME: this.path('.config'), XDG_STATE_HOME: this.path('.local/state') };
     return new Bridge(
@@ -215,16 +221,19 @@ export class Rig {
 
   /** The service inside this process, on the real clock. */
   async serveHere(env) {
-    const { startService } = await import('../../service/serve.js');
+    const { startService } = await source();
     this.onClose(await startService(await this.#bridge(env), {}, 'service'));
   }
 
   /** The service inside this process, on a clock that the test winds. */
   async serveWithClock(env, clock = new HandClock()) {
-    const { startService } = await import('../../service/serve.js');
+    const { startService } = await source();
     const logged = [];
-    const bridge = await this.#bridge(env, clock, (message) => logged.push(message));
-    clock.upstream = bridge.settings.baseUrl;
+    const bridge = await this.#bridge(env, clock, (message) => {
+      logged.push(message);
+      if (message === 'Request') clock.noteRequestRead();
+    });
+    Object.assign(clock, { upstream: bridge.settings.baseUrl, service: this.url });
     const stopService = await startService(bridge, {}, 'service');
     let stopped;
     const stop = () => (stopped ??= stopService().then(() => clock.stop()));
@@ -274,11 +283,18 @@ export class Rig {
     return { status: response.status, headers: response.headers, text, json: isJson ? JSON.parse(text) : undefined };
   }
 
-  async books() {
+  /** Looks at the profile's state, as a command would. */
+  async inspect(look) {
     const bridge = await this.#bridge();
-    const turns = bridge.usage.turns(7);
-    await bridge.close();
-    return turns;
+    try {
+      return look(bridge);
+    } finally {
+      await bridge.close();
+    }
+  }
+
+  books() {
+    return this.inspect(({ usage }) => usage.turns(7));
   }
 
   async server(handle) {
@@ -354,6 +370,12 @@ export class Rig {
     return { client, tools, call, finished, crash, pid: transport.pid };
   }
 
+  /** A host of a service in this process, over HTTP. `serve` names the method that starts the service. */
+  async mcpHere(env, serve = 'serveHere') {
+    const service = await this[serve](env);
+    return { ...(await this.mcp({}, `${this.url}/mcp`)), ...service };
+  }
+
   async login(args = []) {
     const child = this.start(['login', '--no-browser', ...args]);
     await fetch(await eventually(() => /^http\S+authorize\S+$/m.exec(child.out)?.[0]));
@@ -365,7 +387,12 @@ export class Rig {
     this.route = route;
     if (route === 'session') return;
     fs.rmSync(this.cookies);
-    const { Authorization } = await import('../../src/hyperagent/official/authorization.js');
+    await this.signIn();
+  }
+
+  /** What `login` does, without its process. */
+  async signIn() {
+    const { Authorization } = await source();
     const authorization = new Authorization((await this.#bridge()).official, `${this.url}/callback`);
     const { headers } = await fetch(await authorization.begin(), { redirect: 'manual' });
     await authorization.finish({ code: new URL(headers.get('location')).searchParams.get('code'), issuer: null }, {});
