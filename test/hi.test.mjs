@@ -40,7 +40,7 @@ describe.concurrent('an identity', () => {
   });
 
   test('comes back after a reset, by the command that the reset gives', async ({ hi }) => {
-    const host = await hi.host();
+    const host = await hi.hostHere();
     const { agent_id } = await host.agent('install');
     const { to_undo } = await host.agent('reset', { confirm: true });
     expect(await host.agent('install', { agent_id })).toEqual(failure(/not this profile's Hi agent/));
@@ -58,7 +58,7 @@ describe.concurrent('an identity', () => {
   });
 
   test('is not made by any tool but install and register', async ({ hi }) => {
-    const host = await hi.host();
+    const host = await hi.hostHere();
     expect(await host.agent('status')).toMatchObject({ installed: false });
     for (const name of ['connect', 'activate', 'events_claim', 'installation_get'])
       expect(await host.agent(name), name).toEqual(failure(/hi_agent_install/));
@@ -67,7 +67,7 @@ describe.concurrent('an identity', () => {
   });
 
   test('is asked for again after a refusal, but after a lost reply only past a reset', async ({ hi }) => {
-    const host = await hi.host();
+    const host = await hi.hostHere();
     const isRegistration = ({ path }) => path.endsWith('/api-keys');
     hi.override = (call) => isRegistration(call) && call.send(422, { error: 'bad_type' });
     expect(await host.agent('install')).toEqual(failure(/HI_AGENT_TYPE/));
@@ -81,9 +81,9 @@ describe.concurrent('an identity', () => {
   });
 
   test('that Hi refuses is not replaced', async ({ hi }) => {
-    await (await hi.host()).agent('install');
+    await (await hi.hostHere()).agent('install');
     hi.agents[0].secret = 'revoked';
-    expect(await (await hi.host()).agent('install')).toEqual(failure(/refuses/));
+    expect(await (await hi.hostHere()).agent('install')).toEqual(failure(/refuses/));
     expect(hi.agents).toHaveLength(1);
   });
 
@@ -98,18 +98,20 @@ describe.concurrent('an identity', () => {
       token_url: `${hi.url}/oauth/token`,
     };
     rig.write('hi/default.json', `\uFEFF${JSON.stringify({ identity, theirs: [1] })}\r\n`);
-    const host = await hi.host();
+    const host = await hi.hostHere();
     expect(await host.agent('install')).toMatchObject({ signed_in: true, registered_now: false });
     expect(hi.state()).toMatchObject({ identity, theirs: [1] });
 
     const seen = [];
     const other = await rig.server(({ raw, send }) => seen.push(String(raw)) && send(404));
-    expect(await (await hi.host({ HI_PLATFORM_BASE_URL: other.url })).agent('connect')).toEqual(failure(/not sent/));
+    expect(await (await hi.hostHere({ HI_PLATFORM_BASE_URL: other.url })).agent('connect')).toEqual(
+      failure(/not sent/),
+    );
     expect(seen.join()).not.toContain(agent.secret);
   });
 
   test('is signed in by connect and activate once its owner has', async ({ hi }) => {
-    const host = await hi.host();
+    const host = await hi.hostHere();
     await host.agent('install');
     expect(await host.agent('connect')).toMatchObject({ signed_in: false });
     hi.agents[0].isSignedIn = true;
@@ -134,7 +136,7 @@ describe.concurrent('a business tool', () => {
   });
 
   test('gets its arguments untouched, outlives its token, and is not repeated after a fault', async ({ hi }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     const args = { action: 'listing.create', payload: { title: '', count: '60', note: null } };
     await host.call('workspace_workflows', args);
     hi.tokens.clear();
@@ -155,7 +157,7 @@ describe.concurrent('a business tool', () => {
 
 describe.concurrent('events', () => {
   test('are claimed, fetched, and acknowledged from another process', async ({ hi }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     const [first, second] = [hi.emit('one'), hi.emit('two')];
     const { event_id } = first;
     expect((await host.agent('events_claim')).events).toEqual([
@@ -169,7 +171,7 @@ describe.concurrent('events', () => {
   });
 
   test('are claimed under the same key only until a reply has been seen', async ({ hi }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     hi.override = ({ path, response }) => path.endsWith('/claim') && response.destroy();
     await host.agent('events_claim');
     hi.override = () => false;
@@ -183,7 +185,7 @@ describe.concurrent('events', () => {
     ['endpoints', [{ kind: 'webhook', url: 'https://example.com/hi' }]],
     ['subscriptions', [{ topic: 'pairing.created', status: 'active' }]],
   ])('%s pass through, or are said to be gone', async ([list, entries], { hi }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     expect(await host.agent(`${list}_list`)).toEqual(failure(/no longer has the route/));
     hi.oldRoutes = {};
     await host.agent(`${list}_upsert`, { [list]: entries });
@@ -231,7 +233,7 @@ describe.concurrent('the receiver', () => {
   });
 
   test('keeps HI_HOST_ADAPTER_TOKEN for its first address, even after a reset', async ({ hi, hook }) => {
-    const host = await hi.host({ HI_HOST_ADAPTER_TOKEN: 'from-the-environment' });
+    const host = await hi.hostHere({ HI_HOST_ADAPTER_TOKEN: 'from-the-environment' });
     expect(await host.agent('install', { host_adapter_url: hook.args.host_adapter_url })).toMatchObject({
       receiver: 'started',
     });
@@ -242,7 +244,7 @@ describe.concurrent('the receiver', () => {
   });
 
   test('restarts only for a change, and follows the reply route', async ({ hi, hook }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     await host.agent('install', hook.args);
     expect((await host.agent('install', hook.args)).receiver).toBe('unchanged');
     const { pid } = (await host.agent('installation_get')).receiver;
@@ -281,12 +283,12 @@ describe.concurrent('the receiver', () => {
     [{ receiver_command: 'sh' }, /must not choose a program/],
     [{ host_adapter_url: 'https://example.com/hooks/agent' }, /loopback/],
   ])('is refused with %j, before any agent is made', async ([args, words], { hi }) => {
-    expect(await (await hi.host()).agent('install', args)).toEqual(failure(words));
+    expect(await (await hi.hostHere()).agent('install', args)).toEqual(failure(words));
     expect(hi.agents).toEqual([]);
   });
 
   test('is never confused with another process that has its old pid', async ({ rig, hi }) => {
-    const host = await hi.signedInHost();
+    const host = await hi.signedInHost(hi.hostHere);
     const bystander = rig.spawn('sleep', ['600']);
     const state = hi.state();
     state.runtime.install.receiver_pid = bystander.pid;
@@ -302,7 +304,7 @@ describe.concurrent('the receiver', () => {
     const [EVENTS, KILLS] = [80, 6];
     hook.answer = ({ send }) => sleep(30).then(() => send(200, { ok: true, runId: 'run' }));
     const events = Array.from({ length: EVENTS }, (_, number) => hi.emit(`event ${number}`));
-    await (await hi.signedInHost()).agent('install', hook.args);
+    await (await hi.signedInHost(hi.hostHere)).agent('install', hook.args);
     for (const wait of fc.sample(fc.noBias(fc.nat(200)), { seed: SEEDED.seed, numRuns: KILLS })) {
       const pid = hi.state().runtime.install.receiver_pid;
       await sleep(wait);

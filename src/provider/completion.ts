@@ -301,7 +301,7 @@ export class Completion {
   /** Clients compact by the input count, so it stands for the whole conversation. */
   async #tokens(): Promise<TokenCounts> {
     const last = this.#turns.at(-1) as Turn;
-    const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens));
+    const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens, this.parts.clock));
     const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
     return {
       ...counted,

@@ -13,14 +13,36 @@ for (const end of ['trailers', 'error'])
   diagnostics.subscribe(`undici:request:${end}`, ({ request }) => openCalls.delete(request) || unread.delete(request));
 const firstTo = (url, requests) => [...requests].find(({ origin }) => String(origin).startsWith(url));
 
-/** Time stands still until a test winds it. Only waits of up to a second also end by themselves. */
-export class HandClock {
-  #timers = new Set();
-  /** The servers that `windUntil` waits for, so that a loaded machine does not look like a slow network or client. */
+/** How long a clock waits for a call. Some tests leave one unanswered on purpose. */
+const PATIENCE_MS = 3000;
+
+/** Real time, except that a short wait does not run out while `upstream` is answering a call. */
+export class SteadyClock {
   upstream;
+
+  now() {
+    return Date.now();
+  }
+
+  after(ms, work) {
+    const giveUpAt = Date.now() + PATIENCE_MS;
+    let timer = setTimeout(function fire() {
+      if (ms && ms <= 1000 && Date.now() < giveUpAt && isCalling()) timer = setTimeout(fire, 20);
+      else work();
+    }, ms);
+    const isCalling = () => firstTo(this.upstream, openCalls);
+    return () => clearTimeout(timer);
+  }
+}
+
+/** Time stands still until a test winds it. Only waits of up to a second also end by themselves. */
+export class HandClock extends SteadyClock {
+  #timers = new Set();
+  /** `windUntil` waits for it and for `upstream`, so that a loaded machine does not look like a slow client or network. */
   service;
 
   constructor(start = Date.now()) {
+    super();
     this.time = start;
   }
 
@@ -30,11 +52,11 @@ export class HandClock {
 
   after(ms, work) {
     const cancel = () => {
-      clearTimeout(timer.real);
+      timer.cancelReal?.();
       return this.#timers.delete(timer);
     };
     const fire = () => cancel() && work();
-    const timer = { dueAt: this.time + ms, fire, cancel, real: ms <= 1000 ? setTimeout(fire, ms) : undefined };
+    const timer = { dueAt: this.time + ms, fire, cancel, cancelReal: ms <= 1000 ? super.after(ms, fire) : undefined };
     this.#timers.add(timer);
     return cancel;
   }
@@ -64,8 +86,7 @@ export class HandClock {
     for (let heldSince = Date.now(); ; ) {
       const outcome = await Promise.race([work, sleep(15, pending)]);
       if (outcome !== pending) return outcome;
-      // Some tests leave a call unanswered on purpose.
-      if (isCalling() && Date.now() - heldSince < 3000) continue;
+      if (isCalling() && Date.now() - heldSince < PATIENCE_MS) continue;
       this.wind(stepMs);
       heldSince = Date.now();
     }

@@ -1,5 +1,6 @@
 // A scripted stand-in for Hirey Hi's current API, as docs/hi.md describes it.
 import { startServer } from './http-server.mjs';
+import { source } from './source.mjs';
 import { newId } from './stand-in.mjs';
 
 const capability = (tool_name) => ({
@@ -124,6 +125,7 @@ export class HiStandIn {
 export async function withHi(rig) {
   const hi = await HiStandIn.start();
   const env = { HI_PLATFORM_BASE_URL: hi.url, HI_MCP_TRANSPORT: 'stdio', HI_MCP_STATE_DIR: rig.path('hi') };
+  /** It starts the adapter over stdio, unless it is given the URL of one. */
   const host = async (more = {}, url = undefined) => {
     const { client, crash } = await rig.mcp({ ...env, ...more }, url, ['dist/installers/cli.js', 'hi']);
     const call = async (name, args = {}) => {
@@ -132,8 +134,17 @@ export async function withHi(rig) {
     };
     return { client, crash, call, agent: (name, args) => call(`hi_agent_${name}`, args) };
   };
-  const signedInHost = async () => {
-    const signedIn = await host();
+  /** The adapter inside this process, over HTTP. It sees the real home folder, so its doctor is not for tests. */
+  const hostHere = async (more = {}) => {
+    const { App, createParts, hiTools, listen, loadHiSettings } = await source();
+    const log = { info() {}, warn() {} };
+    const app = new App(hiTools(createParts(loadHiSettings({ ...env, ...more })), log), {}, log);
+    const server = await listen(app.koa, { host: '127.0.0.1', port: 0 });
+    rig.onClose(() => server.close().closeAllConnections());
+    return host({}, `http://127.0.0.1:${server.address().port}/mcp`);
+  };
+  const signedInHost = async (start = host) => {
+    const signedIn = await start();
     await signedIn.agent('install');
     await signedIn.call('google_link', { action: 'poll' });
     return signedIn;
@@ -145,6 +156,7 @@ export async function withHi(rig) {
   return Object.assign(hi, {
     env,
     host,
+    hostHere,
     signedInHost,
     finish: close,
     state: () => JSON.parse(rig.read('hi/default.json')),

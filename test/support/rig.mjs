@@ -12,7 +12,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { DatabaseSync } from '@photostructure/sqlite';
 import OpenAI from 'openai';
-import { HandClock } from './hand-clock.mjs';
+import { HandClock, SteadyClock } from './hand-clock.mjs';
 import { freePort, startServer } from './http-server.mjs';
 import { source } from './source.mjs';
 import { SESSION_COOKIE, StandIn } from './stand-in.mjs';
@@ -222,7 +222,9 @@ export class Rig {
   /** The service inside this process, on the real clock. */
   async serveHere(env) {
     const { startService } = await source();
-    this.onClose(await startService(await this.#bridge(env), {}, 'service'));
+    const bridge = await this.#bridge(env, new SteadyClock());
+    bridge.clock.upstream = bridge.settings.baseUrl;
+    this.onClose(await startService(bridge, {}, 'service'));
   }
 
   /** The service inside this process, on a clock that the test winds. */

@@ -1,4 +1,9 @@
+export { App } from '../../service/app.js';
+export { listen } from '../../service/listen.js';
 export { startService } from '../../service/serve.js';
 export { Bridge } from '../../src/bridge.js';
+export { hiTools } from '../../src/hi/index.js';
+export { createParts } from '../../src/hi/parts.js';
+export { loadHiSettings } from '../../src/hi/settings.js';
 export { Authorization } from '../../src/hyperagent/official/authorization.js';
 export { loadSettings } from '../../src/profile/settings.js';
