@@ -1,6 +1,7 @@
+import { tryOr } from '../src/base/errors.js';
 import { sleep } from '../src/base/time.js';
 import { countOf } from '../src/status/wording.js';
-import type { Workers } from '../src/store/workers.js';
+import type { Worker, Workers } from '../src/store/workers.js';
 import type { TurnView, UsageReport } from '../src/turns/usage-report.js';
 import type { Say } from './terminal.js';
 
@@ -14,15 +15,9 @@ export async function awaitTurns(
   say: Say,
   signal?: AbortSignal,
 ): Promise<void> {
-  const underWay = (): TurnView[] => {
-    try {
-      const worker = workers.alive().find((candidate) => candidate.pid === pid);
-      return worker ? usage.underWay(worker.id) : [];
-    } catch {
-      // A damaged database must not keep the service from being stopped.
-      return [];
-    }
-  };
+  const turnsOf = ({ id, pid: its }: Worker): TurnView[] => (its === pid ? usage.underWay(id) : []);
+  // A damaged database must not keep the service from being stopped.
+  const underWay = (): TurnView[] => tryOr([], () => workers.alive().flatMap(turnsOf));
   const first = underWay();
   if (!first.length) return;
   say(`Waiting for ${countOf(first.length, 'turn')} under way to end. Add --now to go ahead at once.`);

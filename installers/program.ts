@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { DEFAULT_PROFILE } from '../src/base/advice.js';
-import { BridgeError } from '../src/base/errors.js';
+import { BridgeError, tryOr } from '../src/base/errors.js';
 import { PACKAGE_ROOT } from '../src/base/package-info.js';
 import { configHomeOf } from '../src/profile/paths.js';
 import type { Settings } from '../src/profile/settings.js';
@@ -49,12 +49,8 @@ export function refuseVanishingPaths({ node, cli }: Program): void {
 }
 
 export function isOnPath(program: string): boolean {
-  return (process.env.PATH ?? '').split(path.delimiter).some((folder) => {
-    try {
-      fs.accessSync(path.join(folder, program), fs.constants.X_OK);
-      return fs.statSync(path.join(folder, program)).isFile();
-    } catch {
-      return false;
-    }
-  });
+  const isProgram = (file: string): boolean =>
+    fs.accessSync(file, fs.constants.X_OK) === undefined && fs.statSync(file).isFile();
+  const folders = (process.env.PATH ?? '').split(path.delimiter);
+  return folders.some((folder) => tryOr(false, () => isProgram(path.join(folder, program))));
 }

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
-import { linkChain } from '../src/base/files.js';
+import { linkChain, versionOf } from '../src/base/files.js';
 import { type Log, logFailure } from '../src/base/log.js';
 
 const SETTLE_MS = 150;
@@ -13,14 +13,14 @@ const SETTLE_MS = 150;
 export class CookieWatcher {
   #watcher: FSWatcher | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #seen: string;
+  #seen: string | undefined;
 
   constructor(
     private readonly file: string,
     private readonly onChange: () => void,
     private readonly log: Log,
   ) {
-    this.#seen = this.#stamp();
+    this.#seen = versionOf(file)?.stamp;
     this.#arm();
   }
 
@@ -59,19 +59,10 @@ export class CookieWatcher {
   }
 
   #compare(): void {
-    const stamp = this.#stamp();
+    const stamp = versionOf(this.file)?.stamp;
     if (stamp === this.#seen) return;
     this.#seen = stamp;
     this.onChange();
-  }
-
-  #stamp(): string {
-    try {
-      const { ino, size, ctimeMs } = fs.statSync(this.file);
-      return `${ino} ${size} ${ctimeMs}`;
-    } catch {
-      return 'none';
-    }
   }
 }
 

@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { ourCommand, shellQuoted } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
-import { decodeText, readIfExists, versionedJson } from '../../src/base/files.js';
+import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject, parseJson } from '../../src/base/json.js';
 import { editsOf, holds, layered } from '../../src/base/layers.js';
 import { isOurModel } from '../../src/base/models.js';
@@ -91,7 +91,7 @@ function settingsFile({ configDir }: Settings): string {
 }
 
 function readSaved(file: string): JsonObject {
-  const saved = parseJson(decodeText(readIfExists(file) ?? Buffer.from('{}')));
+  const saved = parseJson(readTextOr('{}', file));
   if (isObject(saved)) return saved;
   throw new BridgeError('command_failed', `${file} is not a JSON object.`, 'Mend it or delete it.');
 }

@@ -5,7 +5,7 @@ import { parseEnv } from 'node:util';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
-import { decodeText, readIfExists, versionedJson } from '../../src/base/files.js';
+import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject } from '../../src/base/json.js';
 import { editsOf, holds, layered } from '../../src/base/layers.js';
 import { EFFORTS, isOurModel } from '../../src/base/models.js';
@@ -78,7 +78,7 @@ function catalogueText({ models: allowed, effort }: LaunchContext): string {
 
 function readProfile(file: string): JsonObject {
   try {
-    return parse(decodeText(readIfExists(file) ?? Buffer.alloc(0)));
+    return parse(readTextOr('', file));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     throw new BridgeError(
@@ -91,7 +91,7 @@ function readProfile(file: string): JsonObject {
 
 /** Codex loads its .env over the environment, and so over our NO_PROXY. */
 function refuseProxyInDotEnv(file: string, { env }: LaunchContext): void {
-  const own = parseEnv(decodeText(readIfExists(file) ?? Buffer.alloc(0))) as Record<string, string>;
+  const own = parseEnv(readTextOr('', file)) as Record<string, string>;
   const hasProxy = Object.entries({ ...env, ...own }).some(
     ([name, value]) => /^(?:http|all)_proxy$/i.test(name) && value,
   );

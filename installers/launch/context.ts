@@ -1,5 +1,5 @@
 import { parse } from 'jsonc-parser';
-import { decodeText, readIfExists } from '../../src/base/files.js';
+import { readTextOr } from '../../src/base/files.js';
 import { isObject, type JsonObject } from '../../src/base/json.js';
 import type { LaunchContext } from '../../src/clients/launcher.js';
 import { allowedModels } from '../../src/profile/models.js';
@@ -15,7 +15,7 @@ export function launchContext(settings: Settings, args: string[] = [], lastDefau
     args,
     env: process.env,
     folder: settings.configDir,
-    readJson: (file) => parseJson(decodeText(readIfExists(file) ?? Buffer.alloc(0))),
+    readJson: (file) => parseJson(readTextOr('', file)),
     parseJson,
     lastDefaults,
   };

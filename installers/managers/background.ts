@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { systemCode } from '../../src/base/errors.js';
 import { createPrivateFile } from '../../src/base/files.js';
+import { signalProcess } from '../../src/base/processes.js';
 import { pollFor, SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
 import { statePath } from '../../src/profile/paths.js';
@@ -24,18 +24,10 @@ export function background({ settings, workers }: Bridge, launch: Program): Mana
     return workers.alive().find(({ role }) => role === 'background')?.pid;
   };
 
-  const signal = (name: NodeJS.Signals): void => {
-    const pid = livePid();
-    try {
-      if (pid) process.kill(pid, name);
-    } catch (error) {
-      if (systemCode(error) !== 'ESRCH') throw error;
-    }
-  };
-
   const stop = async (): Promise<void> => {
     for (const name of ['SIGTERM', 'SIGKILL'] as const) {
-      signal(name);
+      const pid = livePid();
+      if (pid) signalProcess(pid, name);
       if (await pollFor(15 * SECOND, () => !livePid())) return;
     }
   };

@@ -121,3 +121,12 @@ export function succeeds(call: Promise<unknown>): Promise<boolean> {
     () => false,
   );
 }
+
+/** The same for synchronous work: it gives `fallback` if that throws. */
+export function tryOr<T, Fallback>(fallback: Fallback, work: () => T): T | Fallback {
+  try {
+    return work();
+  } catch {
+    return fallback;
+  }
+}

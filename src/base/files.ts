@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { z } from 'zod';
-import { BridgeError, systemCode } from './errors.js';
+import { BridgeError, systemCode, tryOr } from './errors.js';
 import { isObject, parseJson } from './json.js';
 
 /** The text of a file that a user may have saved with any editor. */
@@ -18,6 +18,18 @@ export function readIfExists(file: string): Buffer | undefined {
     if (systemCode(error) === 'ENOENT') return undefined;
     throw error;
   }
+}
+
+/** The text of a user's file, or `ifMissing`. */
+export function readTextOr(ifMissing: string, file: string): string {
+  const bytes = readIfExists(file);
+  return bytes ? decodeText(bytes) : ifMissing;
+}
+
+/** Undefined if it can't be read. `stamp` changes whenever the file is written or replaced. */
+export function versionOf(file: string): { stamp: string; changedAt: number } | undefined {
+  const stats = tryOr(undefined, () => fs.statSync(file));
+  return stats && { stamp: `${stats.ino} ${stats.size} ${stats.ctimeMs}`, changedAt: stats.ctimeMs };
 }
 
 function makePrivateFolder(folder: string): void {
@@ -37,18 +49,11 @@ export function createPrivateFile(file: string): void {
 /** The file and each link's target in turn. The last need not exist. */
 export function linkChain(file: string): string[] {
   const chain = [file];
+  const isLink = (at: string): boolean => tryOr(false, () => fs.lstatSync(at).isSymbolicLink());
   for (let at = file; chain.length < 40 && isLink(at); chain.push(at)) {
     at = path.resolve(fs.realpathSync(path.dirname(at)), fs.readlinkSync(at));
   }
   return chain;
-}
-
-function isLink(file: string): boolean {
-  try {
-    return fs.lstatSync(file).isSymbolicLink();
-  } catch {
-    return false;
-  }
 }
 
 /** Readers see the old content or the new, even after a crash. A symlink stays one. */

@@ -28,30 +28,39 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefine
 }
 
 /**
- * Aborts the work once the time is up. Node 20 can garbage-collect AbortSignal.timeout inside AbortSignal.any.
- * After a sleep, timers fire before the replies that came meanwhile are read, so a late timer starts the wait anew.
+ * Runs `work` with a controller of its own, which also aborts when a parent does. AbortSignal.any is of no use here: on
+ * Node 20 it keeps every signal that was tied to a lasting one, and can garbage-collect a timeout.
  */
-export async function withDeadline<T>(
+export async function withAbort<T>(
+  parents: (AbortSignal | undefined)[],
+  work: (controller: AbortController) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const follow = (): void => controller.abort(parents.find((parent) => parent?.aborted)?.reason);
+  for (const parent of parents) parent?.aborted ? follow() : parent?.addEventListener('abort', follow);
+  try {
+    return await work(controller);
+  } finally {
+    for (const parent of parents) parent?.removeEventListener('abort', follow);
+  }
+}
+
+/** Aborts the work once the time is up. After a sleep, timers fire before waiting replies are read, so a late one starts anew. */
+export function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  parent?.throwIfAborted();
-  const controller = new AbortController();
-  const follow = (): void => controller.abort(parent?.reason);
-  let dueAt = Date.now() + ms;
-  const timer = setTimeout(() => {
-    if (Date.now() - dueAt < SECOND) return controller.abort(new DOMException('No answer in time', 'TimeoutError'));
-    dueAt = Date.now() + ms;
-    timer.refresh();
-  }, ms);
-  parent?.addEventListener('abort', follow);
-  try {
-    return await work(controller.signal);
-  } finally {
-    clearTimeout(timer);
-    parent?.removeEventListener('abort', follow);
-  }
+  return withAbort([parent], async (controller) => {
+    parent?.throwIfAborted();
+    let dueAt = Date.now() + ms;
+    const timer = setTimeout(() => {
+      if (Date.now() - dueAt < SECOND) return controller.abort(new DOMException('No answer in time', 'TimeoutError'));
+      dueAt = Date.now() + ms;
+      timer.refresh();
+    }, ms);
+    return work(controller.signal).finally(() => clearTimeout(timer));
+  });
 }
 
 /** Looks until `look` finds something. Gives undefined if the time is up or the signal fires first. */

@@ -79,7 +79,7 @@ export class Events {
   noteSession(cookiesFile: string, isExpired: boolean): void {
     const key = `expired ${cookiesFile}`;
     const isNews = (): boolean => isExpired !== (this.store.fact(key) ?? false);
-    if ((!isExpired && !this.store.exists()) || !isNews()) return;
+    if (!isNews()) return;
     void this.store.writeEventually(() => {
       if (!isNews()) return;
       this.store.setFact(key, isExpired);

@@ -1,23 +1,21 @@
 import { BridgeError, hasCode } from '../base/errors.js';
 import type { Log } from '../base/log.js';
 import type { Settings } from '../profile/settings.js';
-import { isCredentialFailure } from './failures.js';
 import type { OfficialUpstream } from './official/official-upstream.js';
 import type { SessionUpstream } from './session/session-upstream.js';
-import type {
-  ReportedUsage,
-  Route,
-  StoredTurn,
-  Thread,
-  Trace,
-  TurnRequest,
-  Upstream,
-  UpstreamEvent,
+import {
+  CLOSES_SESSION_ROUTE,
+  type Route,
+  type Thread,
+  type Trace,
+  type TurnRequest,
+  type Upstream,
+  type UpstreamEvent,
 } from './upstream.js';
 
 /** The cookies don't work, and the message is known not to have been taken. */
 function closesSessionRoute(error: unknown): error is BridgeError {
-  return (isCredentialFailure(error) || hasCode(error, 'api_changed')) && !error.billed;
+  return hasCode(error, ...CLOSES_SESSION_ROUTE) && !error.billed;
 }
 
 /** Both routes behind one upstream. A thread stays on its route; a new one takes the route that works. */
@@ -83,11 +81,11 @@ export class Router implements Upstream {
     }
   }
 
-  storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
+  storedTurn(thread: Thread, trace: Trace): ReturnType<Upstream['storedTurn']> {
     return this.#of(thread).storedTurn(thread, trace);
   }
 
-  usage(thread: Thread): Promise<ReportedUsage | 'calculating'> {
+  usage(thread: Thread): ReturnType<Upstream['usage']> {
     return this.#of(thread).usage(thread);
   }
 

@@ -1,7 +1,17 @@
+import type { ErrorCode } from '../base/errors.js';
 import type { ModelAtEffort } from '../base/models.js';
 import type { TokenCounts } from '../conversation/conversation.js';
 
 export type Route = 'session' | 'official';
+
+/** After one of these on the cookie route, new threads take the sign-in if there is one. */
+export const CLOSES_SESSION_ROUTE: ErrorCode[] = [
+  'cookies_missing',
+  'cookies_unreadable',
+  'session_expired',
+  'bot_check',
+  'api_changed',
+];
 
 /** Layers above store this and hand it back. */
 export interface Thread {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type CallToolResult, type Tool, ToolSchema } from '@modelcontextprotocol/sdk/types.js';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
-import { BridgeError } from '../base/errors.js';
+import { BridgeError, tryOr } from '../base/errors.js';
 import type { JsonObject } from '../base/json.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import { clientName } from '../clients/caller.js';
@@ -76,10 +76,6 @@ function billedEntry(name: string, { message, threadId }: JsonObject, host: stri
 function isFit(candidate: unknown): candidate is Tool {
   const tool = ToolSchema.safeParse(candidate).data;
   if (!tool || OWN_NAME.test(tool.name)) return false;
-  try {
-    if (tool.outputSchema) new AjvJsonSchemaValidator().getValidator(tool.outputSchema);
-    return true;
-  } catch {
-    return false;
-  }
+  const { outputSchema } = tool;
+  return !outputSchema || tryOr(false, () => Boolean(new AjvJsonSchemaValidator().getValidator(outputSchema)));
 }

@@ -8,7 +8,7 @@ import {
 import type { Bell } from '../base/bell.js';
 import type { JsonObject } from '../base/json.js';
 import { RUNNING } from '../base/package-info.js';
-import { SECOND } from '../base/time.js';
+import { SECOND, withAbort } from '../base/time.js';
 import type { Mirror } from './mirror.js';
 import { type Call, type OwnTool, protocolError } from './tool.js';
 
@@ -47,11 +47,7 @@ interface Contents<Parts> {
 
 /** A server's tools, the same over stdio and HTTP. */
 export class Toolbox<Parts> implements ToolServer {
-  readonly mirror: Mirror | undefined;
-
-  constructor(private readonly contents: Contents<Parts>) {
-    this.mirror = contents.mirror;
-  }
+  constructor(private readonly contents: Contents<Parts>) {}
 
   /** The low-level server, since only it can offer another server's schemas unchanged. */
   createServer(link: Link): Server {
@@ -61,7 +57,7 @@ export class Toolbox<Parts> implements ToolServer {
     server.setRequestHandler(ListToolsRequestSchema, async () => ({
       tools: [
         ...this.contents.tools.map((tool) => tool.listing(this.contents.parts)),
-        ...((await this.mirror?.list()) ?? []),
+        ...((await this.contents.mirror?.list()) ?? []),
       ],
     }));
 
@@ -74,28 +70,21 @@ export class Toolbox<Parts> implements ToolServer {
         extra.sendNotification({ method: 'notifications/progress', params: progress }).catch(() => {});
       };
       const timer = setInterval(beat, PROGRESS_MS);
-      // Node 20 keeps every signal that AbortSignal.any has tied to a lasting one, so they are tied by hand.
-      const ending = new AbortController();
-      const end = (): void => ending.abort(extra.signal.reason ?? link.stopping?.reason);
-      for (const signal of [extra.signal, link.stopping])
-        signal?.aborted ? end() : signal?.addEventListener('abort', end);
-      const call: Call = {
+      const call: Omit<Call, 'signal'> = {
         host: server.getClientVersion()?.name ?? link.host,
-        signal: ending.signal,
         // A cancel that gives no reason aborts just like a closed connection, but leaves the transport in place.
         wasCancelled: () => extra.signal.aborted && (typeof extra.signal.reason === 'string' || !!server.transport),
         whenReplied: link.whenReplied,
       };
-      return this.#call(params.name, params.arguments ?? {}, call).finally(() => {
-        clearInterval(timer);
-        link.stopping?.removeEventListener('abort', end);
-      });
+      return withAbort([extra.signal, link.stopping], ({ signal }) =>
+        this.#call(params.name, params.arguments ?? {}, { ...call, signal }),
+      ).finally(() => clearInterval(timer));
     });
     return server;
   }
 
   watch(onChange: () => void): void {
-    const { mirror } = this;
+    const { mirror } = this.contents;
     const choices = (): string =>
       JSON.stringify(this.contents.tools.map((tool) => tool.choices?.(this.contents.parts)));
     let known = choices();
@@ -109,10 +98,10 @@ export class Toolbox<Parts> implements ToolServer {
   }
 
   async #call(name: string, args: JsonObject, call: Call): Promise<CallToolResult> {
-    const { tools, parts, ownNames, advice } = this.contents;
+    const { tools, parts, mirror, ownNames, advice } = this.contents;
     const tool = tools.find((candidate) => candidate.name === name);
     if (tool) return tool.call(args, { ...parts, ...call });
-    if (this.mirror && !ownNames.test(name)) return this.mirror.catalog.call(name, args, call);
+    if (mirror && !ownNames.test(name)) return mirror.catalog.call(name, args, call);
     throw protocolError(ErrorCode.InvalidParams, `The tool ${name.slice(0, 100)} is not offered. ${advice}`);
   }
 }

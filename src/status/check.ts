@@ -1,4 +1,6 @@
+import fs from 'node:fs';
 import { z } from 'zod';
+import { shellQuoted } from '../base/advice.js';
 import { BridgeError } from '../base/errors.js';
 
 export const checkSchema = z.object({
@@ -38,4 +40,11 @@ export async function checkEach(
     checks.push(...[found].flat());
   }
   return checks;
+}
+
+/** A file with a credential has to be private. */
+export function checkMode(name: string, file: string, ifPrivate = file): Check {
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || (stats.mode & 0o077) === 0) return ok(name, ifPrivate);
+  return fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`);
 }

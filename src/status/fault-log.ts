@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import type { Clock } from '../base/clock.js';
-import { BridgeError, type ErrorCode } from '../base/errors.js';
+import { BridgeError, type ErrorCode, tryOr } from '../base/errors.js';
 import type { Route } from '../hyperagent/upstream.js';
 import { statePath } from '../profile/paths.js';
 import type { Settings } from '../profile/settings.js';
@@ -64,11 +64,7 @@ export class FaultLog {
 
   /** A database that can't be read is a fault with a check of its own. */
   #saved(subject: Subject): Fault | null | undefined {
-    try {
-      return this.store.exists() ? this.store.fact(`fault ${subject}`) : undefined;
-    } catch {
-      return undefined;
-    }
+    return tryOr(undefined, () => this.store.fact<Fault | null>(`fault ${subject}`));
   }
 
   #set(subject: Subject, fault: Fault | null): void {

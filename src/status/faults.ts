@@ -1,19 +1,16 @@
 // The one list of checks that the dashboard, `status`, `doctor` and the MCP tools show. None of them calls Hyperagent.
 import fs from 'node:fs';
-import { ourCommand, shellQuoted } from '../base/advice.js';
-import type { ErrorCode } from '../base/errors.js';
+import { ourCommand } from '../base/advice.js';
 import { aliasesOf } from '../base/models.js';
-import type { Route } from '../hyperagent/upstream.js';
+import { CLOSES_SESSION_ROUTE, type Route } from '../hyperagent/upstream.js';
 import { allowedModels } from '../profile/models.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
-import { type Check, fail, failedWith, ok, warn } from './check.js';
+import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusParts } from './parts.js';
 import { countOf } from './wording.js';
 
 /** By then a deletion has been failing for some seconds at least. */
 const STUCK_AFTER_TRIES = 3;
-/** After these, new threads take the sign-in route if there is one. */
-const CLOSING: ErrorCode[] = ['cookies_unreadable', 'session_expired', 'bot_check', 'api_changed'];
 
 type Parts = Pick<StatusParts, 'settings' | 'store' | 'budget' | 'signIn' | 'faultLog'>;
 
@@ -39,7 +36,7 @@ export function readChecks(parts: Parts): Check[] {
 export function routeInUse({ settings, signIn, faultLog }: Parts): Route {
   if (settings.route !== 'auto') return settings.route;
   const fault = faultLog.get('session');
-  const isClosed = !fs.existsSync(settings.cookiesFile) || (fault && CLOSING.includes(fault.code));
+  const isClosed = !fs.existsSync(settings.cookiesFile) || (fault && CLOSES_SESSION_ROUTE.includes(fault.code));
   return isClosed && signIn.exists() ? 'official' : 'session';
 }
 
@@ -77,12 +74,6 @@ function checkModels({ settings }: Parts): Check[] {
   } catch (error) {
     return [failedWith('models', error)];
   }
-}
-
-function checkMode(name: string, file: string): Check {
-  const stats = fs.statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile() || (stats.mode & 0o077) === 0) return ok(name, file);
-  return fail(name, `Other users can read ${file}.`, `Run \`chmod 600 ${shellQuoted(file)}\`.`);
 }
 
 function checkRoute({ faultLog }: Parts, route: Route, inUse: Route): Check {
@@ -127,7 +118,7 @@ function checkBudget(parts: Parts): Check[] {
 
 function checkCleanUp({ store }: Parts): Check[] {
   const sql = `SELECT id FROM provider_threads WHERE state = 'retired' AND route = 'session' AND tries >= ?`;
-  const stuck = store.exists() ? store.all<{ id: string }>(sql, STUCK_AFTER_TRIES) : [];
+  const stuck = store.all<{ id: string }>(sql, STUCK_AFTER_TRIES);
   if (!stuck.length) return [];
   const detail = `${countOf(stuck.length, 'thread')} with your prompts could be neither deleted nor archived, such as ${stuck[0]?.id}.`;
   return [warn('threads', detail, 'The service keeps trying. You can also delete them at hyperagent.com.')];
@@ -135,12 +126,13 @@ function checkCleanUp({ store }: Parts): Check[] {
 
 function checkEndpoints({ store }: Parts): Check[] {
   const sql = 'SELECT name, last_error FROM endpoints WHERE last_error IS NOT NULL';
-  const failing = store.exists() ? store.all<{ name: string; last_error: string }>(sql) : [];
-  return failing.map(({ name, last_error }) =>
-    warn(
-      'endpoint',
-      `The endpoint ${name} is failing: ${last_error}.`,
-      `Check it with ${ourCommand(`endpoints test ${name}`)}.`,
-    ),
-  );
+  return store
+    .all<{ name: string; last_error: string }>(sql)
+    .map(({ name, last_error }) =>
+      warn(
+        'endpoint',
+        `The endpoint ${name} is failing: ${last_error}.`,
+        `Check it with ${ourCommand(`endpoints test ${name}`)}.`,
+      ),
+    );
 }

@@ -27,17 +27,8 @@ export function readBudget(parts: Parameters<typeof dollarCapGap>[0]): BudgetSta
 
 /** The part of the status that the database holds. A fault of the database is part of the status, not an error. */
 export function readStoredStatus(parts: StatusParts): StoredStatus {
-  const { store, usage, runs, events, endpoints } = parts;
-  const empty = {
-    store_fault: null,
-    turns_under_way: [],
-    budget: null,
-    running_runs: 0,
-    unacknowledged_events: 0,
-    endpoints: [],
-  };
+  const { usage, runs, events, endpoints } = parts;
   try {
-    if (!store.exists()) return { ...empty, budget: readBudget(parts) };
     return {
       store_fault: null,
       turns_under_way: usage
@@ -51,6 +42,7 @@ export function readStoredStatus(parts: StatusParts): StoredStatus {
         .map(({ name, pending, given_up, last_error }) => ({ name, pending, given_up, last_error })),
     };
   } catch (error) {
+    const empty = { turns_under_way: [], budget: null, running_runs: 0, unacknowledged_events: 0, endpoints: [] };
     return { ...empty, store_fault: BridgeError.from(error).message };
   }
 }

@@ -15,7 +15,7 @@ const FLUSH_DELAY_MS = 100;
 /** Some things come true with time alone, such as a lease's end, and ring no bell. */
 const LOOK_AGAIN_MS = 1.5 * SECOND;
 
-/** The profile's database, shared by all its processes. It is created at the first query. */
+/** The profile's database, shared by all its processes. It is created by the first write, and until then every read is empty. */
 export class Store {
   #database: DatabaseSyncInstance | undefined;
   #flushTimer: NodeJS.Timeout | undefined;
@@ -33,11 +33,18 @@ export class Store {
     return this.#database !== undefined || fs.existsSync(this.file);
   }
 
+  /** Creates the database if need be, and throws if it can't be used. */
+  open(): DatabaseSyncInstance {
+    this.#database ??= openDatabase(this.file);
+    return this.#database;
+  }
+
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
     return this.all<Row>(sql, ...values)[0];
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
+    if (!this.exists()) return [];
     try {
       return this.#prepare(sql).all(...values) as Row[];
     } catch (error) {
@@ -187,8 +194,7 @@ export class Store {
   }
 
   #prepare(sql: string): StatementSyncInstance {
-    this.#database ??= openDatabase(this.file);
-    const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
+    const statement = this.#statements.get(sql) ?? this.open().prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
   }

@@ -30,6 +30,7 @@ export class Workers {
   /** The row may have to wait for a locked database. The lock alone shows that we are alive. */
   join(role: Role, account: string): void {
     if (this.#unlock) return;
+    this.store.open();
     const known = this.store.all<Worker>('SELECT id FROM workers');
     this.#unlock = tryLock(this.#lockOf(this.self));
     for (const { id } of known) if (!this.isAlive(id)) this.#forget(id);
@@ -51,7 +52,6 @@ export class Workers {
   }
 
   alive(): Worker[] {
-    if (!this.store.exists()) return [];
     return this.store.all<Worker>('SELECT * FROM workers').filter(({ id }) => this.isAlive(id));
   }
 

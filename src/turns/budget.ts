@@ -1,6 +1,6 @@
 import { ourCommand } from '../base/advice.js';
 import type { Clock } from '../base/clock.js';
-import { BridgeError } from '../base/errors.js';
+import { BridgeError, tryOr } from '../base/errors.js';
 import { SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
@@ -54,12 +54,12 @@ export class Budget {
   ) {}
 
   saved(): Caps {
-    return (this.store.exists() && this.store.fact<Caps>('budget')) || {};
+    return this.store.fact<Caps>('budget') ?? {};
   }
 
   /** Whether the user has ever set the caps, or chosen to have none. */
   wasChosen(): boolean {
-    return this.store.exists() && this.store.fact('budget') !== undefined;
+    return this.store.fact('budget') !== undefined;
   }
 
   save(caps: Caps): Promise<void> {
@@ -76,7 +76,7 @@ export class Budget {
   caps(): Cap[] {
     // Every turn asks this, so it is one query.
     const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
-    const facts = JSON.parse((this.store.exists() && this.store.get<{ facts: string }>(sql)?.facts) || '{}');
+    const facts = JSON.parse(this.store.get<{ facts: string }>(sql)?.facts ?? '{}');
     const [saved, service]: [Caps, { worker: string; caps: Caps }?] = [facts.budget ?? {}, facts['service caps']];
     const ofService =
       service && Object.keys(service.caps).length && this.workers.isAlive(service.worker) ? service.caps : {};
@@ -89,18 +89,20 @@ export class Budget {
 
   today(): Spending {
     const now = this.clock.now();
-    const rows = !this.store.exists()
-      ? []
-      : this.store.all<{ turns: number; cost: number; unpriced: number; pending: number; average: number | null }>(
-          `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
+    const rows = this.store.all<{
+      turns: number;
+      cost: number;
+      unpriced: number;
+      pending: number;
+      average: number | null;
+    }>(
+      `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
          total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average,
          (SELECT count(*) FROM turns WHERE ended_at IS NULL AND day = ?1 AND model = totals.model) +
          (SELECT count(*) FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ?3 AND model = totals.model) AS pending
        FROM day_totals AS totals WHERE day > ?2 GROUP BY model`,
-          localDay(now),
-          localDay(now, AVERAGE_DAYS),
-          now - CALCULATING_MS,
-        );
+      ...[localDay(now), localDay(now, AVERAGE_DAYS), now - CALCULATING_MS],
+    );
     const sum = (of: (row: (typeof rows)[number]) => number): number =>
       roundedUsd(rows.reduce((total, row) => total + of(row), 0));
     return {
@@ -114,20 +116,18 @@ export class Budget {
 
   /** The day's spending in a sentence, once it is near a cap. It never throws, since an answer waits for it. */
   warning(): string | undefined {
-    try {
+    return tryOr(undefined, () => {
       const caps = this.caps();
       const spending = caps.length ? this.today() : undefined;
       const near = spending && caps.find((cap) => isAtShare(WARNING_SHARE, cap, spending));
       return near && `Spent so far: ${describeCap(near, spending)}.`;
-    } catch {
-      return undefined;
-    }
+    });
   }
 
   /** Whether any recent turn has a reported cost. */
   knowsCosts(): boolean {
     const sql = 'SELECT 1 FROM day_totals WHERE day > ? AND priced_turns > 0 LIMIT 1';
-    return this.store.exists() && this.store.get(sql, localDay(this.clock.now(), AVERAGE_DAYS)) !== undefined;
+    return this.store.get(sql, localDay(this.clock.now(), AVERAGE_DAYS)) !== undefined;
   }
 
   /**
@@ -178,7 +178,7 @@ export class Budget {
 }
 
 /** Sums of floats drift, and ten times 0.1 has to reach a cap of 1. */
-export function roundedUsd(usd: number): number {
+function roundedUsd(usd: number): number {
   return Math.round(usd * 1e8) / 1e8;
 }
 

@@ -1,10 +1,8 @@
 import type { Clock } from '../base/clock.js';
-import { SECOND } from '../base/time.js';
 import type { Route } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import { localDay, type Outcome, type TurnKind, type WhyNew } from './books.js';
-import { roundedUsd } from './budget.js';
 
 export const GROUPINGS = ['client', 'model', 'effort'] as const;
 export type Grouping = (typeof GROUPINGS)[number];
@@ -59,19 +57,21 @@ export interface TurnView {
   cost: 'reported' | 'included' | 'unknown';
 }
 
-type Derived =
-  'started_at' | 'reused' | 'why_not_reused' | 'outcome' | 'seconds' | 'tokens_estimated' | 'joined_retries' | 'cost';
+/** The fields of a view that SQL can't give as they are. */
+type Converted = 'started_at' | 'reused' | 'tokens_estimated' | 'outcome' | 'seconds';
 
-interface TurnRow extends Omit<TurnView, Derived> {
+interface TurnRow extends Omit<TurnView, Converted> {
   started_at: number;
   ended_at: number | null;
   worker: string;
-  why_new: WhyNew | null;
   outcome: Outcome | 'sending' | 'running';
   estimated: number;
-  joins: number;
-  cost_included: number;
 }
+
+const TURN_COLUMNS = `id, started_at, ended_at, worker, model, model_id, effort, client, kind, route, thread_id,
+  why_new AS why_not_reused, outcome, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, estimated,
+  joins AS joined_retries, round(cost_usd, 8) AS cost_usd,
+  iif(cost_usd IS NULL, 'unknown', iif(cost_included, 'included', 'reported')) AS cost`;
 
 const SUMS = `sum(turns) AS turns, sum(repairs) AS repairs, sum(estimated_turns) AS estimated_turns,
   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, sum(saved_tokens) AS estimated_saved_tokens,
@@ -80,7 +80,7 @@ const SUMS = `sum(turns) AS turns, sum(repairs) AS repairs, sum(estimated_turns)
   sum(reused_turns) AS reused_turns, sum(joins) AS joined_retries,
   iif(sum(priced_turns), round(sum(cost_usd), 8), NULL) AS cost_usd, sum(turns - priced_turns) AS turns_without_cost`;
 
-/** Reads the books. It makes no database where there is none. */
+/** Reads the books. */
 export class UsageReport {
   constructor(
     private readonly store: Store,
@@ -92,7 +92,7 @@ export class UsageReport {
     const sql = keys.length
       ? `SELECT ${keys}, ${SUMS} FROM day_totals WHERE day > ? GROUP BY ${keys} ORDER BY ${keys}`
       : `SELECT ${SUMS} FROM day_totals WHERE day > ? HAVING count(*)`;
-    return this.store.exists() ? this.store.all(sql, localDay(this.clock.now(), days)) : [];
+    return this.store.all(sql, localDay(this.clock.now(), days));
   }
 
   /** What sending a history again has cost, by cause, dearest first. */
@@ -100,7 +100,7 @@ export class UsageReport {
     const sql = `SELECT why_new AS why, count(*) AS turns, sum(input_tokens) AS input_tokens, sum(cost_usd) AS cost_usd,
       count(*) - count(cost_usd) AS turns_without_cost FROM turns INDEXED BY resent_turns
       WHERE why_new != 'first_message' AND day > ? GROUP BY why_new ORDER BY cost_usd DESC, input_tokens DESC`;
-    return this.store.exists() ? this.store.all(sql, localDay(this.clock.now(), days)) : [];
+    return this.store.all(sql, localDay(this.clock.now(), days));
   }
 
   /** Newest first. */
@@ -115,42 +115,23 @@ export class UsageReport {
   }
 
   #views(condition: string, ...values: (string | number | null)[]): TurnView[] {
-    const rows = this.store.exists()
-      ? this.store.all<TurnRow>(`SELECT * FROM turns WHERE outcome != 'reserved' AND ${condition}`, ...values)
-      : [];
-    return rows.map((row) => {
-      const outcome = this.#outcomeOf(row);
-      const hasDuration = outcome !== 'cut_off' && outcome !== 'unsure';
+    const sql = `SELECT ${TURN_COLUMNS} FROM turns WHERE outcome != 'reserved' AND ${condition}`;
+    return this.store.all<TurnRow>(sql, ...values).map(({ ended_at, worker, estimated, ...row }) => {
+      const outcome = this.#outcomeOf(row.outcome, worker);
+      const ms = (ended_at ?? this.clock.now()) - row.started_at;
       return {
-        id: row.id,
+        ...row,
         started_at: new Date(row.started_at).toISOString(),
-        model: row.model,
-        model_id: row.model_id,
-        effort: row.effort,
-        client: row.client,
-        kind: row.kind,
-        route: row.route,
-        thread_id: row.thread_id,
-        reused: row.why_new === null,
-        why_not_reused: row.why_new,
+        reused: row.why_not_reused === null,
         outcome,
-        seconds: hasDuration
-          ? Math.round(((row.ended_at ?? this.clock.now()) - row.started_at) / 100) / (SECOND / 100)
-          : null,
-        input_tokens: row.input_tokens,
-        cache_read_tokens: row.cache_read_tokens,
-        cache_write_tokens: row.cache_write_tokens,
-        output_tokens: row.output_tokens,
-        tokens_estimated: row.estimated > 0,
-        joined_retries: row.joins,
-        cost_usd: row.cost_usd === null ? null : roundedUsd(row.cost_usd),
-        cost: row.cost_usd === null ? 'unknown' : row.cost_included ? 'included' : 'reported',
+        seconds: outcome === 'cut_off' || outcome === 'unsure' ? null : Math.round(ms / 100) / 10,
+        tokens_estimated: estimated > 0,
       };
     });
   }
 
   /** A process that has just died has left its rows open. */
-  #outcomeOf({ outcome, worker }: TurnRow): TurnView['outcome'] {
+  #outcomeOf(outcome: TurnRow['outcome'], worker: string): TurnView['outcome'] {
     if (outcome !== 'sending' && outcome !== 'running') return outcome;
     if (this.workers.isAlive(worker)) return 'running';
     return outcome === 'sending' ? 'unsure' : 'cut_off';

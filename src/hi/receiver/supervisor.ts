@@ -2,10 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { BridgeError, systemCode } from '../../base/errors.js';
+import { BridgeError, tryOr } from '../../base/errors.js';
 import { isLocked } from '../../base/file-lock.js';
 import { readIfExists, readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
 import { CLI_FILE, PACKAGE_ROOT } from '../../base/package-info.js';
+import { signalProcess } from '../../base/processes.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { pollFor, SECOND } from '../../base/time.js';
 import type { HiSettings } from '../settings.js';
@@ -32,7 +33,8 @@ export class Supervisor {
 
   /** Undefined if there is none, or only one of another program. */
   config(): ReceiverConfig | undefined {
-    const config = this.#configIn(this.#configFile());
+    const file = this.#configFile();
+    const config = tryOr(undefined, () => readVersionedJson(file, configSchema));
     if (config) rememberSecret(config.host_adapter.bearer_token);
     return config;
   }
@@ -95,14 +97,6 @@ export class Supervisor {
     return holder === profile && !fs.existsSync(own) ? usual : own;
   }
 
-  #configIn(file: string): ReceiverConfig | undefined {
-    try {
-      return readVersionedJson(file, configSchema);
-    } catch {
-      return undefined;
-    }
-  }
-
   async #start(file: string): Promise<void> {
     fs.rmSync(this.state.sidecar('receiver.pid'), { force: true });
     await this.state.noteInstallation({ receiver_config_path: file, receiver_last_error: null });
@@ -123,15 +117,5 @@ export class Supervisor {
       );
     }
     await this.state.noteInstallation({ receiver_pid: pid, receiver_last_started_at: new Date().toISOString() });
-  }
-}
-
-/** Gives whether there is such a process. */
-function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch (error) {
-    if (systemCode(error) === 'ESRCH') return false;
-    throw error;
   }
 }

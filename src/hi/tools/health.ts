@@ -2,12 +2,21 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { shellQuoted } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import { readIfExists } from '../../base/files.js';
 import { describeFailure, type PostFailure } from '../../events/post.js';
 import { type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
-import { type Check, checkEach, diagnosisOf, diagnosisSchema, fail, failedWith, ok, warn } from '../../status/check.js';
+import {
+  type Check,
+  checkEach,
+  checkMode,
+  diagnosisOf,
+  diagnosisSchema,
+  fail,
+  failedWith,
+  ok,
+  warn,
+} from '../../status/check.js';
 import { notInstalled, SIGN_IN_ADVICE } from '../agent.js';
 import { defineHiTool, type HiParts } from '../parts.js';
 import type { HostAdapter } from '../receiver/config.js';
@@ -71,9 +80,7 @@ const doctor = defineHiTool({
 function checkIdentity({ state }: HiParts): Check {
   const { identity, runtime } = state.read();
   if (!identity) return failedWith('identity', runtime?.registration_started_at ? outcomeUnknown() : notInstalled());
-  if (fs.statSync(state.file).mode & 0o077)
-    return fail('identity', `Other users can read ${state.file}.`, `Run \`chmod 600 ${shellQuoted(state.file)}\`.`);
-  return ok('identity', identity.agent_id);
+  return checkMode('identity', state.file, identity.agent_id);
 }
 
 async function checkPlatform({ catalog, settings }: HiParts): Promise<Check> {

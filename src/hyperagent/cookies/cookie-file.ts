@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { ourCommand } from '../../base/advice.js';
 import { BridgeError, systemCode } from '../../base/errors.js';
+import { versionOf } from '../../base/files.js';
 import { SECOND } from '../../base/time.js';
 import type { Settings } from '../../profile/settings.js';
 import { CookieJar, type CookieSource, copyAgain, refuseOversize, unreadable } from './cookie-jar.js';
@@ -35,21 +36,13 @@ export function cookieFile(settings: Settings): Cookies {
   return {
     source,
     read(): CookieJar {
-      const version = settledVersion(source.name);
+      const { stamp, changedAt = 0 } = versionOf(source.name) ?? {};
+      // A file that has just changed might change again under the same timestamp.
+      const version = Date.now() - changedAt > 2 * SECOND ? stamp : undefined;
       if (version && version === last?.version) return last.jar;
       const bytes = readCookieBytes(source);
       last = { bytes, jar: last?.bytes.equals(bytes) ? last.jar : new CookieJar(bytes, source), version };
       return last.jar;
     },
   };
-}
-
-/** Undefined for a file that has just changed, since a second change might get the same timestamp. */
-function settledVersion(file: string): string | undefined {
-  try {
-    const { ino, size, ctimeMs } = fs.statSync(file);
-    return Date.now() - ctimeMs > 2 * SECOND ? `${ino} ${size} ${ctimeMs}` : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -7,7 +7,7 @@ import { type JsonObject, parseJson } from '../../base/json.js';
 import type { Fetch, Network } from '../../base/network.js';
 import { RUNNING } from '../../base/package-info.js';
 import { safeQuote } from '../../base/secrets.js';
-import { MINUTE, retryAfterMs, SECOND, untilAborted, withDeadline } from '../../base/time.js';
+import { MINUTE, retryAfterMs, SECOND, untilAborted, withAbort, withDeadline } from '../../base/time.js';
 import {
   afterSending,
   apiChanged,
@@ -69,21 +69,16 @@ export class OfficialClient {
     const client = await untilAborted(connection, signal).catch((error) =>
       Promise.reject(asConnectionError(error).withBilled(false)),
     );
-    // The SDK leaves its listener on a signal, and would later cancel requests that are long over.
-    const own = new AbortController();
-    const follow = (): void => own.abort(signal?.reason);
     signal?.throwIfAborted();
-    signal?.addEventListener('abort', follow);
     try {
-      return await client.request(request, anyResult, { signal: own.signal, timeout });
+      // The SDK leaves its listener on a signal, and would later cancel requests that are long over.
+      return await withAbort([signal], (own) => client.request(request, anyResult, { signal: own.signal, timeout }));
     } catch (error) {
       signal?.throwIfAborted();
       if (isServerError(error)) throw error;
       // The server may have dropped our session. Other calls still end on the old connection.
       if (this.#connection === connection) this.#connection = undefined;
       throw asConnectionError(error);
-    } finally {
-      signal?.removeEventListener('abort', follow);
     }
   }
 

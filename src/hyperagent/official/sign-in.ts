@@ -3,7 +3,7 @@ import path from 'node:path';
 import { OAuthClientInformationSchema, OAuthMetadataSchema } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { z } from 'zod';
 import { ourCommand } from '../../base/advice.js';
-import { BridgeError } from '../../base/errors.js';
+import { BridgeError, tryOr } from '../../base/errors.js';
 import type { Unlock } from '../../base/file-lock.js';
 import { awaitLock } from '../../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
@@ -56,20 +56,12 @@ export class SignInFile {
 
   /** A damaged file counts, so that using it reports the damage. */
   exists(): boolean {
-    try {
-      return this.read() !== undefined;
-    } catch {
-      return true;
-    }
+    return tryOr(true, () => this.read() !== undefined);
   }
 
   /** None if the file is damaged, so that a new login can replace it. */
   chosenAgents(): SignIn['agents'] {
-    try {
-      return this.read()?.agents ?? {};
-    } catch {
-      return {};
-    }
+    return tryOr(undefined, () => this.read()?.agents) ?? {};
   }
 
   logInAgain(reason: string): BridgeError {

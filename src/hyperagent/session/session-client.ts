@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BridgeError, type ErrorCode, hasCode } from '../../base/errors.js';
+import { BridgeError, type ErrorCode, hasCode, tryOr } from '../../base/errors.js';
 import { parseJson } from '../../base/json.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { type HttpReply, type Network, neverConnected, readText } from '../../base/network.js';
@@ -184,15 +184,7 @@ export class SessionClient {
     this.observer.onAssumption?.(callName(method, path), !error);
     const state = !error ? 'valid' : hasCode(error, 'session_expired') ? 'expired' : undefined;
     // A late answer about cookies that were since replaced is no news.
-    if (state && !optional && (state === this.state || this.#isCurrent(jar))) this.state = state;
-  }
-
-  #isCurrent(jar: CookieJar): boolean {
-    try {
-      return this.#readJar() === jar;
-    } catch {
-      return false;
-    }
+    if (state && !optional && (state === this.state || tryOr(false, () => this.#readJar() === jar))) this.state = state;
   }
 
   #readJar(): CookieJar {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BridgeError } from '../../base/errors.js';
+import { BridgeError, tryOr } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
@@ -33,12 +33,8 @@ export const chatInput = z.object({
 type ChatArguments = z.output<typeof chatInput>;
 
 export function modelChoices({ models }: ToolParts): { model: string[] } {
-  try {
-    return { model: aliasesOf(models()) };
-  } catch {
-    // A damaged list must not hide the tools. A call names the fault.
-    return { model: aliasesOf(DEFAULT_MODELS) };
-  }
+  // A damaged list must not hide the tools. A call names the fault.
+  return { model: aliasesOf(tryOr(DEFAULT_MODELS, models)) };
 }
 
 export function runOrderOf(
