@@ -1,5 +1,4 @@
-import type { Log } from '../src/base/log.js';
-import { logFailure } from '../src/base/log.js';
+import { type Log, logFailure } from '../src/base/log.js';
 import { backoffMs } from '../src/base/retry.js';
 import { MINUTE, SECOND } from '../src/base/time.js';
 import type { StatusParts } from '../src/status/parts.js';

@@ -10,6 +10,8 @@ export interface End {
 }
 
 const ESTABLISHED = '01';
+/** Counted from the local address. */
+const UID_COLUMN = 6;
 const verdicts = new WeakMap<Socket, Promise<boolean>>();
 
 /** Whether the OS says that the other end of a connection belongs to our own user. It asks once for a connection. */
@@ -35,15 +37,7 @@ export async function ownedByProcNet(client: End, server: End, uid: number): Pro
       const rows = await fs.readFile(`/proc/net/${table}`, 'latin1').catch(() => '');
       // Only an established row counts: a closed socket shows uid 0.
       const at = rows.indexOf(` ${inProcNet(client, table)} ${inProcNet(server, table)} ${ESTABLISHED} `);
-      if (at !== -1)
-        return (
-          Number(
-            rows
-              .slice(at, at + 200)
-              .trim()
-              .split(/\s+/)[6],
-          ) === uid
-        );
+      if (at !== -1) return Number(rows.slice(at + 1, at + 200).split(/\s+/)[UID_COLUMN]) === uid;
     }
   }
   return false;

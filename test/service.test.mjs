@@ -208,7 +208,7 @@ describe.concurrent('the process', () => {
     });
     expect(rig.read(file)).toBe(text);
     fs.rmSync(file);
-    await rig.run(['runs', 'list']);
+    await rig.run(['budget', '--off']);
     const database = new DatabaseSync(`${rig.stateDir}/state.db`);
     expect(database.prepare('PRAGMA user_version').get().user_version).toBe(3);
     database.exec('PRAGMA user_version = 4');

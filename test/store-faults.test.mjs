@@ -37,7 +37,7 @@ describe.concurrent('a database', () => {
   });
 
   test('that cannot grow makes no thread, and shows in health', async ({ rig, standIn }) => {
-    await rig.run(['runs', 'list']);
+    await rig.run(['budget', '--off']);
     const cli = `${rig.root}/dist/installers/cli.js`;
     rig.spawn('sh', ['-c', 'trap "" XFSZ; ulimit -f 400; exec "$@"', 'sh', rig.node, cli, 'serve']);
     await eventually(() => rig.health());

@@ -1,12 +1,5 @@
-import {
-  createScanner,
-  findNodeAtLocation,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from 'jsonc-parser';
+import { createScanner, findNodeAtLocation, getNodeValue, type Node, type ParseError, parseTree } from 'jsonc-parser';
+import { describeParseError } from '../../src/base/files.js';
 
 // jsonc-parser's own `modify` reformats the lines around an edit, so its edits can't be undone byte for byte.
 // These use its tree and scanner, and each removal is the exact inverse of an insertion.
@@ -30,13 +23,7 @@ function treeOf(text: string, errors: ParseError[] = []): Node | undefined {
 export function syntaxFault(text: string): string | undefined {
   const errors: ParseError[] = [];
   treeOf(text, errors);
-  const [first] = errors;
-  const words = first && printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-  return first && `line ${lineOf(text, first.offset)}: ${words?.toLowerCase()}`;
-}
-
-export function lineOf(text: string, offset: number): number {
-  return text.slice(0, offset).split(/\r\n|\r|\n/).length;
+  return errors[0] && describeParseError(text, errors[0]);
 }
 
 export function nodeAt(text: string, path: string[]): Node | undefined {

@@ -14,16 +14,7 @@ export function listEndpoints(bridge: Bridge, { json }: { json: boolean }): void
   const endpoints = bridge.endpoints.list();
   if (json) sayJson({ endpoints });
   else if (!endpoints.length) say('There are no endpoints.');
-  else
-    sayTable(
-      endpoints.map(({ name, kind, url, pending, last_error }) => [
-        name,
-        kind,
-        url,
-        `${pending} pending`,
-        last_error ?? '',
-      ]),
-    );
+  else sayTable(endpoints.map((it) => [it.name, it.kind, it.url, `${it.pending} pending`, it.last_error ?? '']));
 }
 
 export async function addEndpoint({ endpoints }: Bridge, flags: AddFlags): Promise<void> {

@@ -1,46 +1,30 @@
 // `status --line`. It reads only the database and a few files, and loads nothing that speaks to the network.
 import { ourCommand } from '../../src/base/advice.js';
-import { Bell } from '../../src/base/bell.js';
-import { SYSTEM_CLOCK } from '../../src/base/clock.js';
 import { createLog } from '../../src/base/log.js';
 import type { Environment } from '../../src/base/variables.js';
-import { SignInFile } from '../../src/hyperagent/official/sign-in.js';
-import { statePath } from '../../src/profile/paths.js';
+import { LocalState } from '../../src/local-state.js';
 import { salvageSettings } from '../../src/profile/settings.js';
 import { failedWith, warn } from '../../src/status/check.js';
-import { FaultLog } from '../../src/status/fault-log.js';
 import { readFaults } from '../../src/status/faults.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
 import { capUse, countOf } from '../../src/status/wording.js';
-import { Store } from '../../src/store/store.js';
-import { Workers } from '../../src/store/workers.js';
-import { Budget, dollars } from '../../src/turns/budget.js';
+import { dollars } from '../../src/turns/budget.js';
 
 export function showStatusLine(env: Environment): void {
-  const settings = salvageSettings(env);
-  const locksDir = statePath(settings, 'locks');
-  const store = new Store(statePath(settings, 'database'), new Bell(`${locksDir}/bell`), createLog('silent'));
-  const workers = new Workers(store, locksDir);
-  const budget = new Budget(store, workers, settings.dailyCaps, () => {}, SYSTEM_CLOCK);
-  const signIn = new SignInFile(settings);
-  const parts = { settings, store, budget, signIn, faultLog: new FaultLog(store, settings, SYSTEM_CLOCK) };
+  const parts = new LocalState(salvageSettings(env), createLog('silent'));
   const faults = readFaults(parts);
   let spent: string | undefined;
   try {
     spent = describeToday(readBudget(parts));
-    if (workers.alive().every(({ role }) => role === 'host'))
+    if (parts.workers.alive().every(({ role }) => role === 'host'))
       faults.push(warn('service', 'The service is not running.', ''));
   } catch (error) {
     faults.unshift(failedWith('store', error));
   }
   const fault = faults[0] && `! ${faults[0].detail} See ${ourCommand('doctor')}.`.replaceAll('`', '');
-  process.stdout.write(
-    `${[spent, fault]
-      .filter(Boolean)
-      .join(' · ')
-      .replace(/\p{Cc}+/gu, ' ')}\n`,
-  );
+  const line = [spent, fault].filter(Boolean).join(' · ');
+  process.stdout.write(`${line.replace(/\p{Cc}+/gu, ' ')}\n`);
 }
 
 function describeToday({ today, caps }: BudgetStatus): string {

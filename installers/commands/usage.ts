@@ -35,40 +35,25 @@ function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Rec
   say('\n~ is an estimate, in whole or in part. Turns include repairs. Cost is only what Hyperagent reported.');
 }
 
+const TURN_COLUMNS: Record<string, (turn: TurnView) => string> = {
+  started: (turn) => new Date(turn.started_at).toLocaleString('sv-SE'),
+  model: (turn) => turn.model,
+  effort: (turn) => turn.effort,
+  client: (turn) => turn.client,
+  kind: (turn) => turn.kind,
+  route: (turn) => turn.route,
+  thread: reuseOf,
+  outcome: (turn) => turn.outcome,
+  seconds: (turn) => String(turn.seconds ?? ''),
+  'tokens in': (turn) => count(turn.input_tokens, turn.tokens_estimated),
+  'from the cache': ({ cache_read_tokens: cached, input_tokens: all }) =>
+    cached === null ? '' : percent(cached / (all || 1)),
+  'tokens out': (turn) => count(turn.output_tokens, turn.tokens_estimated),
+  cost: costOfTurn,
+};
+
 function sayTurns(turns: TurnView[]): void {
-  sayTable([
-    [
-      'started',
-      'model',
-      'effort',
-      'client',
-      'kind',
-      'route',
-      'thread',
-      'outcome',
-      'seconds',
-      'tokens in',
-      'from the cache',
-      'tokens out',
-      'cost',
-    ],
-    ...turns.map((turn) => [
-      new Date(turn.started_at).toLocaleString('sv-SE'),
-      ...[
-        turn.model,
-        turn.effort,
-        turn.client,
-        turn.kind,
-        turn.route,
-        reuseOf(turn),
-        turn.outcome,
-        String(turn.seconds ?? ''),
-      ],
-      count(turn.input_tokens, turn.tokens_estimated),
-      turn.cache_read_tokens === null ? '' : percent(turn.cache_read_tokens / (turn.input_tokens || 1)),
-      count(turn.output_tokens, turn.tokens_estimated),
-      costOfTurn(turn),
-    ]),
-  ]);
+  const rows = turns.map((turn) => Object.values(TURN_COLUMNS).map((cell) => cell(turn)));
+  sayTable([Object.keys(TURN_COLUMNS), ...rows]);
   say('\n~ is an estimate. An included cost is part of that of a later turn in the same thread.');
 }

@@ -58,25 +58,14 @@ export class LiveConversation {
       `The code word is ${word}. Call get_number. Once you have its result, reply with the code word and the number.`,
     );
     await this.#ask('required');
-    this.#note('tool call', true, 'valid', '');
+    this.#pass('tool call', 'valid');
     this.#messages.push({ role: 'result', name: GET_NUMBER.name, position: 0, parts: [number] });
     const { text } = await this.#ask();
-    this.#note(
-      'follow-up',
-      text.includes(number),
-      "used the tool's result",
-      "The reply lacks the tool's result.",
-      fail,
-    );
+    if (text.includes(number)) this.#pass('follow-up', "used the tool's result");
+    else this.#report(fail, 'follow-up', "The reply lacks the tool's result.");
     const turnOffReuse = `Turn reuse off: set HYPERAGENT_THREAD_IDLE_SECONDS=0, and run ${ourCommand('install')}.`;
-    this.#note(
-      'recall',
-      text.includes(word),
-      'remembered its first turn',
-      'The thread forgot its first turn.',
-      fail,
-      turnOffReuse,
-    );
+    if (text.includes(word)) this.#pass('recall', 'remembered its first turn');
+    else this.#report(fail, 'recall', 'The thread forgot its first turn.', turnOffReuse);
   }
 
   async #newToolAndPdf(): Promise<void> {
@@ -86,26 +75,15 @@ export class LiveConversation {
     this.#say('Which word is in this PDF? Call report_word with it, or with "none" if you cannot read the PDF.', pdf);
     const { text, calls } = await this.#ask();
     const wasCalled = calls.some(({ name }) => name === REPORT_WORD.name);
-    this.#note(
-      'new tool',
-      wasCalled,
-      'called a tool that was added in mid-thread',
-      'It did not call a tool that was added in mid-thread.',
-    );
-    const canRead = (text + JSON.stringify(calls)).includes(word);
-    this.#note(
-      'PDF',
-      canRead,
-      'read its text',
-      'The model did not read an attached PDF.',
-      warn,
-      'Paste the text of a PDF instead.',
-    );
+    if (wasCalled) this.#pass('new tool', 'called a tool that was added in mid-thread');
+    else this.#report(warn, 'new tool', 'It did not call a tool that was added in mid-thread.');
+    if ((text + JSON.stringify(calls)).includes(word)) this.#pass('PDF', 'read its text');
+    else this.#report(warn, 'PDF', 'The model did not read an attached PDF.', 'Paste the text of a PDF instead.');
     for (const [position, { name }] of calls.entries())
       this.#messages.push({ role: 'result', name, position, parts: ['Noted.'] });
   }
 
-  /** Looks at the thread while a long answer grows, and then goes on as after Esc. */
+  /** Reads the thread while a long answer grows, and then goes on as after Esc. */
   async #interrupt(): Promise<void> {
     const { session } = this.bridge.upstream;
     const word = randomWord('stop');
@@ -115,78 +93,49 @@ export class LiveConversation {
     const subscription = await this.#send('auto');
     const { answer } = subscription;
     while (answer.text.length < 40 && (await subscription.next()));
-    const thread: Thread = {
-      id: this.#lastTurn()?.thread_id ?? (await pollFor(SECOND, () => this.#lastTurn()?.thread_id ?? undefined)) ?? '',
-    };
+    const thread: Thread = { id: (await pollFor(SECOND, () => this.#lastTurn()?.thread_id ?? undefined)) ?? '' };
     const [status, stored] = await Promise.all([session.status(thread), session.messages(thread).catch(() => [])]);
     const [wasRunning, [firstWord = '']] = [answer.state === 'running', /\p{L}{3,}/u.exec(answer.text) ?? []];
     subscription.close(false);
-    if (wasRunning) {
-      this.#note(
-        'status',
-        status?.isRunning === true,
-        'said that the turn ran',
-        'The status did not say that the turn ran.',
-      );
-      const isShown = stored.at(-1)?.role === 'assistant';
-      this.#note(
-        'growing answer',
-        true,
-        `messages ${isShown ? 'shows' : 'does not show'} an answer while it grows`,
-        '',
-      );
-    } else this.#note('status', false, '', 'The turn was over before it could be watched or interrupted.');
+    if (!wasRunning) this.#report(warn, 'status', 'The turn was over before it could be watched or interrupted.');
+    else if (status?.isRunning) this.#pass('status', 'said that the turn ran');
+    else this.#report(warn, 'status', 'The status did not say that the turn ran.');
+    const shows = stored.at(-1)?.role === 'assistant' ? 'shows' : 'does not show';
+    if (wasRunning) this.#pass('growing answer', `messages ${shows} an answer while it grows`);
 
     this.#say(
       'Stop counting. Reply with the second code word, and with the first line of the reply that was cut off if you can see it.',
     );
     const { text } = await this.#ask();
     const remembered = `remembered the interrupted message, and ${text.includes(firstWord) ? 'the' : 'no'} start of its answer`;
-    const keptThread = this.#lastTurn()?.reused === true;
-    if (keptThread)
-      this.#note(
-        'interrupt',
-        text.includes(word),
-        remembered,
-        'The thread forgot the message whose turn was interrupted.',
-        fail,
-      );
-    else
-      this.#note('interrupt', false, '', 'The turn could not be interrupted, so the conversation took a new thread.');
+    if (!this.#lastTurn()?.reused)
+      this.#report(warn, 'interrupt', 'The turn could not be interrupted, so the conversation took a new thread.');
+    else if (text.includes(word)) this.#pass('interrupt', remembered);
+    else this.#report(fail, 'interrupt', 'The thread forgot the message whose turn was interrupted.');
+    if (!status) return;
     const isOver = await pollFor(3 * SECOND, async () => (await session.status(thread))?.isRunning !== true);
-    if (status)
-      this.#note(
-        'status after',
-        isOver === true,
-        'said that the turn was over',
-        'The status says that a finished turn still runs.',
-        fail,
-      );
+    if (isOver) this.#pass('status after', 'said that the turn was over');
+    else this.#report(fail, 'status after', 'The status says that a finished turn still runs.');
   }
 
   async #books(): Promise<void> {
     const turns = (): TurnView[] =>
       this.bridge.usage.turns(2, 100).filter(({ thread_id }) => thread_id === this.#lastTurn()?.thread_id);
     const counted = await pollFor(8 * SECOND, () => turns().find(({ tokens_estimated }) => !tokens_estimated));
-    const hasCache = typeof counted?.cache_read_tokens === 'number';
-    this.#note(
-      'cache counts',
-      hasCache,
-      'reported',
-      counted ? 'The token counts have no cache fields.' : 'No token counts came.',
-    );
+    if (typeof counted?.cache_read_tokens === 'number') this.#pass('cache counts', 'reported');
+    else
+      this.#report(warn, 'cache counts', counted ? 'The token counts have no cache fields.' : 'No token counts came.');
     const modelId = turns().find(({ model_id }) => model_id)?.model_id;
-    this.#note(
-      'model',
-      Boolean(modelId),
-      `${this.model.modelId} ran as ${modelId}`,
-      'Hyperagent did not say which model ran.',
-    );
+    if (modelId) this.#pass('model', `${this.model.modelId} ran as ${modelId}`);
+    else this.#report(warn, 'model', 'Hyperagent did not say which model ran.');
   }
 
-  #note(topic: string, held: boolean, ifHeld: string, ifNot: string, grade = warn, fix = REPORT): void {
-    const name = `${this.name} ${topic}`;
-    this.checks.push(held ? ok(name, ifHeld) : grade(name, ifNot, fix));
+  #pass(topic: string, detail: string): void {
+    this.checks.push(ok(`${this.name} ${topic}`, detail));
+  }
+
+  #report(grade: typeof fail, topic: string, detail: string, fix = REPORT): void {
+    this.checks.push(grade(`${this.name} ${topic}`, detail, fix));
   }
 
   #lastTurn(): TurnView | undefined {

@@ -20,17 +20,15 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
   const hasExpired = bridge.faultLog.get('session')?.code === 'session_expired';
   const sessionState = hasExpired ? 'expired' : (health?.session ?? session.state);
   const stored = readStoredStatus(bridge);
+  const managed = (): Promise<{ pid?: number }> =>
+    installedManager(bridge)
+      .state()
+      .catch(() => ({}));
+  const { pid } = health ?? (await managed());
   return {
     profile: settings.profile,
     running: health !== undefined,
-    pid:
-      health?.pid ??
-      (
-        await installedManager(bridge)
-          .state()
-          .catch(() => undefined)
-      )?.pid ??
-      null,
+    pid: pid ?? null,
     version: (health ?? buildOnDisk()).version,
     needs_restart: health !== undefined && isOutdated(health),
     manager: readInstallRecord(settings)?.manager ?? null,

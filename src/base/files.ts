@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { z } from 'zod';
 import { BridgeError, systemCode, tryOr } from './errors.js';
 import { isObject, parseJson } from './json.js';
@@ -95,14 +96,32 @@ export function readVersionedJson<T>(
 ): T | undefined {
   const bytes = readIfExists(file);
   if (!bytes) return undefined;
-  const content = parseJson(decodeText(bytes));
+  const text = decodeText(bytes);
+  const content = parseJson(text);
   const refuse = (cause: string, nextStep = howToMend): BridgeError =>
     new BridgeError('bad_settings', `${file} ${cause}.`, nextStep);
-  if (!isObject(content)) throw refuse('is not a JSON object');
+  if (!isObject(content)) throw refuse(`is not a JSON object${whereBroken(text)}`);
   if (Number(content.format) > FORMAT) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
   if (content.format !== FORMAT && !mayLackFormat) throw refuse(`lacks "format": ${FORMAT}`);
   const result = schema.safeParse(content);
   if (result.success) return result.data;
   const [{ path: place, message }] = result.error.issues as [z.core.$ZodIssue];
   throw refuse(`has a missing or wrong ${place.join('.')} (${message})`);
+}
+
+/** JSON.parse's own message would quote the text, which may hold a secret. */
+function whereBroken(text: string): string {
+  const errors: ParseError[] = [];
+  tryOr(undefined, () => parse(text, errors, { disallowComments: true }));
+  return errors[0] ? ` (${describeParseError(text, errors[0])})` : '';
+}
+
+export function describeParseError(text: string, { error, offset }: ParseError): string {
+  return `line ${lineOf(text, offset)}: ${printParseErrorCode(error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase()}`;
+}
+
+export function lineOf(text: string, offset: number): number {
+  return text.slice(0, offset).split(/\r\n|\r|\n/).length;
 }

@@ -42,3 +42,10 @@ export function readVariables<Schema extends z.ZodType>(schema: Schema, given: E
   if (result.success) return result.data;
   throw badVariables(result.error.issues);
 }
+
+/** An MCP host starts us in the user's project, which may be a stranger's repository. */
+export function refuseRelativePath(name: string, value = ''): void {
+  if (/^(?:\/|~\/|$)/.test(value.trim())) return;
+  const reason = `${name} is relative, so it would point into whichever project the MCP host has open.`;
+  throw new BridgeError('bad_settings', reason, 'Give an absolute path.');
+}

@@ -1,20 +1,22 @@
+import { z } from 'zod';
 import type { Clock } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
-import type { Topic } from './topics.js';
+import { TOPICS, type Topic } from './topics.js';
 
-export interface EventSummary {
-  event_id: string;
-  topic: Topic;
-  run_id?: string;
-  thread_id?: string;
-  model?: string;
+export const eventSummarySchema = z.object({
+  event_id: z.string(),
+  topic: z.enum(TOPICS),
+  run_id: z.string().optional(),
+  thread_id: z.string().optional(),
+  model: z.string().optional(),
   /** The figures behind a budget event. */
-  detail?: string;
-  created_at: string;
-}
+  detail: z.string().optional(),
+  created_at: z.string(),
+});
+type EventSummary = z.output<typeof eventSummarySchema>;
 
 export type WholeEvent = EventSummary & { response?: string; error?: string | null; end_confirmed?: false };
 
@@ -33,6 +35,15 @@ interface EventRow {
   created_at: number;
 }
 
+interface EventOptions {
+  runId?: string;
+  detail?: string;
+  /** How long it stays hidden, in which time `dropHeld` can withdraw it. */
+  holdMs?: number;
+  /** False to queue it for no endpoint. */
+  push?: boolean;
+}
+
 const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, detail, events.created_at
   FROM events LEFT JOIN runs ON runs.id = run_id`;
 
@@ -43,16 +54,8 @@ export class Events {
     private readonly clock: Clock,
   ) {}
 
-  /** Inside a write. The event is pushed to the endpoints that have its topic now. */
-  add(
-    topic: Topic,
-    {
-      runId,
-      detail,
-      holdMs = 0,
-      push = true,
-    }: { runId?: string; detail?: string; holdMs?: number; push?: boolean } = {},
-  ): string {
+  /** Call it inside a write. The event is queued for each endpoint that subscribes to its topic. */
+  add(topic: Topic, { runId, detail, holdMs = 0, push = true }: EventOptions = {}): string {
     const [id, now] = [newId('evt_'), this.clock.now()];
     this.store.run(
       'INSERT INTO events (id, topic, run_id, detail, created_at, claimable_at) VALUES (?, ?, ?, ?, ?, ?)',

@@ -85,18 +85,10 @@ function showsSignIn({ action }: JsonObject, reply: HiReply): boolean {
 
 /** The text is Hi's own, so that a long number keeps its digits. */
 function resultOf(reply: HiReply): CallToolResult {
-  if (!isOk(reply))
-    return {
-      isError: true,
-      content: [
-        {
-          type: 'text',
-          text: isObject(reply.json)
-            ? redact(reply.text)
-            : `Hi answered HTTP ${reply.status}. ${redact(reply.text.slice(0, 2000))}`,
-        },
-      ],
-    };
+  if (!isOk(reply)) {
+    const words = isObject(reply.json) ? reply.text : `Hi answered HTTP ${reply.status}. ${reply.text.slice(0, 2000)}`;
+    return { isError: true, content: [{ type: 'text', text: redact(words) }] };
+  }
   return {
     content: [{ type: 'text', text: reply.text }],
     ...(isObject(reply.json) && !LONG_NUMBER.test(reply.text) && { structuredContent: reply.json }),

@@ -1,7 +1,6 @@
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { BridgeError } from '../base/errors.js';
 import { isSafeUrl, type NetworkSettings } from '../base/network.js';
 import {
   accessKey,
@@ -10,6 +9,7 @@ import {
   proxyUrl,
   proxyVariables,
   readVariables,
+  refuseRelativePath,
   wholeNumber,
 } from '../base/variables.js';
 
@@ -57,10 +57,7 @@ export function loadHiSettings(env: Environment): HiSettings {
     value?.trim() || undefined,
   ]);
   const values = readVariables(schema, Object.fromEntries(given));
-  if (values.HI_MCP_TRANSPORT === 'stdio' && !/^(?:\/|~\/|$)/.test(env.HI_MCP_STATE_DIR?.trim() ?? '')) {
-    const reason = 'HI_MCP_STATE_DIR is relative, so it would point into whichever project the MCP host has open.';
-    throw new BridgeError('bad_settings', reason, 'Give an absolute path.');
-  }
+  if (values.HI_MCP_TRANSPORT === 'stdio') refuseRelativePath('HI_MCP_STATE_DIR', env.HI_MCP_STATE_DIR);
   return {
     baseUrl: values.HI_PLATFORM_BASE_URL,
     transport: values.HI_MCP_TRANSPORT,

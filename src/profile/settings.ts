@@ -6,17 +6,17 @@ import { BridgeError, hasCode, systemCode } from '../base/errors.js';
 import { decodeText, readVersionedJson } from '../base/files.js';
 import { parseJson } from '../base/json.js';
 import { isLoopback } from '../base/loopback.js';
-import type { Effort } from '../base/models.js';
-import { EFFORTS } from '../base/models.js';
-import type { Environment } from '../base/variables.js';
+import { EFFORTS, type Effort } from '../base/models.js';
 import {
   accessKey,
   badVariables,
   dollarAmount,
+  type Environment,
   filePath,
   proxyUrl,
   proxyVariables,
   readVariables,
+  refuseRelativePath,
   wholeNumber,
 } from '../base/variables.js';
 import { configDirOf, configHomeOf, defaultCookiesFile, defaultPort, defaultStateDir } from './paths.js';
@@ -108,14 +108,8 @@ export function salvageSavedSettings(configDir: string): { saved: SettingValues;
     return { saved, fileFault: new BridgeError('bad_settings', reason, 'Correct or remove it.') };
   } catch (error) {
     if (!hasCode(error, 'bad_settings')) {
-      return {
-        saved: {},
-        fileFault: new BridgeError(
-          'bad_settings',
-          `${file} cannot be read (${systemCode(error)}).`,
-          'Mend it or delete it.',
-        ),
-      };
+      const reason = `${file} cannot be read (${systemCode(error)}).`;
+      return { saved: {}, fileFault: new BridgeError('bad_settings', reason, 'Mend it or delete it.') };
     }
     const pairs = decodeText(fs.readFileSync(file)).matchAll(/"(\w+)"\s*:\s*("(?:[^"\\\n]|\\.)*"|\d+)/g);
     return {
@@ -176,14 +170,7 @@ export function salvageSettings(env: Environment): Settings {
   };
 }
 
-/** An MCP host starts us in the user's project, which may be a stranger's repository. */
 export function refuseRelativePaths({ given }: Settings): void {
-  for (const name of ['HYPERAGENT_COOKIES_FILE', 'HYPERAGENT_STATE_DIR'] as const) {
-    if (/^(\/|~\/)/.test(given[name] ?? '/')) continue;
-    throw new BridgeError(
-      'bad_settings',
-      `${name} is relative, so it would point into whichever project the MCP host has open.`,
-      'Give an absolute path.',
-    );
-  }
+  for (const name of ['HYPERAGENT_COOKIES_FILE', 'HYPERAGENT_STATE_DIR'] as const)
+    refuseRelativePath(name, given[name]);
 }

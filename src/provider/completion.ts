@@ -39,13 +39,18 @@ const RECOVERY_NOTICE = {
 
 export type CompletionParts = TurnParts & { requestRecords: RequestRecords; log: Log };
 
-export interface CompletionJob {
+export interface CompletionRequest {
   model: ModelAtEffort;
   conversation: Conversation;
   intent: Intent;
   client: string;
-  showsReceipt: boolean;
-  reasonsFirst: boolean;
+  /** The reply's reasoning ends with a line that says which local tools ran. */
+  showsReceipt?: boolean;
+  /** No reasoning may follow any text. */
+  reasonsFirst?: boolean;
+}
+
+interface CompletionJob extends CompletionRequest {
   request: OpenRequest;
   lease: ThreadLease;
   /** The text that the client has from an earlier connection, when its turn is recovered. */
@@ -102,10 +107,8 @@ export class Completion {
       tokens_in: tokens.input,
       tokens_out: tokens.output,
     };
-    const ms = this.parts.clock.now() - startedAt;
-    setImmediate(() =>
-      this.parts.log.info('Answered', { ...fields, reused: !lease.whyNew, why_not: lease.whyNew, ms }),
-    );
+    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.parts.clock.now() - startedAt };
+    setImmediate(() => this.parts.log.info('Answered', { ...fields, ...outcome }));
   }
 
   /** Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. */

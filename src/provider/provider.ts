@@ -2,14 +2,13 @@ import { pause } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
-import type { ModelAtEffort } from '../base/models.js';
 import { pollFor, SECOND } from '../base/time.js';
-import type { Conversation, Intent } from '../conversation/conversation.js';
+import type { Conversation } from '../conversation/conversation.js';
 import { Fingerprints } from '../conversation/fingerprint.js';
 import type { ThreadQuery } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
 import { Answer } from './answer.js';
-import { Completion, type CompletionParts } from './completion.js';
+import { Completion, type CompletionParts, type CompletionRequest } from './completion.js';
 import { Format2Rows } from './format-2.js';
 import type { OpenRequest } from './open-request.js';
 import { RequestRegistry, type RequestRegistryParts } from './request-registry.js';
@@ -22,16 +21,9 @@ import { type LeaseParts, ThreadLease } from './thread-lease.js';
 /** How long a retry waits for another process that still has its turn. One that is exiting needs far less. */
 const OTHER_PROCESS_MS = 30 * SECOND;
 
-export interface ProviderRequest {
-  model: ModelAtEffort;
-  conversation: Conversation;
-  intent: Intent;
-  client: string;
+export interface ProviderRequest extends CompletionRequest {
   /** The caller is a coding client that we know, and so has one conversation at a time in a session. */
   isCodingClient?: boolean;
-  showsReceipt?: boolean;
-  /** No reasoning may follow any text. */
-  reasonsFirst?: boolean;
   sessionId?: string;
   idempotencyKey?: string;
   /** The earlier request that this one may be a retry of, and the text that the client has of its answer. */
@@ -81,43 +73,29 @@ export class Provider {
     refuseIfTooLong(conversation, model);
     const own = threadQueryOf(given, conversation);
     const continued = continues && threadQueryOf(given, continues.conversation);
-    const fingerprintOf = ({ fingerprints }: ThreadQuery): string =>
-      fingerprints.ofRequest([model.alias, model.effort, sessionId]);
     const identity: RequestIdentity = {
-      fingerprint: fingerprintOf(own),
-      continuedFingerprint: continued && fingerprintOf(continued),
+      fingerprint: own.fingerprint,
+      continuedFingerprint: continued?.fingerprint,
       key: idempotencyKey && digestOf(idempotencyKey),
     };
     for (const query of this.#format2.mayExist ? [own, continued] : [])
-      if (query) await this.#format2.adopt(model, query, sessionId, fingerprintOf(query));
+      if (query) await this.#format2.adopt(model, query, sessionId, query.fingerprint);
 
     for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
       const decision = decide(identity, this.#requests.candidates(identity), clock.now());
       if (decision.action === 'refuse') throw keyOfAnotherRequest();
-      if (!('record' in decision)) {
-        const { fingerprint, key } = identity;
-        const empty = { threadId: null, turn: null, failure: null, endedAt: null };
-        const record = { id: newId(), fingerprint, keys: key ? [key] : [], worker: workers.self, ...empty };
-        return this.#start({ ...record, state: 'running' }, given, own, { beforeStart: continued });
-      }
+      if (!('record' in decision)) return this.#start(newRecord(identity, workers.self), given, own, continued);
       const { action, record } = decision;
       if (action === 'wait') continue;
       if (action === 'fail') throw this.#sameFailure(record, identity.key);
       // The record may be that of the earlier request, whose answer the client has a part of.
-      const isEarlier = continued !== undefined && record.fingerprint !== identity.fingerprint;
+      const isEarlier = continued !== undefined && record.fingerprint !== own.fingerprint;
       const received = isEarlier ? continues?.received : undefined;
-      const recover = (): ProviderReply =>
-        isEarlier
-          ? this.#start(record, given, continued, { received })
-          : this.#start(record, given, own, { beforeStart: continued });
-      const reply =
-        action === 'join'
-          ? {
-              subscription: this.#subscribe(this.#requests.get(record.id) as OpenRequest, received),
-              released: Promise.resolve(),
-            }
-          : recover();
-      this.#requests.noteRetry(this.#requests.get(record.id) as OpenRequest, identity.key);
+      const joined = action === 'join' && this.#requests.get(record.id);
+      const reply = joined
+        ? { subscription: this.#subscribe(joined, received), released: Promise.resolve() }
+        : this.#start(record, given, isEarlier ? continued : own, isEarlier ? undefined : continued, received);
+      this.#requests.noteRetry(record.id, identity.key);
       return reply;
     }
     throw new BridgeError(
@@ -142,7 +120,8 @@ export class Provider {
     record: RequestRecord,
     given: ProviderRequest,
     query: ThreadQuery,
-    { beforeStart, received }: { beforeStart?: ThreadQuery; received?: string },
+    beforeStart: ThreadQuery | undefined,
+    received = '',
   ): ProviderReply {
     if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
@@ -154,22 +133,14 @@ export class Provider {
     const completion = new Completion(this.parts, {
       ...given,
       conversation: query.fingerprints.conversation,
-      showsReceipt: given.showsReceipt ?? false,
-      reasonsFirst: given.reasonsFirst ?? false,
       request,
       lease,
-      received: received ?? '',
+      received,
       historyWith: (reply) => (beforeStart ?? query).fingerprints.after({ ...reply, text: start + reply.text }),
       recoveryMs: this.settings.recoverySeconds * SECOND,
     });
     const subscription = this.#subscribe(request, received);
-    const acquireThread = async (): Promise<void> => {
-      if (record.turn) return lease.resume(record.threadId, record.turn.id);
-      const found = await this.#finder.claim(query, given.isCodingClient ?? false, request.signal);
-      if (typeof found === 'string') lease.whyNew = found;
-      else await lease.reuse(found);
-    };
-    const ended = this.#complete(request, lease, completion, acquireThread);
+    const ended = this.#complete(request, lease, completion, given);
     this.#running.set(lease, { request, ended, abandon: () => this.#requests.abandon(request) });
     return { subscription, released: ended };
   }
@@ -179,11 +150,12 @@ export class Provider {
     request: OpenRequest,
     lease: ThreadLease,
     completion: Completion,
-    acquireThread: () => Promise<void>,
+    given: ProviderRequest,
   ): Promise<void> {
-    const { record, answer } = request;
+    const { record, answer, signal } = request;
     try {
-      await acquireThread();
+      if (record.turn) await lease.resume(record.threadId, record.turn.id);
+      else await lease.take(await this.#finder.claim(lease.query, given.isCodingClient ?? false, signal));
       await completion.run();
     } catch (thrown) {
       answer.fail(BridgeError.from(thrown).withBilled(record.turn !== null));
@@ -217,11 +189,22 @@ export class Provider {
   }
 }
 
-function threadQueryOf({ model, intent, sessionId = '' }: ProviderRequest, conversation: Conversation): ThreadQuery {
+/** With the `fingerprint` of the whole request, by which a retry is known. */
+function threadQueryOf(
+  { model, intent, sessionId = '' }: ProviderRequest,
+  conversation: Conversation,
+): ThreadQuery & { fingerprint: string } {
   const { isAside, isSubagent, wasInterrupted } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
   const fingerprints = new Fingerprints(conversation);
-  return { fingerprints, model: model.modelId, effort: model.effort, session, isAside, isSubagent, wasInterrupted };
+  const { alias, modelId, effort } = model;
+  const fingerprint = fingerprints.ofRequest([alias, effort, sessionId]);
+  return { fingerprint, fingerprints, model: modelId, effort, session, isAside, isSubagent, wasInterrupted };
+}
+
+function newRecord({ fingerprint, key }: RequestIdentity, worker: string): RequestRecord {
+  const unsent = { state: 'running', threadId: null, turn: null, failure: null, endedAt: null } as const;
+  return { id: newId(), fingerprint, keys: key ? [key] : [], worker, ...unsent };
 }
 
 function keyOfAnotherRequest(): BridgeError {

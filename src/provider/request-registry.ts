@@ -66,11 +66,12 @@ export class RequestRegistry {
   }
 
   /** Notes that a retry got this request's turn, where it would have paid for another. */
-  noteRetry(request: OpenRequest, key: string | undefined): void {
+  noteRetry(id: string, key: string | undefined): void {
+    const request = this.#open.get(id) as OpenRequest;
     const { keys } = request.record;
     if (key !== undefined && !keys.includes(key) && keys.length < LIMITS.keysOfRequest) keys.push(key);
     request.uncountedJoins++;
-    this.save(request);
+    this.#save(request);
   }
 
   /** `received` is the text that the client has from an earlier connection. */
@@ -95,7 +96,7 @@ export class RequestRegistry {
     // At a shutdown the record stays as it is, and the next process answers the retry from the thread.
     if (failure?.code === 'shutting_down' && record.turn) return;
     if (failure && (!record.turn || failure.code === 'cancelled')) {
-      this.remove(request);
+      this.#remove(request);
       return;
     }
     if (failure) record.failure = { code: failure.code, reason: failure.reason };
@@ -103,16 +104,16 @@ export class RequestRegistry {
       record.state = failure ? 'failed' : 'answered';
       record.endedAt = this.parts.clock.now();
     }
-    this.save(request);
+    this.#save(request);
   }
 
   /** Stops a turn that nobody listens to. That is no failure: the same request then gets a new turn. */
   abandon(request: OpenRequest): void {
-    this.remove(request);
+    this.#remove(request);
     request.abort('cancelled');
   }
 
-  save(request: OpenRequest): void {
+  #save(request: OpenRequest): void {
     const { store, requestRecords, books } = this.parts;
     const { record } = request;
     void store.writeEventually(() => {
@@ -127,7 +128,7 @@ export class RequestRegistry {
     this.#alarm.stop();
   }
 
-  remove({ record: { id } }: OpenRequest): void {
+  #remove({ record: { id } }: OpenRequest): void {
     const { store, requestRecords } = this.parts;
     if (this.#open.delete(id)) void store.writeEventually(() => requestRecords.delete(id));
   }
@@ -137,8 +138,8 @@ export class RequestRegistry {
     request.listeners--;
     if (answer.state === 'complete' && delivered) {
       record.state = 'delivered';
-      if (record.keys.length) this.save(request);
-      else this.remove(request);
+      if (record.keys.length) this.#save(request);
+      else this.#remove(request);
     }
     if (answer.state !== 'running' || request.listeners || record.state !== 'running') return;
     request.abandonedAt = this.parts.clock.now();

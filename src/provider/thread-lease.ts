@@ -35,15 +35,20 @@ export class ThreadLease {
 
   constructor(
     private readonly parts: LeaseParts,
-    private readonly query: ThreadQuery,
+    readonly query: ThreadQuery,
   ) {}
 
   get update(): ThreadUpdate {
     return this.#planned().update;
   }
 
-  /** Goes on in a thread that was claimed for this request, unless it turns out to be unfit. */
-  async reuse({ entry, continuation, compactions, isOrphaned }: Reuse): Promise<void> {
+  /** Goes on in the thread that was claimed for this request, unless there is none or it turns out to be unfit. */
+  async take(found: Reuse | WhyNew): Promise<void> {
+    if (typeof found === 'string') {
+      this.whyNew = found;
+      return;
+    }
+    const { entry, continuation, compactions, isOrphaned } = found;
     const { thread, tag, memory } = entry;
     Object.assign(this, { thread, tag });
     this.#plan = planUpdate(this.query, { memory, continuation, compactions });
@@ -102,8 +107,9 @@ export class ThreadLease {
   /** Has the thread deleted. `why` is what the books will say when its history is sent again. */
   retire(why?: WhyNew, mayBeRunning = false): void {
     const { store, ledger } = this.parts;
-    const [entry, { base }] = [this.#entry(), this.#planned().memory];
+    const entry = this.#entry();
     if (!entry) return;
+    const { base } = this.#planned().memory;
     void store.writeEventually(() => {
       ledger.save(entry, 'busy');
       ledger.retire(entry.thread.id, mayBeRunning);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { BridgeError } from '../../../src/base/errors.js';
+import { lineOf } from '../../../src/base/files.js';
 import { isObject, type JsonObject } from '../../../src/base/json.js';
 import { LIMITS } from '../../../src/base/limits.js';
 import { SECOND } from '../../../src/base/time.js';
@@ -9,16 +10,7 @@ import { publicName } from '../../../src/profile/paths.js';
 import type { Settings } from '../../../src/profile/settings.js';
 import { launchContext } from '../../launch/context.js';
 import type { Program } from '../../program.js';
-import {
-  insertProperty,
-  lineOf,
-  nodeAt,
-  removeProperty,
-  replaceSource,
-  sourceOf,
-  spell,
-  valueAt,
-} from '../jsonc-edit.js';
+import { insertProperty, nodeAt, removeProperty, replaceSource, sourceOf, spell, valueAt } from '../jsonc-edit.js';
 
 /** One step for each property that we added or changed, oldest first. */
 export const undoSchema = z.array(

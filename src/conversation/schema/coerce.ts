@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
-import { resolveReference } from './dialects.js';
+import { resolveReference, typeOf } from './dialects.js';
 
 /**
  * Reads a string as JSON where the schema allows no string, and that JSON is of a type that it does allow.
@@ -49,10 +49,6 @@ function fromString(text: string, types: unknown[]): unknown {
   const losesDigits = /\d{16}/.test(text) && JSON.stringify(value) !== text.trim();
   if (value === undefined || losesDigits || value === Infinity || value === -Infinity) return text;
   return types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes('integer')) ? value : text;
-}
-
-function typeOf(value: unknown): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
 }
 
 function typesOf(schema: JsonObject): unknown[] {

@@ -1,3 +1,4 @@
+import { tryOr } from '../../base/errors.js';
 import { isObject, type JsonObject } from '../../base/json.js';
 
 // Tool schemas come in many dialects. This rewrites one as JSON Schema 2020-12, and leaves out whatever it can't
@@ -150,17 +151,9 @@ class Rewriter {
   }
 
   #isUsable(pattern: unknown): boolean {
-    try {
-      // Other languages read `[[:alpha:]]` as a class of letters.
-      return (
-        this.keepsPatterns &&
-        typeof pattern === 'string' &&
-        !pattern.includes('[:') &&
-        Boolean(new RegExp(pattern, 'u'))
-      );
-    } catch {
-      return false;
-    }
+    // Other languages read `[[:alpha:]]` as a class of letters.
+    if (!this.keepsPatterns || typeof pattern !== 'string' || pattern.includes('[:')) return false;
+    return tryOr(false, () => Boolean(new RegExp(pattern, 'u')));
   }
 }
 
@@ -173,6 +166,11 @@ function withNumbers(values: unknown[], types: unknown): unknown[] {
 }
 
 function mayHaveType(value: unknown, types: unknown): boolean {
-  const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  const type = typeOf(value);
   return !Array.isArray(types) || types.includes(type) || (type === 'number' && types.includes('integer'));
+}
+
+/** By JSON Schema's names. */
+export function typeOf(value: unknown): string {
+  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
 }

@@ -11,7 +11,7 @@ import type { HostAdapter } from '../receiver/config.js';
 import { handOverPayload } from '../receiver/hand-over.js';
 import { outcomeOf } from '../registry.js';
 import type { ReplyRoute } from '../state.js';
-import { routeInput, routeNote, routeWith } from './route.js';
+import { routeInput, routeNote, routeWith, word } from './route.js';
 
 const anything = z.looseObject({});
 const TEST_TEXT = 'This is a test of the delivery from Hirey Hi. There is nothing to do.';
@@ -114,8 +114,6 @@ const passedThrough = (['endpoints', 'subscriptions'] as const).flatMap((list) =
     }),
   ];
 });
-
-const word = z.string().max(500).optional();
 
 const testDelivery = defineHiTool({
   name: 'hi_agent_test_delivery',

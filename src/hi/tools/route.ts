@@ -3,7 +3,7 @@ import { BridgeError } from '../../base/errors.js';
 import { isDeliverable } from '../receiver/hand-over.js';
 import type { ReplyRoute } from '../state.js';
 
-const word = z.string().max(500).optional();
+export const word = z.string().max(500).optional();
 
 export const routeInput = {
   default_reply_channel: word.describe(
@@ -32,29 +32,17 @@ type RouteArguments = z.output<z.ZodObject<typeof routeInput>>;
 
 /** What is left out stays, but a recipient belongs to its channel. */
 export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRoute {
-  const {
-    default_reply_channel: channel,
-    default_reply_to: to,
-    default_reply_account_id: account_id,
-    default_reply_thread_id: thread_id,
-  } = args;
-  const {
-    route_missing_policy,
-    host_agent_id: agent_id,
-    host_session_key: session_key,
-    send_session_key,
-    wake_main_session,
-  } = args;
+  const channel = args.default_reply_channel;
   const given = Object.entries({
     channel,
-    to,
-    account_id,
-    thread_id,
-    session_key,
-    send_session_key,
-    wake_main_session,
-    agent_id,
-    route_missing_policy,
+    to: args.default_reply_to,
+    account_id: args.default_reply_account_id,
+    thread_id: args.default_reply_thread_id,
+    session_key: args.host_session_key,
+    send_session_key: args.send_session_key,
+    wake_main_session: args.wake_main_session,
+    agent_id: args.host_agent_id,
+    route_missing_policy: args.route_missing_policy,
   });
   const kept =
     channel && channel !== known.channel

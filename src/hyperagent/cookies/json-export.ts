@@ -1,7 +1,6 @@
 import { parseTree } from 'jsonc-parser';
 import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
-import type { CookieRow } from './rows.js';
-import { SESSION_COOKIE, SITE } from './rows.js';
+import { type CookieRow, SESSION_COOKIE, SITE } from './rows.js';
 
 /** The JSON part of a file, without the title, notes or code fence around it. */
 export function findJsonExport(text: string): string | undefined {

@@ -4,17 +4,17 @@ import { SECOND, sleep } from '../../base/time.js';
 import { NOT_RESENT } from '../failures.js';
 import { findTurn, markOf, messageDigest, messageSchema, NO_REPLY, readTurn } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
-import type {
-  Mark,
-  ReportedUsage,
-  StoredTurn,
-  Thread,
-  Trace,
-  TurnRequest,
-  Upstream,
-  UpstreamEvent,
+import {
+  type Mark,
+  type ReportedUsage,
+  type StoredTurn,
+  type Thread,
+  type Trace,
+  type TurnRequest,
+  type Upstream,
+  type UpstreamEvent,
+  withSystemPrompt,
 } from '../upstream.js';
-import { withSystemPrompt } from '../upstream.js';
 import { agentFor, listAgents } from './agents.js';
 import type { OfficialClient } from './official-client.js';
 

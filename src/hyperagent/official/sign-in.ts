@@ -4,8 +4,7 @@ import { OAuthClientInformationSchema, OAuthMetadataSchema } from '@modelcontext
 import { z } from 'zod';
 import { ourCommand } from '../../base/advice.js';
 import { BridgeError, tryOr } from '../../base/errors.js';
-import type { Unlock } from '../../base/file-lock.js';
-import { awaitLock } from '../../base/file-lock.js';
+import { awaitLock, type Unlock } from '../../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { SECOND } from '../../base/time.js';

@@ -7,11 +7,11 @@ import { retryAfterMs, SECOND, withDeadline, within } from '../../base/time.js';
 import type { Cookies } from '../cookies/cookie-file.js';
 import { type CookieJar, copyAgain } from '../cookies/cookie-jar.js';
 import { SESSION_COOKIE } from '../cookies/rows.js';
-import type { FailedReply } from '../failures.js';
 import {
   afterSending,
   asConnectionError,
   explainFailure,
+  type FailedReply,
   NOT_RESENT,
   showsNotAccepted,
   threadGone,

@@ -23,17 +23,17 @@ import {
   type ThreadMessage,
 } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
-import type {
-  Mark,
-  ReportedUsage,
-  StoredTurn,
-  Thread,
-  Trace,
-  TurnRequest,
-  Upstream,
-  UpstreamEvent,
+import {
+  type Mark,
+  type ReportedUsage,
+  type StoredTurn,
+  type Thread,
+  type Trace,
+  type TurnRequest,
+  type Upstream,
+  type UpstreamEvent,
+  withSystemPrompt,
 } from '../upstream.js';
-import { withSystemPrompt } from '../upstream.js';
 import { CHAT_OPTIONS } from './chat-body.js';
 import { FrameReader } from './frame-reader.js';
 import {

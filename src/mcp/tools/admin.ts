@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { endpointEditSchema, endpointViewSchema } from '../../events/endpoints.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
-import type { HyperagentTool } from './define.js';
-import { defineTool } from './define.js';
+import { defineTool, type HyperagentTool } from './define.js';
 
 const named = z.object({ name: z.string().max(200) });
 

@@ -3,12 +3,10 @@ import { BridgeError, tryOr } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
-import type { Run } from '../../runs/run.js';
-import { summaryOf } from '../../runs/run.js';
+import { type Run, summaryOf } from '../../runs/run.js';
 import type { RunOrder } from '../../runs/runs.js';
 import { type Call, READS, SPENDS } from '../tool.js';
-import type { HyperagentTool, ToolParts } from './define.js';
-import { defineTool } from './define.js';
+import { defineTool, type HyperagentTool, type ToolParts } from './define.js';
 import { partOf, partOutput, recoveryOutput } from './parts.js';
 
 export const chatInput = z.object({

@@ -1,29 +1,18 @@
 import { z } from 'zod';
 import { SECOND } from '../../base/time.js';
-import { TOPICS } from '../../events/topics.js';
+import { eventSummarySchema } from '../../events/events.js';
 import { CHANGES, READS } from '../tool.js';
-import type { HyperagentTool } from './define.js';
-import { defineTool } from './define.js';
+import { defineTool, type HyperagentTool } from './define.js';
 import { partOf, partOutput } from './parts.js';
 import { waitSeconds } from './runs.js';
 
 const id = z.string().max(200);
 
-const summary = z.object({
-  event_id: z.string(),
-  topic: z.enum(TOPICS),
-  run_id: z.string().optional(),
-  thread_id: z.string().optional(),
-  model: z.string().optional(),
-  detail: z.string().optional(),
-  created_at: z.string(),
-});
-
 const claimInput = z.object({
   limit: z.int().min(1).max(1000).default(20),
   lease_seconds: z.int().min(1).max(3600).default(300),
 });
-const claimOutput = z.object({ lease_id: z.string().nullable(), events: z.array(summary) });
+const claimOutput = z.object({ lease_id: z.string().nullable(), events: z.array(eventSummarySchema) });
 
 const claim = defineTool({
   name: 'hyperagent_events_claim',
@@ -49,7 +38,7 @@ const fetch = defineTool({
   description: "Get a whole event, with its run's response.",
   annotations: READS,
   input: z.object({ event_id: id }),
-  output: summary.extend({
+  output: eventSummarySchema.extend({
     error: z.string().nullish(),
     end_confirmed: z.boolean().optional(),
     ...partOutput,

@@ -20,15 +20,8 @@ export const partOutput = {
 /** `end_confirmed` is false if the answer was read from its thread and Hyperagent did not say that the turn was over. */
 export const recoveryOutput = { recovered: z.boolean().optional(), end_confirmed: z.boolean().optional() };
 
-export interface ResponsePart {
-  total_chars?: number;
-  next_offset?: number;
-  note?: string;
-  response: string;
-}
-
 /** One part of a response, with the means to read on wherever it may not be whole. */
-export function partOf(whole: string, offset = 0, maxChars = MOST_CHARS): ResponsePart {
+export function partOf(whole: string, offset = 0, maxChars = MOST_CHARS): z.output<z.ZodObject<typeof partOutput>> {
   const splitsPair = (whole.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff;
   const end = offset + maxChars - (splitsPair ? 1 : 0);
   const response = whole.slice(offset, end);

@@ -3,8 +3,7 @@ import { SECOND } from '../../base/time.js';
 import { RUN_STATES, summaryOf } from '../../runs/run.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
 import { chatInput, effortNote, modelChoices, runOrderOf } from './chat.js';
-import type { HyperagentTool } from './define.js';
-import { defineTool } from './define.js';
+import { defineTool, type HyperagentTool } from './define.js';
 import { partInput, partOf, partOutput, recoveryOutput } from './parts.js';
 
 /** Most hosts give up on a call after 60 s. */

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { diagnosisSchema } from '../../status/check.js';
 import { statusSchema } from '../../status/report.js';
 import { READS } from '../tool.js';
-import type { HyperagentTool } from './define.js';
-import { defineTool } from './define.js';
+import { defineTool, type HyperagentTool } from './define.js';
 
 const status = defineTool({
   name: 'hyperagent_status',

@@ -1,0 +1,36 @@
+import { Bell } from './base/bell.js';
+import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
+import type { Log } from './base/log.js';
+import { Events } from './events/events.js';
+import { SignInFile } from './hyperagent/official/sign-in.js';
+import { statePath } from './profile/paths.js';
+import type { Settings } from './profile/settings.js';
+import { FaultLog } from './status/fault-log.js';
+import { Store } from './store/store.js';
+import { Workers } from './store/workers.js';
+import { Budget } from './turns/budget.js';
+
+/** The part of a `Bridge` that needs no network code. `status --line` loads only this, and so starts quickly. */
+export class LocalState {
+  readonly store: Store;
+  readonly workers: Workers;
+  readonly events: Events;
+  readonly budget: Budget;
+  readonly faultLog: FaultLog;
+  readonly signIn: SignInFile;
+
+  constructor(
+    readonly settings: Settings,
+    readonly log: Log,
+    readonly clock: Clock = SYSTEM_CLOCK,
+  ) {
+    const locksDir = statePath(settings, 'locks');
+    const store = new Store(statePath(settings, 'database'), new Bell(`${locksDir}/bell`), log);
+    this.store = store;
+    this.workers = new Workers(store, locksDir);
+    this.events = new Events(store, clock);
+    this.budget = new Budget(this, settings.dailyCaps, (topic, detail) => this.events.add(topic, { detail }));
+    this.faultLog = new FaultLog(store, settings, clock);
+    this.signIn = new SignInFile(settings);
+  }
+}
