@@ -14,7 +14,7 @@ import type { Intake, Share } from './intake.js';
 import { readJsonBody } from './json-body.js';
 import { relay } from './relay.js';
 
-interface Parts {
+interface Deps {
   provider: Provider;
   protocols: Protocol[];
   intake: Intake;
@@ -24,15 +24,15 @@ interface Parts {
 }
 
 /** One route for every protocol: parse, ask the provider, relay. */
-export function addProviderRoutes(router: Router, parts: Parts): void {
+export function addProviderRoutes(router: Router, deps: Deps): void {
   router.get('/v1/models', (ctx) => {
-    ctx.body = wireModels(parts.models());
+    ctx.body = wireModels(deps.models());
   });
   router.get('/v1/models/:id', (ctx) => {
-    ctx.body = wireModel(findModel(parts.models(), ctx.params.id ?? '', parts.defaultEffort));
+    ctx.body = wireModel(findModel(deps.models(), ctx.params.id ?? '', deps.defaultEffort));
   });
 
-  for (const protocol of parts.protocols) {
+  for (const protocol of deps.protocols) {
     const { tokenCount, routes = [] } = protocol;
     for (const { method, path, reply } of routes) {
       router[method](protocol.path + path, (ctx) => {
@@ -41,18 +41,18 @@ export function addProviderRoutes(router: Router, parts: Parts): void {
     }
     if (tokenCount) {
       router.post(protocol.path + tokenCount.path, async (ctx) => {
-        const [caller, share] = [callerOf(ctx.req.headers), parts.intake.heap.share()];
-        const exchange = await readExchange(ctx, protocol, caller, parts.intake, share).finally(share.release);
-        modelFor(exchange, caller, parts);
+        const [caller, share] = [callerOf(ctx.req.headers), deps.intake.heap.share()];
+        const exchange = await readExchange(ctx, protocol, caller, deps.intake, share).finally(share.release);
+        modelFor(exchange, caller, deps);
         ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
     router.post(protocol.path, async (ctx) => {
-      const [caller, share] = [callerOf(ctx.req.headers), parts.intake.heap.share()];
+      const [caller, share] = [callerOf(ctx.req.headers), deps.intake.heap.share()];
       let reply: ProviderReply | undefined;
       try {
-        const exchange = await readExchange(ctx, protocol, caller, parts.intake, share);
-        reply = await askProvider(ctx, exchange, caller, parts);
+        const exchange = await readExchange(ctx, protocol, caller, deps.intake, share);
+        reply = await askProvider(ctx, exchange, caller, deps);
         ctx.respond = false;
         await relay(reply.subscription, exchange, ctx.res, takesInterimStatus(caller));
       } finally {
@@ -74,14 +74,14 @@ async function readExchange(
   return protocol.read(await readJsonBody(ctx.req, intake, share), caller);
 }
 
-async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, parts: Parts): Promise<ProviderReply> {
+async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, deps: Deps): Promise<ProviderReply> {
   if (ctx.res.closed) throw new BridgeError('cancelled', 'The client went away.', '');
-  const model = modelFor(exchange, caller, parts);
-  parts.log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
+  const model = modelFor(exchange, caller, deps);
+  deps.log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
   const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);
   if (local !== undefined) return localReply(local);
   const isCodingClient = caller.client !== undefined;
-  return parts.provider.answer({
+  return deps.provider.answer({
     model,
     ...interpret(exchange.conversation, caller),
     client: caller.name,
@@ -93,10 +93,10 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, par
   });
 }
 
-function modelFor({ model, effort }: Exchange, { client }: Caller, parts: Parts): ModelAtEffort {
-  const models = parts.models();
+function modelFor({ model, effort }: Exchange, { client }: Caller, deps: Deps): ModelAtEffort {
+  const models = deps.models();
   const alias = isOurModel(models, model) ? undefined : client?.aliasFor?.(model);
-  return findModel(models, alias ?? model, effort ?? parts.defaultEffort);
+  return findModel(models, alias ?? model, effort ?? deps.defaultEffort);
 }
 
 /** Roles, counts and tool names; never text. */

@@ -1,14 +1,14 @@
 import { type Log, logFailure } from '../src/base/log.js';
 import { backoffMs } from '../src/base/retry.js';
 import { MINUTE, SECOND } from '../src/base/time.js';
-import type { StatusParts } from '../src/status/parts.js';
+import type { StatusDeps } from '../src/status/deps.js';
 import { CookieWatcher } from './cookie-watcher.js';
 
-type Parts = Pick<StatusParts, 'settings' | 'upstream' | 'session'> & { log: Log };
+type Deps = Pick<StatusDeps, 'settings' | 'upstream' | 'session'> & { log: Log };
 
 /** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */
 export function monitorSession(
-  { settings, upstream, session, log }: Parts,
+  { settings, upstream, session, log }: Deps,
   onValid: (userId: string) => void,
 ): () => Promise<void> {
   let current = new AbortController();

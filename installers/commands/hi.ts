@@ -4,8 +4,8 @@ import path from 'node:path';
 import { serveMcpOverHttp } from '../../service/mcp-server.js';
 import { shellQuoted } from '../../src/base/advice.js';
 import { createLog, logFailure } from '../../src/base/log.js';
+import { createDeps } from '../../src/hi/deps.js';
 import { hiTools } from '../../src/hi/index.js';
-import { createParts } from '../../src/hi/parts.js';
 import { loadHiSettings, openClawStateDir } from '../../src/hi/settings.js';
 import { serveOverStdio } from '../../src/mcp/stdio.js';
 import { saySnippet } from '../terminal.js';
@@ -13,13 +13,13 @@ import { saySnippet } from '../terminal.js';
 export async function runHi(profile = process.env.HI_MCP_PROFILE): Promise<void> {
   const settings = loadHiSettings({ ...process.env, HI_MCP_PROFILE: profile });
   const { transport, host, port, apiKey } = settings;
-  const [parts, log] = [createParts(settings), createLog(transport === 'http' ? 'info' : 'warn')];
-  const tools = hiTools(parts, log);
-  const revived = parts.supervisor
+  const [deps, log] = [createDeps(settings), createLog(transport === 'http' ? 'info' : 'warn')];
+  const tools = hiTools(deps, log);
+  const revived = deps.supervisor
     .revive()
     .catch((error) => logFailure(log, 'The receiver could not be started', error));
   // An install that is cut short could lose the only copy of a new agent's secret.
-  const finishWork = (): Promise<unknown> => revived.then(() => parts.state.settled());
+  const finishWork = (): Promise<unknown> => revived.then(() => deps.state.settled());
   if (transport === 'stdio') await serveOverStdio(tools, finishWork);
   else
     await serveMcpOverHttp(

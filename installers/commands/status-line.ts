@@ -12,12 +12,12 @@ import { capUse, countOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 
 export function showStatusLine(env: Environment): void {
-  const parts = new LocalState(salvageSettings(env), createLog('silent'));
-  const faults = readFaults(parts);
+  const deps = new LocalState(salvageSettings(env), createLog('silent'));
+  const faults = readFaults(deps);
   let spent: string | undefined;
   try {
-    spent = describeToday(readBudget(parts));
-    if (parts.workers.alive().every(({ role }) => role === 'host'))
+    spent = describeToday(readBudget(deps));
+    if (deps.workers.alive().every(({ role }) => role === 'host'))
       faults.push(warn('service', 'The service is not running.', ''));
   } catch (error) {
     faults.unshift(failedWith('store', error));
@@ -34,6 +34,9 @@ function describeToday({ today, caps }: BudgetStatus): string {
     turns && turnsWithoutCost === turns
       ? 'cost not reported'
       : `${turnsWithoutCost ? 'at least ' : ''}${dollars(reportedUsd)}`;
-  const parts = [usd ? capUse(usd, today).text : uncapped, count ? capUse(count, today).text : countOf(turns, 'turn')];
-  return `Hyperagent today: ${parts.join(' · ')}${caps.length ? '' : ' · no cap'}`;
+  const figures = [
+    usd ? capUse(usd, today).text : uncapped,
+    count ? capUse(count, today).text : countOf(turns, 'turn'),
+  ];
+  return `Hyperagent today: ${figures.join(' · ')}${caps.length ? '' : ' · no cap'}`;
 }

@@ -24,9 +24,9 @@ const HEADERS = {
 };
 
 /** One read-only page. */
-export function addDashboard(router: Router, parts: Parameters<typeof readOverview>[0]): void {
+export function addDashboard(router: Router, deps: Parameters<typeof readOverview>[0]): void {
   router.get('/', async (ctx) => {
-    const body = page(await readOverview(parts));
+    const body = page(await readOverview(deps));
     ctx.set(HEADERS);
     ctx.type = 'html';
     ctx.body = body;

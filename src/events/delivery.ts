@@ -16,7 +16,7 @@ const LONGEST_BACKOFF_MS = 15 * MINUTE;
 const ROUND_MS = { atRest: MINUTE, whileLockedOut: 2 * SECOND };
 const CUT_OFF: PostFailure = { cause: 'the service stopped before the reply came', askedWaitMs: 0, mayRepeat: false };
 
-interface Parts {
+interface Deps {
   store: Store;
   events: Events;
   endpoints: Endpoints;
@@ -44,16 +44,16 @@ export class Delivery {
   #unlock: Unlock | undefined;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly deps: Deps,
     private readonly locksDir: string,
   ) {
-    this.#alarm = new Alarm(parts.clock, () => this.#look());
+    this.#alarm = new Alarm(deps.clock, () => this.#look());
   }
 
   start(): void {
     this.#stopping.signal.addEventListener(
       'abort',
-      this.parts.store.bell.listen(() => this.#look()),
+      this.deps.store.bell.listen(() => this.#look()),
     );
     this.#look();
   }
@@ -67,7 +67,7 @@ export class Delivery {
 
   /** Sends a `delivery.test` event from this process, and gives the cause if it fails. It is not tried again. */
   async test(name: string): Promise<{ eventId: string; error: string | undefined }> {
-    const { store, endpoints, events, network, wholeEvent } = this.parts;
+    const { store, endpoints, events, network, wholeEvent } = this.deps;
     const endpoint = endpoints.get(name);
     const eventId = await store.write(() => events.add('delivery.test', { push: false }));
     const failure = await post(network, endpoint.url, payloadFor(endpoint, wholeEvent(eventId)));
@@ -76,7 +76,7 @@ export class Delivery {
   }
 
   #look(): void {
-    const { store, clock, log } = this.parts;
+    const { store, clock, log } = this.deps;
     const report = (error: unknown): void => logFailure(log, 'Delivery could not be recorded', error);
     this.#alarm.within(ROUND_MS.atRest);
     try {
@@ -101,7 +101,7 @@ export class Delivery {
   }
 
   async #deliverAll(name: string): Promise<void> {
-    const { store, clock } = this.parts;
+    const { store, clock } = this.deps;
     while (!this.#stopping.signal.aborted) {
       const pending = store.get<Pending>(
         `SELECT deliveries.*, events.id AS event_id FROM deliveries JOIN events ON seq = event_seq
@@ -118,7 +118,7 @@ export class Delivery {
   }
 
   async #post({ endpoint: name, event_seq, event_id }: Pending): Promise<PostFailure | undefined> {
-    const { store, endpoints, network, wholeEvent } = this.parts;
+    const { store, endpoints, network, wholeEvent } = this.deps;
     const endpoint = endpoints.get(name);
     const payload = payloadFor(endpoint, wholeEvent(event_id));
     const sql = 'UPDATE deliveries SET is_posting = 1 WHERE endpoint = ? AND event_seq = ?';
@@ -127,7 +127,7 @@ export class Delivery {
   }
 
   #record(pending: Pending, failure: PostFailure | undefined): void {
-    const { store, clock, log } = this.parts;
+    const { store, clock, log } = this.deps;
     const { endpoint, event_seq, event_id, first_try_at } = pending;
     const drop = (seq: number | null): number =>
       store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = coalesce(?, event_seq)', endpoint, seq);
@@ -146,7 +146,7 @@ export class Delivery {
   }
 
   #postpone({ endpoint, event_seq, event_id, tries }: Pending, { cause, status = 0, askedWaitMs }: PostFailure): void {
-    const { store, clock, log } = this.parts;
+    const { store, clock, log } = this.deps;
     const now = clock.now();
     // Later events need not wait for one that is itself at fault.
     const isAboutEvent = !askedWaitMs && faultsThePayload(status);
@@ -168,10 +168,10 @@ export class Delivery {
     const cause = isGone
       ? `${failure.cause}, so it gets no more events until it is edited or passes a test`
       : failure?.cause;
-    this.parts.store.run(
+    this.deps.store.run(
       `UPDATE endpoints SET last_error = ?1, last_success_at = coalesce(?2, last_success_at),
        is_gone = ?3 OR (is_gone AND ?1 IS NOT NULL) WHERE name = ?4`,
-      ...[cause ?? null, failure ? null : this.parts.clock.now(), +isGone, name],
+      ...[cause ?? null, failure ? null : this.deps.clock.now(), +isGone, name],
     );
   }
 }

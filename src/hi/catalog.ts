@@ -30,7 +30,7 @@ const capabilitySchema = z.object({
 export class HiCatalog implements Catalog {
   #capabilities = new Map<string, { id: string; tool: Tool }>();
 
-  constructor(private readonly parts: { platform: Platform; agent: Agent; state: StateFile }) {}
+  constructor(private readonly deps: { platform: Platform; agent: Agent; state: StateFile }) {}
 
   known(): Tool[] {
     return [...this.#capabilities.values()].map(({ tool }) => tool);
@@ -38,7 +38,7 @@ export class HiCatalog implements Catalog {
 
   /** One odd entry would make a host reject the whole list, so it is left out. */
   async fetch(): Promise<void> {
-    const { platform } = this.parts;
+    const { platform } = this.deps;
     const reply = await platform.send({
       method: 'GET',
       url: `${(await platform.addresses()).platform}/v1/capabilities`,
@@ -57,7 +57,7 @@ export class HiCatalog implements Catalog {
   }
 
   async call(name: string, args: JsonObject, { signal }: Call): Promise<CallToolResult> {
-    const { platform, agent, state } = this.parts;
+    const { platform, agent, state } = this.deps;
     try {
       if (!state.read().identity) throw notInstalled();
       if (!this.#capabilities.has(name)) await this.fetch();

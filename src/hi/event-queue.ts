@@ -28,15 +28,15 @@ const claimSchema = z.object({
 
 /** Hi's durable events. Leases are kept in the state file, so that any process can acknowledge them. */
 export class EventQueue {
-  constructor(private readonly parts: { platform: Platform; agent: Agent; state: StateFile }) {}
+  constructor(private readonly deps: { platform: Platform; agent: Agent; state: StateFile }) {}
 
   leases(): Lease[] {
-    return this.parts.state.read().runtime?.leases ?? [];
+    return this.deps.state.read().runtime?.leases ?? [];
   }
 
   /** A key is kept until its reply has been seen, since the same key replays the same lease. */
   async claim(holder: Lease['holder']): Promise<Lease | undefined> {
-    const { state, agent } = this.parts;
+    const { state, agent } = this.deps;
     await agent.identity();
     return state.locked('claim', async () => {
       const keptKey = state.read().runtime?.claim_key;
@@ -48,7 +48,7 @@ export class EventQueue {
 
   /** Gives the event's new status. The lease is given up unless the call may be worth repeating. */
   async acknowledge(eventId: string, errorCode?: string): Promise<string> {
-    const { state } = this.parts;
+    const { state } = this.deps;
     const lease = this.leases().find(({ event }) => event.event_id === eventId);
     if (!lease)
       throw new BridgeError(
@@ -80,7 +80,7 @@ export class EventQueue {
   }
 
   async #claimWith(key: string, holder: Lease['holder']): Promise<Lease | undefined> {
-    const { state } = this.parts;
+    const { state } = this.deps;
     await state.update((runtime) => Object.assign(runtime, { claim_key: key }));
     const reply = await this.#send('POST', 'claim', { idempotency_key: key });
     const claimed = isOk(reply) ? claimSchema.safeParse(reply.json).data?.result : undefined;
@@ -100,7 +100,7 @@ export class EventQueue {
   }
 
   #send(method: string, action: string, body?: object): Promise<HiReply> {
-    return this.parts.agent.send({ method, url: `${this.parts.platform.baseUrl}/v1/agent-events/${action}`, body });
+    return this.deps.agent.send({ method, url: `${this.deps.platform.baseUrl}/v1/agent-events/${action}`, body });
   }
 
   #refusal(reply: HiReply, what: string, nextStep?: string): BridgeError {

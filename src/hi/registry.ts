@@ -17,11 +17,11 @@ const DEFAULT_TOPICS = [
 
 /** `/v1/agents/me`, and the routes below it that the old API had and the current one may not. */
 export class Registry {
-  constructor(private readonly parts: { platform: Platform; agent: Agent }) {}
+  constructor(private readonly deps: { platform: Platform; agent: Agent }) {}
 
   /** A route that Hi no longer has gives `api_changed`. */
   async ask(method: string, route: string, body?: unknown, signal?: AbortSignal): Promise<JsonObject> {
-    const { platform, agent } = this.parts;
+    const { platform, agent } = this.deps;
     await agent.identity();
     const path = `/v1/agents/me${route}`;
     const reply = await agent.send({ method, url: (await platform.addresses(signal)).registry + path, body, signal });

@@ -9,7 +9,7 @@ import { estimateText } from '../conversation/tokens.js';
 import { isServerError, type OfficialClient } from '../hyperagent/official/official-client.js';
 import { Booking } from '../turns/booking.js';
 import type { Entry } from '../turns/books.js';
-import type { TurnParts } from '../turns/turn.js';
+import type { TurnDeps } from '../turns/turn.js';
 import type { Catalog } from './mirror.js';
 import { type Call, errorResult, protocolError } from './tool.js';
 
@@ -18,16 +18,16 @@ export const OWN_NAME = /^hyperagent_/i;
 
 /** The tools of Hyperagent's official server. */
 export class OfficialCatalog implements Catalog {
-  constructor(private readonly parts: TurnParts & { official: OfficialClient }) {}
+  constructor(private readonly deps: TurnDeps & { official: OfficialClient }) {}
 
   /** Made once: any of these tools may be billed. */
   async call(name: string, args: JsonObject, { signal, host }: Call): Promise<CallToolResult> {
-    const booking = new Booking(this.parts);
+    const booking = new Booking(this.deps);
     try {
       const entry = billedEntry(name, args, host);
       if (entry) await booking.open(entry);
       const request = { method: 'tools/call', params: { name, arguments: args } } as const;
-      const result = (await this.parts.official.request(request, signal, 30 * MINUTE)) as CallToolResult;
+      const result = (await this.deps.official.request(request, signal, 30 * MINUTE)) as CallToolResult;
       booking.close({ outcome: result.isError ? 'failed' : 'completed' });
       return result;
     } catch (error) {
@@ -39,11 +39,11 @@ export class OfficialCatalog implements Catalog {
   }
 
   known(): Tool[] {
-    return this.parts.official.signIn.exists() ? (this.parts.store.fact<Tool[]>('catalog') ?? []) : [];
+    return this.deps.official.signIn.exists() ? (this.deps.store.fact<Tool[]>('catalog') ?? []) : [];
   }
 
   async fetch(): Promise<void> {
-    const { official, store } = this.parts;
+    const { official, store } = this.deps;
     if (!official.signIn.exists()) return;
     const tools = new Map<string, Tool>();
     let cursor: string | undefined;

@@ -16,7 +16,7 @@ export interface Call {
   whenReplied(then: () => void): void;
 }
 
-interface Definition<Parts, Input extends z.ZodType, Output extends z.ZodObject> {
+interface Definition<Deps, Input extends z.ZodType, Output extends z.ZodObject> {
   name: string;
   /** Hosts send this on every step, so it is short. They also prefix names, so it names a tool by the end of its name. */
   description: string;
@@ -25,17 +25,17 @@ interface Definition<Parts, Input extends z.ZodType, Output extends z.ZodObject>
   /** Ids come first: some hosts show only the start of the text. */
   output: Output;
   /** The values to offer for those arguments whose choices can change while the server runs. */
-  choices?(parts: Parts): Record<string, string[]>;
+  choices?(deps: Deps): Record<string, string[]>;
   /** Arguments that must not be ignored, each with the reason. */
   refuses?: Record<string, string>;
-  run(args: z.output<Input>, context: Parts & Call): z.input<Output> | Promise<z.input<Output>>;
+  run(args: z.output<Input>, context: Deps & Call): z.input<Output> | Promise<z.input<Output>>;
 }
 
-export interface OwnTool<Parts> {
+export interface OwnTool<Deps> {
   name: string;
-  choices?(parts: Parts): Record<string, string[]>;
-  listing(parts: Parts): Tool;
-  call(args: JsonObject, context: Parts & Call): Promise<CallToolResult>;
+  choices?(deps: Deps): Record<string, string[]>;
+  listing(deps: Deps): Tool;
+  call(args: JsonObject, context: Deps & Call): Promise<CallToolResult>;
 }
 
 export const READS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
@@ -43,16 +43,16 @@ export const CHANGES: ToolAnnotations = { readOnlyHint: false, destructiveHint: 
 export const DESTROYS: ToolAnnotations = { ...CHANGES, destructiveHint: true, idempotentHint: true };
 export const SPENDS: ToolAnnotations = { ...CHANGES, idempotentHint: false, openWorldHint: true };
 
-/** Gives the function that defines the tools of a server, which are handed `Parts`. */
-export function toolsUsing<Parts>(): <Input extends z.ZodType, Output extends z.ZodObject>(
-  tool: Definition<Parts, Input, Output>,
-) => OwnTool<Parts> {
+/** Gives the function that defines the tools of a server, which are handed `Deps`. */
+export function toolsUsing<Deps>(): <Input extends z.ZodType, Output extends z.ZodObject>(
+  tool: Definition<Deps, Input, Output>,
+) => OwnTool<Deps> {
   return ({ name, description, annotations, input, output, choices, refuses = {}, run }) => ({
     name,
     choices,
-    listing(parts) {
+    listing(deps) {
       const inputSchema = jsonSchema(input, 'input');
-      for (const [key, values] of Object.entries(choices?.(parts) ?? {}))
+      for (const [key, values] of Object.entries(choices?.(deps) ?? {}))
         Object.assign(inputSchema.properties?.[key] ?? {}, { enum: values });
       return { name, description, annotations, inputSchema, outputSchema: jsonSchema(output, 'output') };
     },

@@ -32,10 +32,10 @@ export interface ToolServer {
   watch(onChange: () => void): void;
 }
 
-interface Contents<Parts> {
+interface Contents<Deps> {
   name: string;
-  tools: OwnTool<Parts>[];
-  parts: Parts;
+  tools: OwnTool<Deps>[];
+  deps: Deps;
   mirror: Mirror | undefined;
   /** Matches the names that only our own tools may have. */
   ownNames: RegExp;
@@ -46,8 +46,8 @@ interface Contents<Parts> {
 }
 
 /** A server's tools, the same over stdio and HTTP. */
-export class Toolbox<Parts> implements ToolServer {
-  constructor(private readonly contents: Contents<Parts>) {}
+export class Toolbox<Deps> implements ToolServer {
+  constructor(private readonly contents: Contents<Deps>) {}
 
   /** The low-level server, since only it can offer another server's schemas unchanged. */
   createServer(link: Link): Server {
@@ -56,7 +56,7 @@ export class Toolbox<Parts> implements ToolServer {
 
     server.setRequestHandler(ListToolsRequestSchema, async () => ({
       tools: [
-        ...this.contents.tools.map((tool) => tool.listing(this.contents.parts)),
+        ...this.contents.tools.map((tool) => tool.listing(this.contents.deps)),
         ...((await this.contents.mirror?.list()) ?? []),
       ],
     }));
@@ -85,8 +85,7 @@ export class Toolbox<Parts> implements ToolServer {
 
   watch(onChange: () => void): void {
     const { mirror } = this.contents;
-    const choices = (): string =>
-      JSON.stringify(this.contents.tools.map((tool) => tool.choices?.(this.contents.parts)));
+    const choices = (): string => JSON.stringify(this.contents.tools.map((tool) => tool.choices?.(this.contents.deps)));
     let known = choices();
     this.contents.bell?.listen(() => {
       if (known !== choices()) onChange();
@@ -98,9 +97,9 @@ export class Toolbox<Parts> implements ToolServer {
   }
 
   async #call(name: string, args: JsonObject, call: Call): Promise<CallToolResult> {
-    const { tools, parts, mirror, ownNames, advice } = this.contents;
+    const { tools, deps, mirror, ownNames, advice } = this.contents;
     const tool = tools.find((candidate) => candidate.name === name);
-    if (tool) return tool.call(args, { ...parts, ...call });
+    if (tool) return tool.call(args, { ...deps, ...call });
     if (mirror && !ownNames.test(name)) return mirror.catalog.call(name, args, call);
     throw protocolError(ErrorCode.InvalidParams, `The tool ${name.slice(0, 100)} is not offered. ${advice}`);
   }

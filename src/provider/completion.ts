@@ -19,7 +19,7 @@ import { remainderAfter } from '../conversation/remainder.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
 import { isCredentialFailure, isTransient } from '../hyperagent/failures.js';
-import { emptyTurn, Turn, type TurnEvent, type TurnMessage, type TurnParts } from '../turns/turn.js';
+import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
 import type { OpenRequest } from './open-request.js';
 import { ReplyText } from './reply-text.js';
 import type { RequestRecords } from './request-records.js';
@@ -37,7 +37,7 @@ const RECOVERY_NOTICE = {
   unconfirmed: 'The answer was read from its thread, and Hyperagent did not confirm its end. It may be incomplete.',
 };
 
-export type CompletionParts = TurnParts & { requestRecords: RequestRecords; log: Log };
+export type CompletionDeps = TurnDeps & { requestRecords: RequestRecords; log: Log };
 
 export interface CompletionRequest {
   model: ModelAtEffort;
@@ -68,7 +68,7 @@ export class Completion {
   #historyEstimate: number | undefined;
 
   constructor(
-    private readonly parts: CompletionParts,
+    private readonly deps: CompletionDeps,
     private readonly job: CompletionJob,
   ) {
     this.#text = new ReplyText(
@@ -76,14 +76,14 @@ export class Completion {
       job.conversation,
       job.reasonsFirst ? () => this.#receipt() : undefined,
     );
-    this.#deadline = parts.clock.now() + LIMITS.completionMinutes * MINUTE;
+    this.#deadline = deps.clock.now() + LIMITS.completionMinutes * MINUTE;
   }
 
   /** Fills in the request's answer, or throws. The lease has its thread by now. */
   async run(): Promise<void> {
     const { request, lease, model, client } = this.job;
     const { record, answer } = request;
-    const startedAt = this.parts.clock.now();
+    const startedAt = this.deps.clock.now();
     const verdict = await this.#acceptedReply();
     const { stoppedBy } = this.#text;
     // The ids come from the record's, so that a retry gets the same ones after a restart.
@@ -107,8 +107,8 @@ export class Completion {
       tokens_in: tokens.input,
       tokens_out: tokens.output,
     };
-    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.parts.clock.now() - startedAt };
-    setImmediate(() => this.parts.log.info('Answered', { ...fields, ...outcome }));
+    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.deps.clock.now() - startedAt };
+    setImmediate(() => this.deps.log.info('Answered', { ...fields, ...outcome }));
   }
 
   /** Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. */
@@ -121,7 +121,7 @@ export class Completion {
     // This needs no database, so it works while that is locked or full.
     const hasStopped = await turn?.interrupt().then(
       () => true,
-      (failure) => logFailure(this.parts.log, 'A turn could not be interrupted', failure),
+      (failure) => logFailure(this.deps.log, 'A turn could not be interrupted', failure),
     );
     const isThreadSound =
       ['cancelled', 'no_local_call', 'bad_json_output', 'budget_reached'].includes(error.code) ||
@@ -188,7 +188,7 @@ export class Completion {
       const mayPass = !error.billed && (isTransient(error) || error.code === 'store_failed');
       return mayPass && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
     };
-    return retry(() => this.#send(message, true, () => details), { delayMs, signal, clock: this.parts.clock });
+    return retry(() => this.#send(message, true, () => details), { delayMs, signal, clock: this.deps.clock });
   }
 
   async #send(
@@ -196,7 +196,7 @@ export class Completion {
     holdsProse: boolean,
     detailsOf: (missing: ReadonlySet<string>) => Pick<SentTurn, 'notice' | 'repairing'>,
   ): Promise<Draft> {
-    const { store, requestRecords } = this.parts;
+    const { store, requestRecords } = this.deps;
     const { model, client, lease, request } = this.job;
     const { record } = request;
     const earlier = { turn: record.turn, digest: lease.previousDigest };
@@ -231,7 +231,7 @@ export class Completion {
 
   #recover({ id, trace, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
     const { request, lease, received } = this.job;
-    const laterMessages = lease.thread && !lease.isHeld ? this.parts.books.turnsSince(id, lease.thread.id) : 0;
+    const laterMessages = lease.thread && !lease.isHeld ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
     // The turn before a repair can't be read again, so what the client has of it stands.
     if (repairing && received) this.#text.startWith(received);
     const turn = this.#newTurn(holdsProse || repairing !== undefined);
@@ -242,7 +242,7 @@ export class Completion {
     const { lease, request, recoveryMs } = this.job;
     const isFirst = !request.record.turn;
     this.#text.beginTurn(lease.tag, holdsProse);
-    const turn = new Turn(this.parts, {
+    const turn = new Turn(this.deps, {
       thread: lease.thread,
       isPrivate: true,
       deadline: this.#deadline,
@@ -256,7 +256,7 @@ export class Completion {
   }
 
   async #follow(turn: Turn, events: AsyncIterable<TurnEvent>): Promise<Draft> {
-    const { store, requestRecords } = this.parts;
+    const { store, requestRecords } = this.deps;
     const { conversation, lease, request } = this.job;
     const { record, answer } = request;
     for await (const event of events) {
@@ -285,7 +285,7 @@ export class Completion {
   #receipt(): string {
     const { conversation, intent, showsReceipt, request } = this.job;
     if (!showsReceipt || !conversation.tools.length) return '';
-    const lines = [receiptOf(intent), this.parts.budget.warning()].filter(Boolean);
+    const lines = [receiptOf(intent), this.deps.budget.warning()].filter(Boolean);
     const gap = request.answer.events.some(({ type }) => type === 'reasoning') ? '\n\n' : '';
     return `${gap}[${lines.join(' ')}]`;
   }
@@ -304,7 +304,7 @@ export class Completion {
   /** Clients compact by the input count, so it stands for the whole conversation. */
   async #tokens(): Promise<TokenCounts> {
     const last = this.#turns.at(-1) as Turn;
-    const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens, this.parts.clock));
+    const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens, this.deps.clock));
     const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
     return {
       ...counted,

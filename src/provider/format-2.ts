@@ -31,8 +31,8 @@ export class Format2Rows {
   mayExist = true;
 
   /** The earlier release's service may have written requests after the database was migrated, so they are moved now. */
-  constructor(private readonly parts: { store: Store; ledger: Ledger }) {
-    const { store } = parts;
+  constructor(private readonly deps: { store: Store; ledger: Ledger }) {
+    const { store } = deps;
     void store.writeEventually(() => {
       store.run(MOVE_REQUESTS);
       store.run('DELETE FROM open_requests');
@@ -47,7 +47,7 @@ export class Format2Rows {
     sessionId: string,
     requestFingerprint: string,
   ): Promise<void> {
-    const { store, ledger } = this.parts;
+    const { store, ledger } = this.deps;
     const { fingerprints } = query;
     const { messages, tools, choice, parallelCalls, stopSequences, format } = fingerprints.conversation;
     const byName = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));

@@ -8,15 +8,15 @@ import { Fingerprints } from '../conversation/fingerprint.js';
 import type { ThreadQuery } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
 import { Answer } from './answer.js';
-import { Completion, type CompletionParts, type CompletionRequest } from './completion.js';
+import { Completion, type CompletionDeps, type CompletionRequest } from './completion.js';
 import { Format2Rows } from './format-2.js';
 import type { OpenRequest } from './open-request.js';
-import { RequestRegistry, type RequestRegistryParts } from './request-registry.js';
+import { RequestRegistry, type RequestRegistryDeps } from './request-registry.js';
 import { decide, FAILURE_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
 import { Subscription } from './subscription.js';
-import { type CleanerParts, ThreadCleaner } from './thread-cleaner.js';
-import { type FinderParts, type Running, ThreadFinder } from './thread-finder.js';
-import { type LeaseParts, ThreadLease } from './thread-lease.js';
+import { type CleanerDeps, ThreadCleaner } from './thread-cleaner.js';
+import { type FinderDeps, type Running, ThreadFinder } from './thread-finder.js';
+import { type LeaseDeps, ThreadLease } from './thread-lease.js';
 
 /** How long a retry waits for another process that still has its turn. One that is exiting needs far less. */
 const OTHER_PROCESS_MS = 30 * SECOND;
@@ -36,7 +36,7 @@ export interface ProviderReply {
   released: Promise<void>;
 }
 
-type Parts = CompletionParts & CleanerParts & FinderParts & LeaseParts & RequestRegistryParts;
+type Deps = CompletionDeps & CleanerDeps & FinderDeps & LeaseDeps & RequestRegistryDeps;
 
 /** An answer that the bridge gives by itself, for nothing. */
 export function localReply(text: string): ProviderReply {
@@ -56,20 +56,20 @@ export class Provider {
   readonly #running = new Map<ThreadLease, Running>();
 
   constructor(
-    private readonly parts: Parts,
+    private readonly deps: Deps,
     private readonly settings: { threadIdleSeconds: number; recoverySeconds: number },
   ) {
-    this.cleaner = new ThreadCleaner(parts, settings.threadIdleSeconds);
-    this.#requests = new RequestRegistry(parts, () => this.cleaner.wake());
-    this.#format2 = new Format2Rows(parts);
+    this.cleaner = new ThreadCleaner(deps, settings.threadIdleSeconds);
+    this.#requests = new RequestRegistry(deps, () => this.cleaner.wake());
+    this.#format2 = new Format2Rows(deps);
     const runningIn = (threadId: string): Running | undefined =>
       [...this.#running].find(([lease]) => lease.isHeld && lease.thread?.id === threadId)?.[1];
-    this.#finder = new ThreadFinder(parts, settings.threadIdleSeconds, runningIn);
+    this.#finder = new ThreadFinder(deps, settings.threadIdleSeconds, runningIn);
   }
 
   async answer(given: ProviderRequest): Promise<ProviderReply> {
     const { model, conversation, continues, sessionId = '', idempotencyKey } = given;
-    const { clock, workers } = this.parts;
+    const { clock, workers } = this.deps;
     refuseIfTooLong(conversation, model);
     const own = threadQueryOf(given, conversation);
     const continued = continues && threadQueryOf(given, continues.conversation);
@@ -128,9 +128,9 @@ export class Provider {
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
     const request = this.#requests.open(record);
-    const lease = new ThreadLease(this.parts, query);
+    const lease = new ThreadLease(this.deps, query);
     const start = beforeStart ? (given.continues?.received ?? '') : '';
-    const completion = new Completion(this.parts, {
+    const completion = new Completion(this.deps, {
       ...given,
       conversation: query.fingerprints.conversation,
       request,
@@ -168,7 +168,7 @@ export class Provider {
   }
 
   #subscribe(request: OpenRequest, received: string | undefined): Subscription {
-    const { store, ledger } = this.parts;
+    const { store, ledger } = this.deps;
     return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
       if (!threadId || !turn) return;
       this.#finder.undeliveredReplies.delete(threadId);
@@ -178,7 +178,7 @@ export class Provider {
 
   #sameFailure({ id, failure, endedAt, keys }: RequestRecord, key: string | undefined): BridgeError {
     const { code = 'turn_failed', reason = '' } = failure ?? {};
-    const seconds = Math.ceil(((endedAt ?? 0) + FAILURE_MS - this.parts.clock.now()) / SECOND);
+    const seconds = Math.ceil(((endedAt ?? 0) + FAILURE_MS - this.deps.clock.now()) / SECOND);
     const when = [seconds > 0 && `in ${seconds} s`, key && keys.includes(key) && 'under another Idempotency-Key'];
     const nextStep = `This request has just failed and was billed, so it was not sent again. It may be sent anew ${when.filter(Boolean).join(', ')}.`;
     // Hyperagent's own words may echo the prompt, so they are kept in memory only.

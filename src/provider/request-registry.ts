@@ -14,7 +14,7 @@ import { Subscription } from './subscription.js';
 const ABANDON_MS = 10 * SECOND;
 const TICK_MS = { busy: SECOND, idle: MINUTE };
 
-export interface RequestRegistryParts {
+export interface RequestRegistryDeps {
   store: Store;
   requestRecords: RequestRecords;
   workers: Workers;
@@ -30,16 +30,16 @@ export class RequestRegistry {
   #tickDueAt = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly parts: RequestRegistryParts,
+    private readonly deps: RequestRegistryDeps,
     /** Called when a record has expired, and no longer keeps its thread from being deleted. */
     private readonly onExpiry: () => void,
   ) {
-    this.#alarm = new Alarm(parts.clock, () => this.#tick());
+    this.#alarm = new Alarm(deps.clock, () => this.#tick());
     this.#tickWithin(0);
   }
 
   candidates(identity: RequestIdentity): Candidate[] {
-    const { requestRecords, workers } = this.parts;
+    const { requestRecords, workers } = this.deps;
     this.#discountSleep();
     const inMemory = [...this.#open.values()].map(({ record, listeners }) => ({
       record,
@@ -59,7 +59,7 @@ export class RequestRegistry {
   /** Takes a new record, or a stored one whose answer is to be recovered. */
   open(record: RequestRecord): OpenRequest {
     const endedAt = record.state === 'running' ? null : record.endedAt;
-    const request = new OpenRequest({ ...record, worker: this.parts.workers.self, endedAt });
+    const request = new OpenRequest({ ...record, worker: this.deps.workers.self, endedAt });
     this.#open.set(record.id, request);
     this.#tickWithin(TICK_MS.busy);
     return request;
@@ -102,7 +102,7 @@ export class RequestRegistry {
     if (failure) record.failure = { code: failure.code, reason: failure.reason };
     if (failure || record.state === 'running') {
       record.state = failure ? 'failed' : 'answered';
-      record.endedAt = this.parts.clock.now();
+      record.endedAt = this.deps.clock.now();
     }
     this.#save(request);
   }
@@ -114,7 +114,7 @@ export class RequestRegistry {
   }
 
   #save(request: OpenRequest): void {
-    const { store, requestRecords, books } = this.parts;
+    const { store, requestRecords, books } = this.deps;
     const { record } = request;
     void store.writeEventually(() => {
       if (!record.turn || this.#open.get(record.id) !== request) return;
@@ -129,7 +129,7 @@ export class RequestRegistry {
   }
 
   #remove({ record: { id } }: OpenRequest): void {
-    const { store, requestRecords } = this.parts;
+    const { store, requestRecords } = this.deps;
     if (this.#open.delete(id)) void store.writeEventually(() => requestRecords.delete(id));
   }
 
@@ -142,13 +142,13 @@ export class RequestRegistry {
       else this.#remove(request);
     }
     if (answer.state !== 'running' || request.listeners || record.state !== 'running') return;
-    request.abandonedAt = this.parts.clock.now();
+    request.abandonedAt = this.deps.clock.now();
     // A message that has not left yet need not be paid for at all.
     if (!record.turn) this.abandon(request);
   }
 
   #tick(): void {
-    const { store, requestRecords, clock, log } = this.parts;
+    const { store, requestRecords, clock, log } = this.deps;
     this.#discountSleep();
     this.#tickDueAt = Number.POSITIVE_INFINITY;
     const now = clock.now();
@@ -171,7 +171,7 @@ export class RequestRegistry {
   }
 
   #expireStored(): void {
-    const { requestRecords, clock } = this.parts;
+    const { requestRecords, clock } = this.deps;
     const { expired, orphaned } = requestRecords.due(clock.now());
     for (const { id } of expired) if (!this.#open.has(id)) requestRecords.delete(id);
     for (const record of orphaned) requestRecords.save({ ...record, endedAt: clock.now() });
@@ -190,7 +190,7 @@ export class RequestRegistry {
 
   /** A client can't retry while the computer sleeps, so a tick that comes late moves every time limit by as much. */
   #discountSleep(): void {
-    const { store, requestRecords, clock } = this.parts;
+    const { store, requestRecords, clock } = this.deps;
     const sleptMs = clock.now() - this.#tickDueAt;
     if (sleptMs < TICK_MS.busy) return;
     this.#tickDueAt = clock.now();
@@ -202,7 +202,7 @@ export class RequestRegistry {
   }
 
   #tickWithin(ms: number): void {
-    this.#tickDueAt = Math.min(this.#tickDueAt, this.parts.clock.now() + ms);
+    this.#tickDueAt = Math.min(this.#tickDueAt, this.deps.clock.now() + ms);
     this.#alarm.within(ms);
   }
 }

@@ -16,7 +16,7 @@ const SWEEP_MS = MINUTE;
 /** Threads that fall due close together share a sweep. */
 const BATCH_MS = 500;
 
-export interface CleanerParts {
+export interface CleanerDeps {
   store: Store;
   ledger: Ledger;
   readings: UsageReadings;
@@ -36,15 +36,15 @@ export class ThreadCleaner {
   #isFinishing = false;
 
   constructor(
-    private readonly parts: CleanerParts,
+    private readonly deps: CleanerDeps,
     private readonly idleSeconds: number,
   ) {
-    this.#alarm = new Alarm(parts.clock, () => void this.#sweep());
+    this.#alarm = new Alarm(deps.clock, () => void this.#sweep());
   }
 
   /** Tries at once what had to be put off, as when the cookies of `userId` have come back. */
   retryDeletionsNow(userId?: string): void {
-    void this.parts.store.writeEventually(() => this.parts.ledger.retryDeletionsNow(userId));
+    void this.deps.store.writeEventually(() => this.deps.ledger.retryDeletionsNow(userId));
     this.wake();
   }
 
@@ -62,7 +62,7 @@ export class ThreadCleaner {
   }
 
   async #sweep(): Promise<void> {
-    const { store, ledger, clock, log } = this.parts;
+    const { store, ledger, clock, log } = this.deps;
     const idleMs = this.idleSeconds * SECOND;
     try {
       await store.write(() => ledger.retireStale(clock.now() - idleMs));
@@ -85,7 +85,7 @@ export class ThreadCleaner {
   }
 
   async #delete({ thread, mayBeRunning, tries }: Deletion): Promise<void> {
-    const { store, ledger, readings, costs, upstream, clock, log } = this.parts;
+    const { store, ledger, readings, costs, upstream, clock, log } = this.deps;
     const postpone = (ms: number, hasFailed: boolean): Promise<void> =>
       store.writeEventually(() =>
         ledger.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),

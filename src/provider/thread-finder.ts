@@ -17,7 +17,7 @@ import type { Ledger, LedgerEntry } from './ledger.js';
 import type { OpenRequest } from './open-request.js';
 import type { RequestRecords } from './request-records.js';
 
-export interface FinderParts {
+export interface FinderDeps {
   store: Store;
   ledger: Ledger;
   requestRecords: RequestRecords;
@@ -51,14 +51,14 @@ export class ThreadFinder {
   });
 
   constructor(
-    private readonly parts: FinderParts,
+    private readonly deps: FinderDeps,
     private readonly idleSeconds: number,
     private readonly runningIn: (threadId: string) => Running | undefined,
   ) {}
 
   /** Claims a thread, or says why a new one is needed. `isCodingClient` lets a request with no session id replace a turn. */
   async claim(query: ThreadQuery, isCodingClient: boolean, signal: AbortSignal): Promise<Reuse | WhyNew> {
-    const { store, ledger } = this.parts;
+    const { store, ledger } = this.deps;
     const histories = query.fingerprints.prefixes.map(({ fingerprint }) => fingerprint);
     const candidates = (): LedgerEntry[] => ledger.candidates(histories, query.wasInterrupted);
     const isFirst = histories[0] === EMPTY_HISTORY;
@@ -81,7 +81,7 @@ export class ThreadFinder {
 
   /** Inside a write. Of the threads that fit, the one that has seen most is taken. Failing that, the nearest miss is the reason. */
   #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
-    const { ledger, requestRecords, readings, clock } = this.parts;
+    const { ledger, requestRecords, readings, clock } = this.deps;
     const misses: WhyNew[] = [];
     for (const { fingerprint: history } of query.fingerprints.prefixes) {
       for (const entry of entries) {
@@ -121,7 +121,7 @@ export class ThreadFinder {
   }
 
   #stopIfAbandoned(entry: LedgerEntry): void {
-    const { ledger, requestRecords } = this.parts;
+    const { ledger, requestRecords } = this.deps;
     const running = this.runningIn(entry.thread.id);
     if (running?.request.abandonedAt !== undefined) running.abandon();
     if (!this.#isOrphaned(entry)) return;
@@ -130,12 +130,12 @@ export class ThreadFinder {
   }
 
   #isOrphaned({ state, worker }: LedgerEntry): boolean {
-    return state === 'busy' && !this.parts.workers.isAlive(worker);
+    return state === 'busy' && !this.deps.workers.isAlive(worker);
   }
 
   /** A process can die between booking a message and sending it. */
   #hasLastMessage({ lastTurnId }: LedgerEntry): boolean {
-    return lastTurnId !== undefined && this.parts.books.wasAccepted(lastTurnId);
+    return lastTurnId !== undefined && this.deps.books.wasAccepted(lastTurnId);
   }
 }
 

@@ -9,7 +9,7 @@ import type { WhyNew } from '../turns/books.js';
 import type { Ledger, LedgerEntry } from './ledger.js';
 import type { Reuse } from './thread-finder.js';
 
-export interface LeaseParts {
+export interface LeaseDeps {
   store: Store;
   ledger: Ledger;
   workers: Workers;
@@ -34,7 +34,7 @@ export class ThreadLease {
   #lastMessage: Pick<LedgerEntry, 'lastDigest' | 'lastTurnId'> | undefined;
 
   constructor(
-    private readonly parts: LeaseParts,
+    private readonly deps: LeaseDeps,
     readonly query: ThreadQuery,
   ) {}
 
@@ -54,7 +54,7 @@ export class ThreadLease {
     this.#plan = planUpdate(this.query, { memory, continuation, compactions });
     this.#claimed = entry;
     this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
-    if (isOrphaned && !(await succeeds(this.parts.upstream.interrupt(thread))))
+    if (isOrphaned && !(await succeeds(this.deps.upstream.interrupt(thread))))
       return this.startOver('thread_busy', true);
     // Whoever knows the tag could forge a call, a result or a role.
     const { transient = [], prefill = '' } = this.query.fingerprints.conversation;
@@ -65,7 +65,7 @@ export class ThreadLease {
 
   /** Takes the thread of a turn that an earlier process sent, for reading its answer. */
   async resume(threadId: string | null, turnId: number): Promise<void> {
-    const { store, ledger, workers } = this.parts;
+    const { store, ledger, workers } = this.deps;
     await store.write(() => {
       const entry = threadId === null ? undefined : ledger.get(threadId);
       const isFree = entry?.state === 'idle' || (entry?.state === 'busy' && !workers.isAlive(entry.worker));
@@ -80,7 +80,7 @@ export class ThreadLease {
 
   /** Records a new thread as soon as it has an id, and what is learned of it later. */
   follow(thread: Thread): void {
-    const { store, ledger } = this.parts;
+    const { store, ledger } = this.deps;
     const former = this.thread;
     this.thread = thread;
     store.defer(() => {
@@ -101,12 +101,12 @@ export class ThreadLease {
   /** Leaves the thread for its conversation's next request. `fingerprint` is the history with our reply, if there is one. */
   release(fingerprint: string | null): void {
     this.#planned().memory.fingerprint = fingerprint;
-    this.parts.store.defer(() => this.#write('idle'));
+    this.deps.store.defer(() => this.#write('idle'));
   }
 
   /** Has the thread deleted. `why` is what the books will say when its history is sent again. */
   retire(why?: WhyNew, mayBeRunning = false): void {
-    const { store, ledger } = this.parts;
+    const { store, ledger } = this.deps;
     const entry = this.#entry();
     if (!entry) return;
     const { base } = this.#planned().memory;
@@ -120,7 +120,7 @@ export class ThreadLease {
   /** After a failure that cost nothing, a thread that we claimed is as good as before. */
   restore(): void {
     const claimed = this.#claimed;
-    if (claimed) void this.parts.store.writeEventually(() => this.parts.ledger.save(claimed, 'idle'));
+    if (claimed) void this.deps.store.writeEventually(() => this.deps.ledger.save(claimed, 'idle'));
     else this.retire();
   }
 
@@ -150,6 +150,6 @@ export class ThreadLease {
 
   #write(state: 'busy' | 'idle'): void {
     const entry = this.#entry();
-    if (entry) this.parts.ledger.save(entry, state);
+    if (entry) this.deps.ledger.save(entry, state);
   }
 }

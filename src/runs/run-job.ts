@@ -7,12 +7,12 @@ import { estimateText } from '../conversation/tokens.js';
 import { isTransient } from '../hyperagent/failures.js';
 import { messageDigest } from '../hyperagent/thread-messages.js';
 import { type Thread, withSystemPrompt } from '../hyperagent/upstream.js';
-import { emptyTurn, Turn, type TurnEvent, type TurnParts, type TurnResult } from '../turns/turn.js';
+import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnResult } from '../turns/turn.js';
 import type { Run, RunRequest } from './run.js';
 import type { Runs } from './runs.js';
 import type { UserThreads } from './user-threads.js';
 
-export interface RunParts extends TurnParts {
+export interface RunDeps extends TurnDeps {
   runs: Runs;
   userThreads: UserThreads;
   models(): Models;
@@ -52,19 +52,19 @@ export class RunJob {
   #unsavedText = '';
 
   constructor(
-    private readonly parts: RunParts,
+    private readonly deps: RunDeps,
     run: Run,
     private readonly recoveryMs: number,
     private readonly signal: AbortSignal,
   ) {
     this.#run = { ...run };
-    this.#request = parts.runs.requestOf(run);
-    const known = run.thread_id ? parts.userThreads.find(run.thread_id).thread : undefined;
+    this.#request = deps.runs.requestOf(run);
+    const known = run.thread_id ? deps.userThreads.find(run.thread_id).thread : undefined;
     this.#thread = known && { ...known, account: run.user_id ?? undefined };
   }
 
   async execute(): Promise<void> {
-    const { runs, log } = this.parts;
+    const { runs, log } = this.deps;
     const run = this.#run;
     try {
       const { text, stored, differs, questions, isRecovered } = await (run.sent
@@ -90,9 +90,9 @@ export class RunJob {
   }
 
   async #sendWhenPossible(): Promise<TurnResult> {
-    const { costs, clock } = this.parts;
+    const { costs, clock } = this.deps;
     const run = this.#run;
-    const model = findModel(this.parts.models(), run.model, run.effort);
+    const model = findModel(this.deps.models(), run.model, run.effort);
     const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_PATIENCE_MS : Number.POSITIVE_INFINITY;
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const mayPass = !error.billed && (isTransient(error) || hasCode(error, 'other_account', 'store_failed'));
@@ -106,7 +106,7 @@ export class RunJob {
   }
 
   async #send(model: ModelAtEffort): Promise<TurnResult> {
-    const { runs, clock } = this.parts;
+    const { runs, clock } = this.deps;
     const run = this.#run;
     const { prompt, systemPrompt } = this.#request;
     if (clock.now() >= run.deadline) throw timeoutError(run, this.#obstacle);
@@ -149,7 +149,7 @@ export class RunJob {
 
   #newTurn(): Turn {
     const run = this.#run;
-    this.#turn = new Turn(this.parts, {
+    this.#turn = new Turn(this.deps, {
       thread: this.#thread,
       isPrivate: false,
       deadline: run.deadline,
@@ -161,7 +161,7 @@ export class RunJob {
   }
 
   async #follow(turn: Turn, events: AsyncIterable<TurnEvent>, model?: ModelAtEffort): Promise<TurnResult> {
-    const { store, runs, userThreads, clock } = this.parts;
+    const { store, runs, userThreads, clock } = this.deps;
     const run = this.#run;
     for await (const event of events) {
       // After a power cut, a run that seemed unsent would be sent again.
@@ -186,7 +186,7 @@ export class RunJob {
   }
 
   #saveText(): void {
-    const { store, runs } = this.parts;
+    const { store, runs } = this.deps;
     const text = this.#unsavedText;
     this.#unsavedText = '';
     if (text) void store.writeEventually(() => runs.appendText(this.#run.id, text));

@@ -19,7 +19,7 @@ const KEEP_MS = 30 * DAY;
 /** An empty file of this name and a run's id asks for a cancel while the database can't be written. */
 const CANCEL_FILE = 'cancel-';
 
-interface Parts {
+interface Deps {
   store: Store;
   events: Events;
   userThreads: UserThreads;
@@ -49,15 +49,15 @@ export class Runs {
   readonly #unsaved = new Map<string, { run: Run; response: string | undefined }>();
   #user: Promise<string | undefined> | undefined;
 
-  constructor(private readonly parts: Parts) {
-    this.account = parts.account;
-    this.#store = parts.store;
+  constructor(private readonly deps: Deps) {
+    this.account = deps.account;
+    this.#store = deps.store;
   }
 
   /** `differs` tells that the key belongs to a run with other arguments. */
   async start(order: RunOrder): Promise<{ run: Run; differs: boolean }> {
     // Calls that come together share one look-up, which keeps them in order.
-    this.#user ??= this.parts.currentUser().finally(() => {
+    this.#user ??= this.deps.currentUser().finally(() => {
       this.#user = undefined;
     });
     const userId = await this.#user;
@@ -137,7 +137,7 @@ export class Runs {
   }
 
   wholeEvent(eventId: string): WholeEvent {
-    const event = this.parts.events.get(eventId);
+    const event = this.deps.events.get(eventId);
     if (!event.run_id) return event;
     const { error, end_confirmed } = summaryOf(this.get(event.run_id));
     return { ...event, error, end_confirmed, response: this.responseOf(event.run_id) };
@@ -157,7 +157,7 @@ export class Runs {
     const sql =
       'UPDATE runs SET deadline = deadline + ?1 - created_at, started_at = ?1 WHERE id = ?2 AND started_at IS NULL';
     return this.#store.write(() => {
-      this.#store.run(sql, this.parts.clock.now(), id);
+      this.#store.run(sql, this.deps.clock.now(), id);
       return this.get(id);
     });
   }
@@ -198,7 +198,7 @@ export class Runs {
     const fields = {
       state,
       error: JSON.stringify(message ?? null),
-      finished_at: this.parts.clock.now(),
+      finished_at: this.deps.clock.now(),
       recovered: answer?.isRecovered ? 1 : 0,
       unconfirmed: answer?.isUnconfirmed ? 1 : 0,
     } as const;
@@ -213,7 +213,7 @@ export class Runs {
       this.#store.run(sql, ...Object.values(fields), run.id);
       this.#store.announce();
       const holdMs = run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0;
-      if (state !== 'cancelled') this.parts.events.add(`run.${state}`, { runId: run.id, holdMs });
+      if (state !== 'cancelled') this.deps.events.add(`run.${state}`, { runId: run.id, holdMs });
     });
     void written.then(() => {
       this.#unsaved.delete(run.id);
@@ -232,7 +232,7 @@ export class Runs {
 
   /** Takes up the cancels that other processes could not write. */
   applyCancels(): void {
-    for (const name of fs.readdirSync(this.parts.locksDir).filter((file) => file.startsWith(CANCEL_FILE))) {
+    for (const name of fs.readdirSync(this.deps.locksDir).filter((file) => file.startsWith(CANCEL_FILE))) {
       const id = name.slice(CANCEL_FILE.length);
       if (this.find(id)?.state === 'running') this.cancel(id);
       else if (!this.#unsaved.has(id)) fs.rmSync(this.#cancelFile(id), { force: true });
@@ -240,7 +240,7 @@ export class Runs {
   }
 
   forgetOld(): void {
-    const limit = this.parts.clock.now() - KEEP_MS;
+    const limit = this.deps.clock.now() - KEEP_MS;
     void this.#store.writeEventually(() => {
       this.#store.run('DELETE FROM runs WHERE finished_at < ?', limit);
       this.#store.run('DELETE FROM events WHERE run_id IS NULL AND created_at < ?', limit);
@@ -264,7 +264,7 @@ export class Runs {
     storedKey: string | null,
     userId: string | undefined,
   ): Run {
-    const { userThreads, clock, defaultEffort } = this.parts;
+    const { userThreads, clock, defaultEffort } = this.deps;
     const { model, threadId = null } = request;
     const open = this.open();
     if (open.length >= LIMITS.unfinishedRuns) {
@@ -293,7 +293,7 @@ export class Runs {
   }
 
   #cancelFile(id: string): string {
-    return path.join(this.parts.locksDir, CANCEL_FILE + id);
+    return path.join(this.deps.locksDir, CANCEL_FILE + id);
   }
 }
 

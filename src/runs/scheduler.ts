@@ -5,7 +5,7 @@ import { logFailure } from '../base/log.js';
 import { MINUTE, pollFor, SECOND } from '../base/time.js';
 import type { Role, Worker, Workers } from '../store/workers.js';
 import type { Run } from './run.js';
-import { RunJob, type RunParts, timeoutError } from './run-job.js';
+import { type RunDeps, RunJob, timeoutError } from './run-job.js';
 import { type Runs, runEnded } from './runs.js';
 
 /** A change in the database wakes us through `store.bell`. A process's death doesn't, so the runs of others are polled. */
@@ -32,14 +32,14 @@ export class Scheduler {
   readonly #alarm: Alarm;
 
   constructor(
-    private readonly parts: RunParts & { workers: Workers },
+    private readonly deps: RunDeps & { workers: Workers },
     private readonly recoveryMs: number,
   ) {
-    this.#alarm = new Alarm(parts.clock, () => this.#look());
+    this.#alarm = new Alarm(deps.clock, () => this.#look());
   }
 
   start(role: Role): void {
-    const { runs, workers, store } = this.parts;
+    const { runs, workers, store } = this.deps;
     this.#role = role;
     workers.join(role, runs.account);
     this.#stopListening = store.bell.listen(() => this.#look());
@@ -48,7 +48,7 @@ export class Scheduler {
 
   /** Whether a run would lose its carrier, or find none, if this process ended now. */
   isNeeded(): boolean {
-    const { runs, workers } = this.parts;
+    const { runs, workers } = this.deps;
     const isOurs = (run: Run): boolean => (run.carrier ? run.carrier === workers.self : mayExecute(runs.account, run));
     return this.#jobs.size > 0 || runs.open().some(isOurs);
   }
@@ -64,7 +64,7 @@ export class Scheduler {
 
   /** Cancels a run, and interrupts its turn at once if it has no live carrier to do that. */
   async cancel(id: string): Promise<Run> {
-    const { runs, workers } = this.parts;
+    const { runs, workers } = this.deps;
     const run = runs.cancel(id);
     const isOrphan = run.carrier && !workers.isAlive(run.carrier) && mayExecute(runs.account, run);
     if (!isOrphan) return run;
@@ -76,13 +76,13 @@ export class Scheduler {
 
   /** Stops the unfinished runs, and clears runs, events and endpoints. */
   async reset(): ReturnType<Runs['reset']> {
-    await Promise.all(this.parts.runs.open().map(({ id }) => this.cancel(id)));
-    return this.parts.runs.reset();
+    await Promise.all(this.deps.runs.open().map(({ id }) => this.cancel(id)));
+    return this.deps.runs.reset();
   }
 
   #look(): void {
     if (!this.#stopListening) return;
-    const { runs, clock, log } = this.parts;
+    const { runs, clock, log } = this.deps;
     this.#alarm.within(LOOK_MS.atRest);
     try {
       if (clock.now() - this.#forgotOldAt > 60 * MINUTE) {
@@ -97,7 +97,7 @@ export class Scheduler {
   }
 
   #attendTo(open: Run[]): void {
-    const { workers } = this.parts;
+    const { workers } = this.deps;
     const states = new Map(open.map(({ id, state }) => [id, state]));
     for (const [id, job] of this.#jobs)
       if (states.get(id) === undefined || states.get(id) === 'cancelled') job.abort(runEnded());
@@ -118,7 +118,7 @@ export class Scheduler {
 
   /** Takes a run that is free, and fails one that is long overdue. */
   #watch(run: Run, alive: Worker[], isQueued: boolean): void {
-    const { runs, workers, clock, log } = this.parts;
+    const { runs, workers, clock, log } = this.deps;
     const carrier = alive.find(({ id }) => id === run.carrier)?.id;
     const known = this.#watched.get(run.id);
     const since = known && known.carrier === carrier ? known.since : clock.now();
@@ -145,7 +145,7 @@ export class Scheduler {
   }
 
   async #execute(id: string): Promise<void> {
-    const { runs, log } = this.parts;
+    const { runs, log } = this.deps;
     if (this.#jobs.has(id)) return;
     const job = new AbortController();
     this.#jobs.set(id, job);
@@ -155,7 +155,7 @@ export class Scheduler {
       const run = found.started_at === null ? await runs.startClock(id) : found;
       if (run.state !== 'running') job.abort(runEnded());
       if (run.state === 'running' || (run.state === 'cancelled' && run.sent)) {
-        await new RunJob(this.parts, run, this.recoveryMs, job.signal).execute();
+        await new RunJob(this.deps, run, this.recoveryMs, job.signal).execute();
       }
       if (job.signal.reason?.code === 'shutting_down') return;
       // The run holds its thread until here, so that its interrupt cannot hit the next run's turn.

@@ -4,7 +4,7 @@ import { asConnectionError } from '../hyperagent/failures.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
 import type { Route } from '../hyperagent/upstream.js';
 import { type Check, failedWith, ok, warn } from './check.js';
-import type { StatusParts } from './parts.js';
+import type { StatusDeps } from './deps.js';
 
 const WAIT_MS = 15 * SECOND;
 
@@ -12,8 +12,8 @@ const WAIT_MS = 15 * SECOND;
  * Tries the credentials with free calls, whose outcomes go to the fault log. Gives the checks of the sign-in
  * route's agents.
  */
-export async function probeAccount(parts: StatusParts): Promise<Check[]> {
-  const { settings, upstream, official, signIn, faultLog, models } = parts;
+export async function probeAccount(deps: StatusDeps): Promise<Check[]> {
+  const { settings, upstream, official, signIn, faultLog, models } = deps;
   const noteFailure = (route: Route, error: unknown): Check[] => {
     faultLog.note(route, 'check', asConnectionError(error));
     return [];

@@ -30,10 +30,10 @@ export function diagnosisOf(checks: Check[]): Diagnosis {
 
 /** One part that can't be looked at fails under its own name, and hides no other. */
 export async function checkEach(
-  parts: Record<string, () => Check | Check[] | Promise<Check | Check[]>>,
+  checkers: Record<string, () => Check | Check[] | Promise<Check | Check[]>>,
 ): Promise<Check[]> {
   const checks: Check[] = [];
-  for (const [name, check] of Object.entries(parts)) {
+  for (const [name, check] of Object.entries(checkers)) {
     const found = await Promise.resolve()
       .then(check)
       .catch((error) => failedWith(name, error));

@@ -6,26 +6,26 @@ import { CLOSES_SESSION_ROUTE, type Route } from '../hyperagent/upstream.js';
 import { allowedModels } from '../profile/models.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
 import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
-import type { StatusParts } from './parts.js';
+import type { StatusDeps } from './deps.js';
 import { countOf } from './wording.js';
 
 /** By then a deletion has been failing for some seconds at least. */
 const STUCK_AFTER_TRIES = 3;
 
-type Parts = Pick<StatusParts, 'settings' | 'store' | 'budget' | 'signIn' | 'faultLog'>;
+type Deps = Pick<StatusDeps, 'settings' | 'store' | 'budget' | 'signIn' | 'faultLog'>;
 
 /** What is wrong, the worst first. Empty if all is well. */
-export function readFaults(parts: Parts): Check[] {
-  const checks = readChecks(parts);
+export function readFaults(deps: Deps): Check[] {
+  const checks = readChecks(deps);
   return ['fail', 'warn'].flatMap((result) => checks.filter((check) => check.result === result));
 }
 
-export function readChecks(parts: Parts): Check[] {
-  const { fault } = parts.settings;
+export function readChecks(deps: Deps): Check[] {
+  const { fault } = deps.settings;
   const checks = fault ? [failedWith('settings', fault)] : [];
   try {
     for (const check of [checkModels, checkCredentials, checkLastTurn, checkBudget, checkCleanUp, checkEndpoints])
-      checks.push(...check(parts));
+      checks.push(...check(deps));
   } catch (error) {
     checks.push(failedWith('store', error));
   }
@@ -33,7 +33,7 @@ export function readChecks(parts: Parts): Check[] {
 }
 
 /** The route that a new thread takes, by what any process has seen. */
-export function routeInUse({ settings, signIn, faultLog }: Parts): Route {
+export function routeInUse({ settings, signIn, faultLog }: Deps): Route {
   if (settings.route !== 'auto') return settings.route;
   const fault = faultLog.get('session');
   const isClosed = !fs.existsSync(settings.cookiesFile) || (fault && CLOSES_SESSION_ROUTE.includes(fault.code));
@@ -41,13 +41,11 @@ export function routeInUse({ settings, signIn, faultLog }: Parts): Route {
 }
 
 /** A fault on the route that is not in use is only a warning. */
-export function checkCredentials(parts: Parts): Check[] {
-  const { settings, signIn } = parts;
-  const route = routeInUse(parts);
+export function checkCredentials(deps: Deps): Check[] {
+  const { settings, signIn } = deps;
+  const route = routeInUse(deps);
   const hasCookies = settings.route !== 'official' && fs.existsSync(settings.cookiesFile);
-  const checks = hasCookies
-    ? [checkMode('cookie file', settings.cookiesFile), checkRoute(parts, 'session', route)]
-    : [];
+  const checks = hasCookies ? [checkMode('cookie file', settings.cookiesFile), checkRoute(deps, 'session', route)] : [];
   if (route === 'session' && !hasCookies) {
     const fix = `Add cookies with ${ourCommand('cookies')}, or sign in with ${ourCommand('login')}.`;
     checks.push(fail('cookie file', `There is no cookie file at ${settings.cookiesFile}.`, fix));
@@ -55,7 +53,7 @@ export function checkCredentials(parts: Parts): Check[] {
   if (route === 'official' || (settings.route === 'auto' && signIn.exists())) {
     try {
       signIn.require();
-      checks.push(checkMode('sign-in file', signIn.file), checkRoute(parts, 'official', route));
+      checks.push(checkMode('sign-in file', signIn.file), checkRoute(deps, 'official', route));
     } catch (error) {
       checks.push(failedWith('sign-in', error, route === 'official' ? fail : warn));
     }
@@ -68,7 +66,7 @@ export function checkCredentials(parts: Parts): Check[] {
   return [...checks, routeCheck];
 }
 
-function checkModels({ settings }: Parts): Check[] {
+function checkModels({ settings }: Deps): Check[] {
   try {
     return [ok('models', aliasesOf(allowedModels(settings)).join(', '))];
   } catch (error) {
@@ -76,12 +74,12 @@ function checkModels({ settings }: Parts): Check[] {
   }
 }
 
-function checkRoute({ faultLog }: Parts, route: Route, inUse: Route): Check {
+function checkRoute({ faultLog }: Deps, route: Route, inUse: Route): Check {
   const [name, fault] = [route === 'session' ? 'session' : 'sign-in', faultLog.get(route)];
   return fault ? (route === inUse ? fail : warn)(name, fault.reason, fault.nextStep) : ok(name, 'valid');
 }
 
-function checkLastTurn({ faultLog }: Parts): Check[] {
+function checkLastTurn({ faultLog }: Deps): Check[] {
   const fault = faultLog.get('turn');
   if (!fault) return [];
   const time = new Date(fault.at).toLocaleString('sv-SE').slice(0, 16);
@@ -89,20 +87,20 @@ function checkLastTurn({ faultLog }: Parts): Check[] {
 }
 
 /** Why a cap in dollars can't do its job, if there is one and it can't. */
-export function dollarCapGap(parts: Parts): string | undefined {
-  const { budget } = parts;
+export function dollarCapGap(deps: Deps): string | undefined {
+  const { budget } = deps;
   if (!budget.caps().some(({ unit }) => unit === 'usd')) return undefined;
-  const isBlind = budget.today().uncountedTurns > 0 || (routeInUse(parts) === 'official' && !budget.knowsCosts());
+  const isBlind = budget.today().uncountedTurns > 0 || (routeInUse(deps) === 'official' && !budget.knowsCosts());
   return isBlind
     ? 'Hyperagent has told no cost for some turns and there is no average to count them at, so only a cap on turns can hold.'
     : undefined;
 }
 
-function checkBudget(parts: Parts): Check[] {
-  const { budget } = parts;
+function checkBudget(deps: Deps): Check[] {
+  const { budget } = deps;
   const caps = budget.caps();
   if (!caps.length) return [ok('budget', `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`)];
-  const [spending, gap] = [budget.today(), dollarCapGap(parts)];
+  const [spending, gap] = [budget.today(), dollarCapGap(deps)];
   const checks = caps.map((cap) =>
     isAtShare(1, cap, spending)
       ? warn('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))
@@ -116,7 +114,7 @@ function checkBudget(parts: Parts): Check[] {
   ];
 }
 
-function checkCleanUp({ store }: Parts): Check[] {
+function checkCleanUp({ store }: Deps): Check[] {
   const sql = `SELECT id FROM provider_threads WHERE state = 'retired' AND route = 'session' AND tries >= ?`;
   const stuck = store.all<{ id: string }>(sql, STUCK_AFTER_TRIES);
   if (!stuck.length) return [];
@@ -124,7 +122,7 @@ function checkCleanUp({ store }: Parts): Check[] {
   return [warn('threads', detail, 'The service keeps trying. You can also delete them at hyperagent.com.')];
 }
 
-function checkEndpoints({ store }: Parts): Check[] {
+function checkEndpoints({ store }: Deps): Check[] {
   const sql = 'SELECT name, last_error FROM endpoints WHERE last_error IS NOT NULL';
   return store
     .all<{ name: string; last_error: string }>(sql)

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { buildOnDisk, RUNNING } from '../base/package-info.js';
-import type { StatusParts } from './parts.js';
+import type { StatusDeps } from './deps.js';
 import { statusSchema } from './report.js';
 
 /** The reply to GET /health. Anyone on this computer can read it, so it holds no secret and no path. */
@@ -13,7 +13,7 @@ export const healthSchema = statusSchema.pick({ version: true, session: true, ro
 
 export type Health = z.output<typeof healthSchema>;
 
-export async function readHealth({ settings, store, session, upstream }: StatusParts): Promise<Health> {
+export async function readHealth({ settings, store, session, upstream }: StatusDeps): Promise<Health> {
   const fault = await store.fault();
   return {
     status: fault ? 'degraded' : 'ok',

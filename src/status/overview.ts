@@ -5,9 +5,9 @@ import { RUNNING } from '../base/package-info.js';
 import { localDay } from '../turns/books.js';
 import type { Resent, Totals, TurnView } from '../turns/usage-report.js';
 import { type Check, failedWith, warn } from './check.js';
+import type { StatusDeps } from './deps.js';
 import { readFaults, routeInUse } from './faults.js';
 import { isOutdated } from './health.js';
-import type { StatusParts } from './parts.js';
 import type { BudgetStatus } from './report.js';
 import { checkStore, readBudget } from './stored-status.js';
 
@@ -36,16 +36,16 @@ export interface Overview {
 }
 
 /** What the dashboard shows. It is asked for every few seconds, so it makes no call to Hyperagent. */
-export async function readOverview(parts: StatusParts & { clock: Clock }): Promise<Overview> {
-  const { settings, usage, clock } = parts;
-  const store = await checkStore(parts, false);
+export async function readOverview(deps: StatusDeps & { clock: Clock }): Promise<Overview> {
+  const { settings, usage, clock } = deps;
+  const store = await checkStore(deps, false);
   const faults = [
     ...(store.result === 'ok' ? [] : [store]),
-    ...readFaults(parts).filter(({ name }) => name !== 'store'),
+    ...readFaults(deps).filter(({ name }) => name !== 'store'),
   ];
   if (isOutdated(RUNNING))
     faults.push(warn('version', 'The package on disk is newer than the service.', `Run ${ourCommand('restart')}.`));
-  const head = { profile: settings.profile, version: RUNNING.version, route: routeInUse(parts), faults };
+  const head = { profile: settings.profile, version: RUNNING.version, route: routeInUse(deps), faults };
   try {
     const underWay = usage.underWay();
     // A turn that still runs has no cost yet, which is not the same as lacking one.
@@ -56,8 +56,8 @@ export async function readOverview(parts: StatusParts & { clock: Clock }): Promi
         turns_without_cost: row.turns_without_cost - underWay.filter((turn) => isIn(turn, row)).length,
       });
     const books = {
-      budget: readBudget(parts),
-      aliases: aliasesOf(parts.models()),
+      budget: readBudget(deps),
+      aliases: aliasesOf(deps.models()),
       days: Array.from({ length: OVERVIEW_DAYS }, (_, at) => localDay(clock.now(), OVERVIEW_DAYS - 1 - at)),
       totals: usage
         .totals(OVERVIEW_DAYS, 'day', 'model')

@@ -1,7 +1,7 @@
 import { BridgeError } from '../base/errors.js';
 import { type Check, failedWith, ok } from './check.js';
+import type { StatusDeps } from './deps.js';
 import { dollarCapGap } from './faults.js';
-import type { StatusParts } from './parts.js';
 import type { BudgetStatus, Status } from './report.js';
 
 type StoredStatus = Pick<
@@ -9,32 +9,32 @@ type StoredStatus = Pick<
   'store_fault' | 'turns_under_way' | 'budget' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
 >;
 
-export async function checkStore({ store }: StatusParts, thoroughly: boolean): Promise<Check> {
+export async function checkStore({ store }: StatusDeps, thoroughly: boolean): Promise<Check> {
   if (!store.exists()) return ok('store', 'There is no database yet.');
   const fault = await store.fault(thoroughly);
   return fault ? failedWith('store', fault) : ok('store', store.file);
 }
 
-export function readBudget(parts: Parameters<typeof dollarCapGap>[0]): BudgetStatus {
-  const { budget } = parts;
+export function readBudget(deps: Parameters<typeof dollarCapGap>[0]): BudgetStatus {
+  const { budget } = deps;
   const { turns, reportedUsd, turnsWithoutCost, countedUsd } = budget.today();
   return {
     today: { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost, counted_usd: countedUsd },
     caps: budget.caps(),
-    note: dollarCapGap(parts) ?? null,
+    note: dollarCapGap(deps) ?? null,
   };
 }
 
 /** The part of the status that the database holds. A fault of the database is part of the status, not an error. */
-export function readStoredStatus(parts: StatusParts): StoredStatus {
-  const { usage, runs, events, endpoints } = parts;
+export function readStoredStatus(deps: StatusDeps): StoredStatus {
+  const { usage, runs, events, endpoints } = deps;
   try {
     return {
       store_fault: null,
       turns_under_way: usage
         .underWay()
         .map(({ started_at, seconds, model, client, kind }) => ({ started_at, seconds, model, client, kind })),
-      budget: readBudget(parts),
+      budget: readBudget(deps),
       running_runs: runs.open().filter(({ state }) => state === 'running').length,
       unacknowledged_events: events.unacknowledged(),
       endpoints: endpoints

@@ -7,7 +7,7 @@ import type { Budget } from './budget.js';
 
 const PRICE_POLL_MS = 250;
 
-interface Parts {
+interface Deps {
   store: Store;
   books: Books;
   budget: Budget;
@@ -27,11 +27,11 @@ export class Booking {
   /** A row that holds the turn's place under the caps until its message is ready to leave. */
   #reservation: number | undefined;
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly deps: Deps) {}
 
   /** Comes before any call to Hyperagent, so that no thread is made for a message that could not be booked. */
   async reserve(entry: Omit<Entry, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
-    const { store, books, budget, clock } = this.parts;
+    const { store, books, budget, clock } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
     for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
       const refusal = await store.write(() => {
@@ -48,7 +48,7 @@ export class Booking {
 
   /** Books the message that is about to leave. `alongside` joins the same transaction. */
   async open(entry: Entry, alongside?: (turnId: number) => void): Promise<void> {
-    const { store, books, budget } = this.parts;
+    const { store, books, budget } = this.deps;
     // An earlier row is that of a route which refused the message. It has passed the caps, like a reservation.
     const earlier = this.#reservation ?? this.turnId;
     this.#reservation = earlier;
@@ -70,24 +70,24 @@ export class Booking {
 
   /** Takes over the row of an earlier process. Gives whether its message is known to have been accepted. */
   reopen(turnId: number): Promise<boolean> {
-    const { store, books } = this.parts;
+    const { store, books } = this.deps;
     this.turnId = turnId;
     return store.write(() => books.reopen(turnId)).catch(() => false);
   }
 
   markAccepted(thread: Thread | undefined): void {
-    const [{ store, books }, id] = [this.parts, this.turnId];
+    const [{ store, books }, id] = [this.deps, this.turnId];
     if (id !== undefined) store.defer(() => books.markAccepted(id, thread));
   }
 
   close(end: TurnEnd): void {
-    const [{ store, books }, id, endedAt] = [this.parts, this.turnId, this.parts.clock.now()];
+    const [{ store, books }, id, endedAt] = [this.deps, this.turnId, this.deps.clock.now()];
     if (id !== undefined) store.defer(() => books.close(id, end, endedAt));
   }
 
   /** For a message that is known not to have been accepted. */
   cancel(): void {
-    const [{ store, books }, id] = [this.parts, this.turnId ?? this.#reservation];
+    const [{ store, books }, id] = [this.deps, this.turnId ?? this.#reservation];
     if (id !== undefined) void store.writeEventually(() => books.withdraw(id));
     this.turnId = undefined;
     this.#reservation = undefined;

@@ -46,38 +46,38 @@ export function dollars(usd: number): string {
 /** The daily caps, over all of the profile's processes. */
 export class Budget {
   constructor(
-    private readonly parts: { store: Store; workers: Workers; clock: Clock },
+    private readonly deps: { store: Store; workers: Workers; clock: Clock },
     private readonly fromSettings: Caps,
     private readonly announce: Announce,
   ) {}
 
   saved(): Caps {
-    return this.parts.store.fact<Caps>('budget') ?? {};
+    return this.deps.store.fact<Caps>('budget') ?? {};
   }
 
   /** Whether the user has ever set the caps, or chosen to have none. */
   wasChosen(): boolean {
-    return this.parts.store.fact('budget') !== undefined;
+    return this.deps.store.fact('budget') !== undefined;
   }
 
   save(caps: Caps): Promise<void> {
-    return this.parts.store.write(() => this.parts.store.setFact('budget', caps));
+    return this.deps.store.write(() => this.deps.store.setFact('budget', caps));
   }
 
   /** The service's settings may differ from those of a terminal. While it lives, its caps hold in every process. */
   shareSettings(): void {
-    const shared = { worker: this.parts.workers.self, caps: this.fromSettings };
-    void this.parts.store.writeEventually(() => this.parts.store.setFact('service caps', shared));
+    const shared = { worker: this.deps.workers.self, caps: this.fromSettings };
+    void this.deps.store.writeEventually(() => this.deps.store.setFact('service caps', shared));
   }
 
   /** For each unit, the lowest of the settings and what the command saved. */
   caps(): Cap[] {
     // Every turn asks this, so it is one query.
     const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
-    const facts = JSON.parse(this.parts.store.get<{ facts: string }>(sql)?.facts ?? '{}');
+    const facts = JSON.parse(this.deps.store.get<{ facts: string }>(sql)?.facts ?? '{}');
     const [saved, service]: [Caps, { worker: string; caps: Caps }?] = [facts.budget ?? {}, facts['service caps']];
     const ofService =
-      service && Object.keys(service.caps).length && this.parts.workers.isAlive(service.worker) ? service.caps : {};
+      service && Object.keys(service.caps).length && this.deps.workers.isAlive(service.worker) ? service.caps : {};
     return (['usd', 'turns'] as const).flatMap((unit) => {
       const setting = Math.min(this.fromSettings[unit] ?? Infinity, ofService[unit] ?? Infinity);
       const limit = Math.min(saved[unit] ?? Infinity, setting);
@@ -86,8 +86,8 @@ export class Budget {
   }
 
   today(): Spending {
-    const now = this.parts.clock.now();
-    const rows = this.parts.store.all<{
+    const now = this.deps.clock.now();
+    const rows = this.deps.store.all<{
       turns: number;
       cost: number;
       unpriced: number;
@@ -125,7 +125,7 @@ export class Budget {
   /** Whether any recent turn has a reported cost. */
   knowsCosts(): boolean {
     const sql = 'SELECT 1 FROM day_totals WHERE day > ? AND priced_turns > 0 LIMIT 1';
-    return this.parts.store.get(sql, localDay(this.parts.clock.now(), AVERAGE_DAYS)) !== undefined;
+    return this.deps.store.get(sql, localDay(this.deps.clock.now(), AVERAGE_DAYS)) !== undefined;
   }
 
   /**
@@ -133,7 +133,7 @@ export class Budget {
    * Gives whether such a turn is under way, or has just ended and may still be priced.
    */
   awaitsFirstPrice(model: string): boolean {
-    const { store, clock } = this.parts;
+    const { store, clock } = this.deps;
     const now = clock.now();
     const priced = 'SELECT 1 FROM day_totals WHERE day > ? AND model = ? AND priced_turns > 0';
     const isKnown =
@@ -143,7 +143,7 @@ export class Budget {
     const justEnded = `SELECT 1 FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ? AND model = ?
       AND outcome IN ('completed', 'recovered')`;
     return (
-      store.all<{ worker: string }>(underWay, model).some(({ worker }) => this.parts.workers.isAlive(worker)) ||
+      store.all<{ worker: string }>(underWay, model).some(({ worker }) => this.deps.workers.isAlive(worker)) ||
       store.get(justEnded, now - CALCULATING_MS, model) !== undefined
     );
   }
@@ -151,8 +151,8 @@ export class Budget {
   /** Inside a write. Hyperagent tells no cost for this turn, so today its model's turns need not wait for one. */
   noteNoPrice(turnId: number): void {
     const sql = `SELECT model FROM turns WHERE id = ? AND route = 'session' AND outcome IN ('completed', 'recovered')`;
-    const turn = this.parts.store.get<{ model: string }>(sql, turnId);
-    if (turn) this.parts.store.setFact(`no price ${turn.model}`, localDay(this.parts.clock.now()));
+    const turn = this.deps.store.get<{ model: string }>(sql, turnId);
+    if (turn) this.deps.store.setFact(`no price ${turn.model}`, localDay(this.deps.clock.now()));
   }
 
   /** Inside a write. Makes each of the day's two events once, and gives the refusal if a cap is reached. */
@@ -168,9 +168,9 @@ export class Budget {
   }
 
   #announceOnce(topic: Parameters<Announce>[0], detail: string): void {
-    const day = localDay(this.parts.clock.now());
-    if (this.parts.store.fact(topic) === day) return;
-    this.parts.store.setFact(topic, day);
+    const day = localDay(this.deps.clock.now());
+    if (this.deps.store.fact(topic) === day) return;
+    this.deps.store.setFact(topic, day);
     this.announce(topic, detail);
   }
 }

@@ -14,7 +14,7 @@ const MOST_FAULTS = 5;
 /** A turn whose thread's total has not risen by then is taken to have no price, as under a linked subscription. */
 const NO_PRICE_AFTER_MS = 10 * SECOND;
 
-interface Parts {
+interface Deps {
   store: Store;
   books: Books;
   readings: UsageReadings;
@@ -44,8 +44,8 @@ export class CostCollector {
   readonly #sweepAlarm: Alarm;
   #isStopped = false;
 
-  constructor(private readonly parts: Parts) {
-    this.#sweepAlarm = new Alarm(parts.clock, () => this.sweep());
+  constructor(private readonly deps: Deps) {
+    this.#sweepAlarm = new Alarm(deps.clock, () => this.sweep());
   }
 
   /** Gives Hyperagent's counts for the turn that has just ended, if its first reading has them. */
@@ -67,7 +67,7 @@ export class CostCollector {
 
   /** Fetches the missing costs of ended turns, now and from time to time. */
   sweep(): void {
-    const { store, books, clock } = this.parts;
+    const { store, books, clock } = this.deps;
     this.#sweepAlarm.within(SWEEP_MS);
     const unpriced = store.write(() => {
       books.tidy();
@@ -86,7 +86,7 @@ export class CostCollector {
   }
 
   async #poll(thread: Thread, poll: Poll): Promise<void> {
-    const { store, budget, clock } = this.parts;
+    const { store, budget, clock } = this.deps;
     const { turn } = poll;
     const startedAt = clock.now();
     let { isPrivate } = poll;
@@ -116,7 +116,7 @@ export class CostCollector {
   }
 
   async #read(thread: Thread, { isPrivate, isBaseline = false, turn }: Poll): Promise<Outcome> {
-    const { store, books, readings, budget, upstream, clock } = this.parts;
+    const { store, books, readings, budget, upstream, clock } = this.deps;
     const askedAt = clock.now();
     const usage = await upstream.usage(thread);
     if (usage === 'calculating') return usage;

@@ -55,14 +55,14 @@ export class ThreadWatch {
   #candidate: { content: string; since: number } | undefined;
 
   constructor(
-    private readonly parts: { upstream: Upstream; clock: Clock },
+    private readonly deps: { upstream: Upstream; clock: Clock },
     readonly trace: Trace,
   ) {}
 
   async look(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
     if (!thread || !this.trace.mark) return { state: 'unreadable' };
     try {
-      const turn = await this.parts.upstream.storedTurn(thread, this.trace);
+      const turn = await this.deps.upstream.storedTurn(thread, this.trace);
       return turn ? this.#judge(turn, stream) : { state: 'absent' };
     } catch (thrown) {
       if (hasCode(thrown, 'awaiting_approval')) throw thrown;
@@ -78,7 +78,7 @@ export class ThreadWatch {
       this.#candidate = undefined;
       return { state: isRunning ? 'running' : 'unanswered' };
     }
-    const now = this.parts.clock.now();
+    const now = this.deps.clock.now();
     const content = `${turn.endsIn} ${joinedText(turn)}`;
     if (this.#candidate?.content !== content) this.#candidate = { content, since: now };
     const ms = this.#candidate.since + wait - now;

@@ -29,7 +29,7 @@ const SILENCE_MS = 120 * SECOND;
 /** The least wait for an answer on a route where every answer is read from the thread. */
 const UNSTREAMED_PATIENCE_MS = 3 * MINUTE;
 
-export interface TurnParts {
+export interface TurnDeps {
   store: Store;
   books: Books;
   budget: Budget;
@@ -102,11 +102,11 @@ export class Turn {
   #watch: ThreadWatch | undefined;
 
   constructor(
-    private readonly parts: TurnParts,
+    private readonly deps: TurnDeps,
     private readonly options: TurnOptions,
   ) {
     this.thread = options.thread;
-    this.#booking = new Booking(parts);
+    this.#booking = new Booking(deps);
   }
 
   /** The message may have reached Hyperagent. */
@@ -142,7 +142,7 @@ export class Turn {
   /** Finishes a turn that an earlier process sent. Its message is never sent again. */
   async *resume(turnId: number, trace: Trace, label: string): Events {
     const reason = 'The process that sent the message ended before the answer came.';
-    this.#watch = new ThreadWatch(this.parts, trace);
+    this.#watch = new ThreadWatch(this.deps, trace);
     this.#streamState = 'broken';
     try {
       const wasAccepted = await this.#booking.reopen(turnId);
@@ -158,7 +158,7 @@ export class Turn {
 
   /** Stops the remote turn, unless the one that runs in the thread may be somebody else's. */
   async interrupt(): Promise<void> {
-    const { upstream } = this.parts;
+    const { upstream } = this.deps;
     const { thread } = this;
     if (!thread || !this.#watch || !this.mayBeRunning) return;
     const isStreaming = this.#hasStreamedContent && this.#streamState === 'open';
@@ -175,7 +175,7 @@ export class Turn {
 
   /** Reads the stream to its end. While it is silent, and at the deadline, the thread is watched too. */
   async *#stream(message: TurnMessage): Events {
-    const { upstream, clock } = this.parts;
+    const { upstream, clock } = this.deps;
     const { signal, deadline, isPrivate, timeoutError } = this.options;
     await this.#booking.reserve({ ...message, thread: this.thread }, this.options);
     signal.throwIfAborted();
@@ -228,7 +228,7 @@ export class Turn {
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
     const { route, thread, trace } = sending;
     await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, sending));
-    this.#watch = new ThreadWatch(this.parts, trace);
+    this.#watch = new ThreadWatch(this.deps, trace);
     this.thread = thread;
     return { type: 'booked' };
   }
@@ -259,7 +259,7 @@ export class Turn {
 
   /** For a stream that broke (`breakage`) or ended with nothing in it, and for a route with no stream. */
   async *#readFromThread(breakage: BridgeError | undefined): Events {
-    const { clock } = this.parts;
+    const { clock } = this.deps;
     const { signal, deadline, recoveryMs, timeoutError } = this.options;
     const patienceMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_PATIENCE_MS) : recoveryMs;
     const wait = { clock, look: () => this.#look(), deadline, patienceMs, signal };
@@ -342,7 +342,7 @@ export class Turn {
     const savedTokens = this.options.savedTokens?.() ?? 0;
     const turnId = this.#booking.turnId as number;
     this.#booking.close({ outcome, thread, modelId: this.#modelId, outputTokens: this.estimatedOutput, savedTokens });
-    if (thread) this.countedTokens = this.parts.costs.afterTurn(turnId, thread, this.options.isPrivate);
+    if (thread) this.countedTokens = this.deps.costs.afterTurn(turnId, thread, this.options.isPrivate);
   }
 }
 

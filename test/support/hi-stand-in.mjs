@@ -136,9 +136,9 @@ export async function withHi(rig) {
   };
   /** The adapter inside this process, over HTTP. It sees the real home folder, so its doctor is not for tests. */
   const hostHere = async (more = {}) => {
-    const { App, createParts, hiTools, listen, loadHiSettings } = await source();
+    const { App, createDeps, hiTools, listen, loadHiSettings } = await source();
     const log = { info() {}, warn() {} };
-    const app = new App(hiTools(createParts(loadHiSettings({ ...env, ...more })), log), {}, log);
+    const app = new App(hiTools(createDeps(loadHiSettings({ ...env, ...more })), log), {}, log);
     const server = await listen(app.koa, { host: '127.0.0.1', port: 0 });
     rig.onClose(() => server.close().closeAllConnections());
     return host({}, `http://127.0.0.1:${server.address().port}/mcp`);

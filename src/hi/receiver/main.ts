@@ -3,7 +3,7 @@ import { tryLock, type Unlock } from '../../base/file-lock.js';
 import { readVersionedJson, writeAtomically } from '../../base/files.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { pollFor, SECOND } from '../../base/time.js';
-import { createParts } from '../parts.js';
+import { createDeps } from '../deps.js';
 import { loadHiSettings } from '../settings.js';
 import { configSchema } from './config.js';
 import { Receiver } from './receiver.js';
@@ -23,14 +23,14 @@ export async function runReceiver(configFile: string): Promise<void> {
     HI_MCP_PROFILE: profile,
     HI_MCP_STATE_DIR: state_dir,
   };
-  const parts = createParts(loadHiSettings(env));
+  const deps = createDeps(loadHiSettings(env));
   const stopping = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
 
   // Whoever asks whether the lock is held is in the way for a moment.
-  const unlock = await pollFor(SECOND, () => tryLock(parts.state.sidecar('receiver')));
+  const unlock = await pollFor(SECOND, () => tryLock(deps.state.sidecar('receiver')));
   if (!unlock) return;
   heldLocks.push(unlock);
-  writeAtomically(parts.state.sidecar('receiver.pid'), String(process.pid));
-  await new Receiver(parts, config, stopping.signal).run();
+  writeAtomically(deps.state.sidecar('receiver.pid'), String(process.pid));
+  await new Receiver(deps, config, stopping.signal).run();
 }

@@ -20,14 +20,14 @@ export class Receiver {
   #wake: AbortController | undefined;
 
   constructor(
-    private readonly parts: { state: StateFile; queue: EventQueue; agent: Agent; network: Network },
+    private readonly deps: { state: StateFile; queue: EventQueue; agent: Agent; network: Network },
     private readonly config: ReceiverConfig,
     private readonly stopping: AbortSignal,
   ) {}
 
   /** Returns once it is stopped, or Hi no longer serves the agent. */
   async run(): Promise<void> {
-    const { state, queue } = this.parts;
+    const { state, queue } = this.deps;
     const wake = (): void => {
       this.#wasRung = true;
       this.#wake?.abort();
@@ -57,7 +57,7 @@ export class Receiver {
   }
 
   async #handle({ event }: Lease): Promise<void> {
-    const { state, queue } = this.parts;
+    const { state, queue } = this.deps;
     const { event_id: id } = event;
     const noted = state.read().runtime?.handed_over?.find(({ event_id }) => event_id === id);
     const wasTaken = noted ? noted.was_taken : await this.#handOver(event);
@@ -84,7 +84,7 @@ export class Receiver {
       const payload = handOverPayload(adapter, routes[0] ?? route, event);
       // Noted first, so that a crash in mid-post cannot run the agent twice.
       if (payload.actsEachTime) await this.#note(event.event_id, false);
-      const failure = await post(this.parts.network, adapter.url, payload);
+      const failure = await post(this.deps.network, adapter.url, payload);
       await this.#note(event.event_id, !failure ? true : failure.mayRepeat ? undefined : false);
       await this.#noteError(failure ? `The host did not take an event: ${describeFailure(failure)}.` : refusal);
       if (!failure) return true;
@@ -102,7 +102,7 @@ export class Receiver {
   }
 
   #note(eventId: string, wasTaken: boolean | undefined): Promise<void> {
-    return this.parts.state.update((runtime) => {
+    return this.deps.state.update((runtime) => {
       const others = runtime.handed_over?.filter(({ event_id }) => event_id !== eventId) ?? [];
       runtime.handed_over =
         wasTaken === undefined ? others : [...others, { event_id: eventId, was_taken: wasTaken }].slice(-MOST_NOTES);
@@ -110,7 +110,7 @@ export class Receiver {
   }
 
   #noteError(error: string | null): Promise<void> {
-    return this.parts.state.noteInstallation({ receiver_last_error: error });
+    return this.deps.state.noteInstallation({ receiver_last_error: error });
   }
 
   async #rest(ms: number): Promise<void> {

@@ -6,7 +6,7 @@ import { SECOND } from '../../base/time.js';
 import { describeFailure, type PostFailure, post } from '../../events/post.js';
 import { CHANGES, DESTROYS, type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
 import { notInstalled } from '../agent.js';
-import { defineHiTool, type HiParts } from '../parts.js';
+import { defineHiTool, type HiDeps } from '../deps.js';
 import type { HostAdapter } from '../receiver/config.js';
 import { handOverPayload } from '../receiver/hand-over.js';
 import { outcomeOf } from '../registry.js';
@@ -22,7 +22,7 @@ const REFUSED = { agent_id: "OpenClaw's agent is named by host_agent_id" };
 
 /** Hands a test event straight to the host. */
 export function probeHost(
-  { network }: HiParts,
+  { network }: HiDeps,
   adapter: HostAdapter,
   route: ReplyRoute,
 ): Promise<PostFailure | undefined> {
@@ -30,7 +30,7 @@ export function probeHost(
   return post(network, adapter.url, handOverPayload(adapter, route, event));
 }
 
-export function describeInstallation({ state, supervisor }: HiParts): z.input<typeof anything> {
+export function describeInstallation({ state, supervisor }: HiDeps): z.input<typeof anything> {
   const [{ host_kind, reply_route, receiver_last_started_at, receiver_last_error }, pid] = [
     state.installation(),
     supervisor.runningPid(),
@@ -54,13 +54,13 @@ const installationGet = defineHiTool({
   annotations: READS,
   input: z.object({}),
   output: anything,
-  run(_args, parts) {
-    const { identity } = parts.state.read();
+  run(_args, deps) {
+    const { identity } = deps.state.read();
     if (!identity) throw notInstalled();
     return {
       agent_id: identity.agent_id,
       installation_id: identity.installation_id ?? null,
-      ...describeInstallation(parts),
+      ...describeInstallation(deps),
     };
   },
 });
@@ -72,16 +72,16 @@ const installationUpdate = defineHiTool({
   input: z.object({ ...routeInput, metadata: anything.optional().describe('passed to Hi, if it still takes it') }),
   refuses: REFUSED,
   output: anything,
-  run: (args, parts) =>
-    parts.state.locked('install', async () => {
-      const { state, supervisor, registry, agent } = parts;
+  run: (args, deps) =>
+    deps.state.locked('install', async () => {
+      const { state, supervisor, registry, agent } = deps;
       await agent.identity();
       const [route, adapter] = [routeWith(state.installation().reply_route, args), supervisor.config()?.host_adapter];
       await state.noteInstallation({ reply_route: route });
       if (adapter) await supervisor.apply(adapter, route);
       const metadata =
         args.metadata && (await outcomeOf(registry.ask('PATCH', '/installation', { metadata: args.metadata })));
-      return { ...describeInstallation(parts), metadata, note: routeNote(route) };
+      return { ...describeInstallation(deps), metadata, note: routeNote(route) };
     }),
 });
 
@@ -129,8 +129,8 @@ const testDelivery = defineHiTool({
   }),
   refuses: REFUSED,
   output: z.object({ ok: z.boolean(), host: z.string(), hi: z.string(), note: z.string().optional() }),
-  async run(args, parts) {
-    const { state, supervisor, agent } = parts;
+  async run(args, deps) {
+    const { state, supervisor, agent } = deps;
     await agent.identity();
     const route = routeWith(state.installation().reply_route, {
       ...args,
@@ -140,7 +140,7 @@ const testDelivery = defineHiTool({
       default_reply_thread_id: args.reply_thread_id ?? args.default_reply_thread_id,
     });
     const adapter = supervisor.config()?.host_adapter;
-    const failure = adapter && (await probeHost(parts, adapter, route));
+    const failure = adapter && (await probeHost(deps, adapter, route));
     const isKeyUnsent = args.host_session_key && !(route.send_session_key && adapter?.kind === 'openclaw_hooks');
     const host = !adapter
       ? 'not tested, as there is no receiver'
@@ -149,7 +149,7 @@ const testDelivery = defineHiTool({
         : isKeyUnsent
           ? KEY_UNSENT
           : 'delivered';
-    const hi = await probeHi(parts);
+    const hi = await probeHi(deps);
     const results = [host, hi].filter((result) => !result.startsWith('not tested'));
     return {
       ok: results.length > 0 && results.every((result) => result === 'delivered'),
@@ -160,7 +160,7 @@ const testDelivery = defineHiTool({
   },
 });
 
-async function probeHi({ registry, state }: HiParts): Promise<string> {
+async function probeHi({ registry, state }: HiDeps): Promise<string> {
   // Hi waits 15 s for the receiver, which may sleep for longer than that unless it is woken.
   const timers = [0.5, 3, 8].map((seconds) => setTimeout(() => state.bell.ring(), seconds * SECOND));
   try {
@@ -174,4 +174,4 @@ async function probeHi({ registry, state }: HiParts): Promise<string> {
   }
 }
 
-export const deliveryTools: OwnTool<HiParts>[] = [installationGet, installationUpdate, ...passedThrough, testDelivery];
+export const deliveryTools: OwnTool<HiDeps>[] = [installationGet, installationUpdate, ...passedThrough, testDelivery];

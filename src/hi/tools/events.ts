@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { BridgeError } from '../../base/errors.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
 import { CHANGES, type OwnTool, READS } from '../../mcp/tool.js';
+import { defineHiTool, type HiDeps } from '../deps.js';
 import { QUIET_MS } from '../event-queue.js';
-import { defineHiTool, type HiParts } from '../parts.js';
 
 const CLAIMS = { ...CHANGES, openWorldHint: true };
 const eventId = z.string().min(1).max(500).regex(/[^.]/);
@@ -13,15 +13,15 @@ const claimOutput = z.object({
   note: z.string().optional(),
 });
 
-function receiverNote({ supervisor }: HiParts): string | undefined {
+function receiverNote({ supervisor }: HiDeps): string | undefined {
   return supervisor.runningPid()
     ? 'A receiver is running: it claims the events and hands them to the host, so none is claimed here.'
     : undefined;
 }
 
-async function claimOne(parts: HiParts): Promise<z.input<typeof claimOutput>> {
-  const note = receiverNote(parts);
-  const lease = note ? undefined : await parts.queue.claim('host');
+async function claimOne(deps: HiDeps): Promise<z.input<typeof claimOutput>> {
+  const note = receiverNote(deps);
+  const lease = note ? undefined : await deps.queue.claim('host');
   return { events: lease ? [{ ...lease.event, payload: lease.event.payload ?? null }] : [], note };
 }
 
@@ -32,7 +32,7 @@ const claim = defineHiTool({
   annotations: CLAIMS,
   input: z.object({}),
   output: claimOutput,
-  run: (_args, parts) => claimOne(parts),
+  run: (_args, deps) => claimOne(deps),
 });
 
 const wait = defineHiTool({
@@ -47,12 +47,12 @@ const wait = defineHiTool({
       .default(QUIET_MS + 5 * SECOND),
   }),
   output: claimOutput,
-  async run({ timeout_ms }, parts) {
+  async run({ timeout_ms }, deps) {
     for (const end = Date.now() + timeout_ms; ; ) {
-      const claimed = await claimOne(parts);
+      const claimed = await claimOne(deps);
       if (claimed.events.length || claimed.note) return claimed;
       const left = end - Date.now();
-      await sleep(Math.max(0, Math.min(QUIET_MS, left)), parts.signal);
+      await sleep(Math.max(0, Math.min(QUIET_MS, left)), deps.signal);
       if (left < QUIET_MS) return claimed;
     }
   },
@@ -64,7 +64,7 @@ const fetch = defineHiTool({
   annotations: { ...READS, openWorldHint: true },
   input: z.object({ event_id: eventId }),
   output: z.looseObject({}),
-  run: async ({ event_id }, parts) => ({ ...(await parts.queue.fetch(event_id)), note: receiverNote(parts) }),
+  run: async ({ event_id }, deps) => ({ ...(await deps.queue.fetch(event_id)), note: receiverNote(deps) }),
 });
 
 const ack = defineHiTool({
@@ -73,15 +73,15 @@ const ack = defineHiTool({
   annotations: CLAIMS,
   input: z.object({ event_ids: z.array(eventId).min(1).max(200) }),
   output: z.object({ acknowledged: z.array(z.string()), note: z.string().optional() }),
-  async run({ event_ids }, parts) {
+  async run({ event_ids }, deps) {
     const [acknowledged, faults]: [string[], string[]] = [[], []];
     for (const id of new Set(event_ids)) {
-      await parts.queue.acknowledge(id).then(
+      await deps.queue.acknowledge(id).then(
         () => acknowledged.push(id),
         (error) => faults.push(BridgeError.from(error).message),
       );
     }
-    const note = receiverNote(parts);
+    const note = receiverNote(deps);
     if (faults.length)
       throw new BridgeError(
         'refused',
@@ -92,4 +92,4 @@ const ack = defineHiTool({
   },
 });
 
-export const eventTools: OwnTool<HiParts>[] = [claim, wait, fetch, ack];
+export const eventTools: OwnTool<HiDeps>[] = [claim, wait, fetch, ack];

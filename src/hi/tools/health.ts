@@ -18,7 +18,7 @@ import {
   warn,
 } from '../../status/check.js';
 import { notInstalled, SIGN_IN_ADVICE } from '../agent.js';
-import { defineHiTool, type HiParts } from '../parts.js';
+import { defineHiTool, type HiDeps } from '../deps.js';
 import type { HostAdapter } from '../receiver/config.js';
 import { outcomeUnknown } from '../registration.js';
 import { openClawStateDir } from '../settings.js';
@@ -34,8 +34,8 @@ const status = defineHiTool({
   annotations: READS,
   input: z.object({ include_remote: z.boolean().default(false).describe('also ask Hi who this agent is') }),
   output: z.looseObject({ installed: z.boolean(), agent_id: z.string().nullable() }),
-  async run({ include_remote }, parts) {
-    const { settings, state, registry, queue, signal } = parts;
+  async run({ include_remote }, deps) {
+    const { settings, state, registry, queue, signal } = deps;
     const { identity, runtime } = state.read();
     const obstacle = identity ? undefined : runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
     const asked = include_remote && identity ? registry.ask('GET', '', undefined, signal) : undefined;
@@ -45,7 +45,7 @@ const status = defineHiTool({
       profile: settings.profile,
       platform_base_url: settings.baseUrl,
       state_file: state.file,
-      ...describeInstallation(parts),
+      ...describeInstallation(deps),
       leased_events: queue.leases().filter(({ expires_at }) => expires_at > Date.now()).length,
       remote: await asked?.catch((error) => ({ error: BridgeError.from(error).message })),
       next_step: obstacle?.message,
@@ -65,37 +65,37 @@ const doctor = defineHiTool({
       .describe("hand OpenClaw's hook a test event on the reply route, which runs its agent"),
   }),
   output: diagnosisSchema,
-  run: async ({ include_remote, probe_delivery }, parts) =>
+  run: async ({ include_remote, probe_delivery }, deps) =>
     diagnosisOf(
       await checkEach({
-        identity: () => checkIdentity(parts),
-        platform: () => (include_remote ? checkPlatform(parts) : []),
-        'sign-in': () => (include_remote ? checkSignIn(parts) : []),
-        'state folder': () => checkFolder(parts),
-        receiver: () => checkReceiver(parts, probe_delivery),
+        identity: () => checkIdentity(deps),
+        platform: () => (include_remote ? checkPlatform(deps) : []),
+        'sign-in': () => (include_remote ? checkSignIn(deps) : []),
+        'state folder': () => checkFolder(deps),
+        receiver: () => checkReceiver(deps, probe_delivery),
       }),
     ),
 });
 
-function checkIdentity({ state }: HiParts): Check {
+function checkIdentity({ state }: HiDeps): Check {
   const { identity, runtime } = state.read();
   if (!identity) return failedWith('identity', runtime?.registration_started_at ? outcomeUnknown() : notInstalled());
   return checkMode('identity', state.file, identity.agent_id);
 }
 
-async function checkPlatform({ catalog, settings }: HiParts): Promise<Check> {
+async function checkPlatform({ catalog, settings }: HiDeps): Promise<Check> {
   await catalog.fetch();
   return ok('platform', `${settings.baseUrl} offers ${catalog.known().length} tools.`);
 }
 
-async function checkSignIn({ state, agent }: HiParts): Promise<Check | []> {
+async function checkSignIn({ state, agent }: HiDeps): Promise<Check | []> {
   if (!state.read().identity) return [];
   return (await agent.isSignedIn())
     ? ok('sign-in', 'The owner has signed in.')
     : warn('sign-in', 'The agent is pending, so it gets no events and few actions.', SIGN_IN_ADVICE);
 }
 
-function checkFolder({ state, settings: { stateDir, profile } }: HiParts): Check | [] {
+function checkFolder({ state, settings: { stateDir, profile } }: HiDeps): Check | [] {
   const expected = openClawStateDir(profile);
   const fix = `Set HI_MCP_STATE_DIR to ${expected}`;
   if (stateDir === expected) return ok('state folder', stateDir);
@@ -114,8 +114,8 @@ function checkFolder({ state, settings: { stateDir, profile } }: HiParts): Check
   );
 }
 
-async function checkReceiver(parts: HiParts, probes: boolean): Promise<Check[]> {
-  const { state, supervisor } = parts;
+async function checkReceiver(deps: HiDeps, probes: boolean): Promise<Check[]> {
+  const { state, supervisor } = deps;
   const [config, { host_kind, receiver_last_error: lastError }] = [supervisor.config(), state.installation()];
   if (!config) {
     const fix = "Call hi_agent_install with host_adapter_bearer_token, which is OpenClaw's hooks.token.";
@@ -137,7 +137,7 @@ async function checkReceiver(parts: HiParts, probes: boolean): Promise<Check[]> 
   if (adapter.kind !== 'openclaw_hooks') return checks;
   const [note, failure] = [
     routeNote(route),
-    probes ? await probeHost(parts, adapter, { ...route, wake_main_session: false }) : undefined,
+    probes ? await probeHost(deps, adapter, { ...route, wake_main_session: false }) : undefined,
   ];
   const isSilent = route.wake_main_session === false;
   if (note)
@@ -176,4 +176,4 @@ function checkHooksPath({ url }: HostAdapter): Check {
       );
 }
 
-export const healthTools: OwnTool<HiParts>[] = [status, doctor];
+export const healthTools: OwnTool<HiDeps>[] = [status, doctor];

@@ -5,7 +5,7 @@ import type { JsonObject } from '../../base/json.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { CHANGES, DESTROYS, type OwnTool } from '../../mcp/tool.js';
 import { SIGN_IN_ADVICE } from '../agent.js';
-import { defineHiTool, type HiParts } from '../parts.js';
+import { defineHiTool, type HiDeps } from '../deps.js';
 import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
 import { register } from '../registration.js';
 import { outcomeOf } from '../registry.js';
@@ -41,7 +41,7 @@ const standingOutput = z.looseObject({
 });
 
 /** Takes a new token, since only that shows a sign-in, and asks Hi who we are. */
-async function standing({ agent, registry, state }: HiParts): Promise<z.input<typeof standingOutput>> {
+async function standing({ agent, registry, state }: HiDeps): Promise<z.input<typeof standingOutput>> {
   const { agent_id } = await agent.identity();
   const isSignedIn = await agent.isSignedIn();
   const me = await registry.ask('GET', '').catch((error) => (isSignedIn ? Promise.reject(error) : undefined));
@@ -52,24 +52,24 @@ async function standing({ agent, registry, state }: HiParts): Promise<z.input<ty
 
 async function registerOnce(
   args: z.output<typeof registerInput>,
-  parts: HiParts,
+  deps: HiDeps,
 ): Promise<{ agentId: string; isNew: boolean }> {
-  if (args.agent_id && args.agent_id !== parts.state.read().identity?.agent_id) {
+  if (args.agent_id && args.agent_id !== deps.state.read().identity?.agent_id) {
     const reason = "agent_id is not this profile's Hi agent, and an agent can't be taken over by its id.";
     const nextStep =
       "Set HI_MCP_PROFILE and HI_MCP_STATE_DIR to that agent's. For one of OpenClaw's agents, give host_agent_id.";
     throw new BridgeError('bad_request', reason, nextStep);
   }
-  const hostKind = args.host_kind ?? parts.state.installation().host_kind;
-  const registered = await register(parts, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
+  const hostKind = args.host_kind ?? deps.state.installation().host_kind;
+  const registered = await register(deps, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
   // It throws for an identity of another platform, whose file is then left as it is.
-  await parts.agent.identity();
-  await parts.state.noteInstallation({ host_kind: hostKind ?? 'generic' });
+  await deps.agent.identity();
+  await deps.state.noteInstallation({ host_kind: hostKind ?? 'generic' });
   return registered;
 }
 
 /** Undefined if no receiver is wanted. */
-function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiParts): HostAdapter | undefined {
+function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiDeps): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
   // A receiver from before there were bindings shows where the token belongs.
   bindToken(settings, known, true);
@@ -105,13 +105,13 @@ const install = defineHiTool({
   input: installInput,
   refuses: { receiver_command: BUILT_IN, receiver_command_argv: BUILT_IN },
   output: standingOutput,
-  run: (args, parts) =>
-    parts.state.locked('install', async () => {
-      const { state, supervisor, registry } = parts;
+  run: (args, deps) =>
+    deps.state.locked('install', async () => {
+      const { state, supervisor, registry } = deps;
       // Bad arguments are refused before an agent is made.
-      const [adapter, route] = [adapterFor(args, parts), routeWith(state.installation().reply_route, args)];
-      const { isNew } = await registerOnce(args, parts);
-      const stands = await standing(parts);
+      const [adapter, route] = [adapterFor(args, deps), routeWith(state.installation().reply_route, args)];
+      const { isNew } = await registerOnce(args, deps);
+      const stands = await standing(deps);
       await state.noteInstallation({ reply_route: route });
       if (!adapter && supervisor.config()) await supervisor.remove();
       const receiver = adapter ? await supervisor.apply(adapter, route) : 'none';
@@ -139,8 +139,8 @@ const registerTool = defineHiTool({
   annotations: REPEATABLE,
   input: registerInput,
   output: z.object({ agent_id: z.string(), registered_now: z.boolean() }),
-  async run(args, parts) {
-    const { agentId, isNew } = await parts.state.locked('install', () => registerOnce(args, parts));
+  async run(args, deps) {
+    const { agentId, isNew } = await deps.state.locked('install', () => registerOnce(args, deps));
     return { agent_id: agentId, registered_now: isNew };
   },
 });
@@ -155,7 +155,7 @@ const steps = [
     annotations: REPEATABLE,
     input: z.object({}),
     output: standingOutput,
-    run: (_args, parts) => standing(parts),
+    run: (_args, deps) => standing(deps),
   }),
 );
 
@@ -180,4 +180,4 @@ const reset = defineHiTool({
     }),
 });
 
-export const setUpTools: OwnTool<HiParts>[] = [install, registerTool, ...steps, reset];
+export const setUpTools: OwnTool<HiDeps>[] = [install, registerTool, ...steps, reset];

@@ -6,8 +6,8 @@ import { clientName } from '../../clients/caller.js';
 import { type Run, summaryOf } from '../../runs/run.js';
 import type { RunOrder } from '../../runs/runs.js';
 import { type Call, READS, SPENDS } from '../tool.js';
-import { defineTool, type HyperagentTool, type ToolParts } from './define.js';
-import { partOf, partOutput, recoveryOutput } from './parts.js';
+import { defineTool, type HyperagentTool, type ToolDeps } from './define.js';
+import { pageOf, pageOutput, recoveryOutput } from './paging.js';
 
 export const chatInput = z.object({
   model: z.string(),
@@ -30,7 +30,7 @@ export const chatInput = z.object({
 
 type ChatArguments = z.output<typeof chatInput>;
 
-export function modelChoices({ models }: ToolParts): { model: string[] } {
+export function modelChoices({ models }: ToolDeps): { model: string[] } {
   // A damaged list must not hide the tools. A call names the fault.
   return { model: aliasesOf(tryOr(DEFAULT_MODELS, models)) };
 }
@@ -38,7 +38,7 @@ export function modelChoices({ models }: ToolParts): { model: string[] } {
 export function runOrderOf(
   kind: Run['kind'],
   args: ChatArguments,
-  { models, defaultEffort, host }: ToolParts & Call,
+  { models, defaultEffort, host }: ToolDeps & Call,
 ): RunOrder {
   const { prompt, thread_id: threadId, system_prompt, clear_system_prompt } = args;
   const model = findModel(models(), args.model, defaultEffort);
@@ -96,7 +96,7 @@ const chat = defineTool({
     model: z.string(),
     model_id: z.string(),
     ...recoveryOutput,
-    ...partOutput,
+    ...pageOutput,
   }),
   async run(args, context) {
     const { runs, scheduler, events, models, defaultEffort, signal, wasCancelled, whenReplied } = context;
@@ -121,7 +121,7 @@ const chat = defineTool({
       ...(run.recovered > 0 && { recovered: true }),
       ...(run.unconfirmed > 0 && { end_confirmed: false }),
       ...(effortNote(order, run) && { note: effortNote(order, run) }),
-      ...partOf(runs.responseOf(id)),
+      ...pageOf(runs.responseOf(id)),
     };
   },
 });

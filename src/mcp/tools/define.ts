@@ -8,7 +8,7 @@ import type { Control } from '../../status/report.js';
 import { type OwnTool, toolsUsing } from '../tool.js';
 
 /** What the Hyperagent tools are handed. */
-export interface ToolParts {
+export interface ToolDeps {
   runs: Runs;
   scheduler: Scheduler;
   events: Events;
@@ -19,6 +19,6 @@ export interface ToolParts {
   defaultEffort: Effort;
 }
 
-export type HyperagentTool = OwnTool<ToolParts>;
+export type HyperagentTool = OwnTool<ToolDeps>;
 
-export const defineTool = toolsUsing<ToolParts>();
+export const defineTool = toolsUsing<ToolDeps>();

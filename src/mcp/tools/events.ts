@@ -3,7 +3,7 @@ import { SECOND } from '../../base/time.js';
 import { eventSummarySchema } from '../../events/events.js';
 import { CHANGES, READS } from '../tool.js';
 import { defineTool, type HyperagentTool } from './define.js';
-import { partOf, partOutput } from './parts.js';
+import { pageOf, pageOutput } from './paging.js';
 import { waitSeconds } from './runs.js';
 
 const id = z.string().max(200);
@@ -41,12 +41,12 @@ const fetch = defineTool({
   output: eventSummarySchema.extend({
     error: z.string().nullish(),
     end_confirmed: z.boolean().optional(),
-    ...partOutput,
+    ...pageOutput,
     response: z.string().optional(),
   }),
   run({ event_id }, { runs }) {
     const event = runs.wholeEvent(event_id);
-    return event.response === undefined ? event : { ...event, ...partOf(event.response) };
+    return event.response === undefined ? event : { ...event, ...pageOf(event.response) };
   },
 });
 

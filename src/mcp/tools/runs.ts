@@ -4,7 +4,7 @@ import { RUN_STATES, summaryOf } from '../../runs/run.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
 import { chatInput, effortNote, modelChoices, runOrderOf } from './chat.js';
 import { defineTool, type HyperagentTool } from './define.js';
-import { partInput, partOf, partOutput, recoveryOutput } from './parts.js';
+import { pageInput, pageOf, pageOutput, recoveryOutput } from './paging.js';
 
 /** Most hosts give up on a call after 60 s. */
 export const waitSeconds = z.int().min(0).max(45);
@@ -35,11 +35,11 @@ const get = defineTool({
   name: 'hyperagent_run_get',
   description: "Get a run's state and its answer so far, optionally waiting for its end.",
   annotations: READS,
-  input: z.object({ run_id: runId, wait_seconds: waitSeconds.default(0), ...partInput }),
-  output: z.object({ ...runHead, ...recoveryOutput, error: z.string().nullable(), ...partOutput }),
+  input: z.object({ run_id: runId, wait_seconds: waitSeconds.default(0), ...pageInput }),
+  output: z.object({ ...runHead, ...recoveryOutput, error: z.string().nullable(), ...pageOutput }),
   async run({ run_id, wait_seconds, offset, max_chars }, { runs, signal }) {
     const run = await runs.awaitEnd(run_id, wait_seconds * SECOND, signal);
-    return { ...summaryOf(run), ...partOf(runs.responseOf(run_id), offset, max_chars) };
+    return { ...summaryOf(run), ...pageOf(runs.responseOf(run_id), offset, max_chars) };
   },
 });
 

@@ -9,7 +9,7 @@ import { Registry } from './registry.js';
 import type { HiSettings } from './settings.js';
 import { StateFile } from './state.js';
 
-export interface HiParts {
+export interface HiDeps {
   settings: HiSettings;
   network: Network;
   state: StateFile;
@@ -22,7 +22,7 @@ export interface HiParts {
 }
 
 /** Touches neither the disk nor the network. */
-export function createParts(settings: HiSettings): HiParts {
+export function createDeps(settings: HiSettings): HiDeps {
   const [network, state] = [new Network(settings), new StateFile(settings)];
   const platform = new Platform(settings.baseUrl, network);
   const core = { platform, state, agent: new Agent(platform, state) };
@@ -38,4 +38,4 @@ export function createParts(settings: HiSettings): HiParts {
   };
 }
 
-export const defineHiTool = toolsUsing<HiParts>();
+export const defineHiTool = toolsUsing<HiDeps>();

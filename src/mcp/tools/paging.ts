@@ -5,12 +5,12 @@ const MOST_CHARS = 500_000;
 /** OpenCode cuts a result at 50 KiB. */
 const SAFE_BYTES = 45_000;
 
-export const partInput = {
+export const pageInput = {
   offset: z.int().min(0).default(0).describe('read the response from this character'),
   max_chars: z.int().min(2).max(MOST_CHARS).default(MOST_CHARS),
 };
 
-export const partOutput = {
+export const pageOutput = {
   total_chars: z.int().optional(),
   next_offset: z.int().optional(),
   note: z.string().optional(),
@@ -21,7 +21,7 @@ export const partOutput = {
 export const recoveryOutput = { recovered: z.boolean().optional(), end_confirmed: z.boolean().optional() };
 
 /** One part of a response, with the means to read on wherever it may not be whole. */
-export function partOf(whole: string, offset = 0, maxChars = MOST_CHARS): z.output<z.ZodObject<typeof partOutput>> {
+export function pageOf(whole: string, offset = 0, maxChars = MOST_CHARS): z.output<z.ZodObject<typeof pageOutput>> {
   const splitsPair = (whole.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff;
   const end = offset + maxChars - (splitsPair ? 1 : 0);
   const response = whole.slice(offset, end);

@@ -13,7 +13,7 @@ import type { UsageReport } from '../turns/usage-report.js';
 import type { FaultLog } from './fault-log.js';
 
 /** What the reports look at. */
-export interface StatusParts {
+export interface StatusDeps {
   settings: Settings;
   models(): Models;
   store: Store;
