@@ -23,6 +23,6 @@ export async function awaitTurns(
   say(`Waiting for ${countOf(first.length, 'turn')} under way to end. Add --now to go ahead at once.`);
   const isAwaited = (turn: TurnView): boolean => turn.kind === 'repair' || first.some(({ id }) => id === turn.id);
   // Two looks in a row, since a repair begins a moment after the turn that it mends.
-  for (let quietLooks = 0; quietLooks < 2; await sleep(200, signal))
-    quietLooks = underWay().some(isAwaited) ? 0 : quietLooks + 1;
+  for (let quietPolls = 0; quietPolls < 2; await sleep(200, signal))
+    quietPolls = underWay().some(isAwaited) ? 0 : quietPolls + 1;
 }

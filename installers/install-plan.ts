@@ -61,8 +61,8 @@ export interface Plan {
 export async function planInstall({ env, manager: wanted, dryRun }: InstallOptions, log: Log): Promise<Plan> {
   const bridge = await withOwnPort(new Bridge(loadSettings(env), log));
   const { settings } = bridge;
-  const launch = programOf(settings);
-  refuseVanishingPaths(launch);
+  const program = programOf(settings);
+  refuseVanishingPaths(program);
 
   const earlier = readInstallRecord(settings);
   const name = wanted ?? (earlier?.manager === 'background' ? undefined : earlier?.manager);
@@ -77,14 +77,14 @@ export async function planInstall({ env, manager: wanted, dryRun }: InstallOptio
   for (const secret of ['HYPERAGENT_API_KEY', 'HTTPS_PROXY'] as const) if (hidden[secret]) hidden[secret] = '[hidden]';
   const saved = { file: savedSettingsFile(settings.configDir), text: versionedJson({ settings: values }), mode: 0o600 };
   const unit = manager.definition ? [{ ...manager.definition, mode: 0o644, shown: manager.definition.text }] : [];
-  const entries = entriesFor(settings, launch);
+  const entries = entriesFor(settings, program);
   const savedOnly = { HYPERAGENT_PROFILE: settings.profile, XDG_CONFIG_HOME: settings.configHome };
   return {
     bridge,
     before: earlier ? new Bridge(salvageSettings(savedOnly), log) : bridge,
     manager,
     earlier,
-    record: { manager: manager.name, programs: [launch.node, launch.cli], opencode: earlier?.opencode },
+    record: { manager: manager.name, programs: [program.node, program.cli], opencode: earlier?.opencode },
     serviceFiles: [{ ...saved, shown: versionedJson({ settings: hidden }) }, ...unit],
     snippet: JSON.stringify(entries, null, 2),
     planOpenCode: () => {

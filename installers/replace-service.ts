@@ -22,7 +22,7 @@ export async function replaceService(
   const { bridge, manager, earlier } = plan;
   const previous = managerNamed(earlier?.manager ?? 'background', plan.before);
   const { pid } = await previous.state();
-  await refuseIfHopeless(plan, pid ?? (await manager.state()).pid);
+  await preflight(plan, pid ?? (await manager.state()).pid);
   if (!now) await awaitTurns(plan.before, pid, say, signal);
 
   const before = files.map(({ file, mode }) => ({ file, mode, bytes: readIfExists(file) }));
@@ -49,7 +49,7 @@ export async function replaceService(
 }
 
 /** What can be known beforehand should not cost a working service its turns. */
-async function refuseIfHopeless({ bridge, before }: Plan, runningPid: number | undefined): Promise<void> {
+async function preflight({ bridge, before }: Plan, runningPid: number | undefined): Promise<void> {
   const { settings } = bridge;
   if (runningPid === process.pid) {
     const nextStep = `Run ${ourCommand('install')} in a terminal.`;

@@ -11,8 +11,8 @@ import { chatCompletions } from '../src/protocols/chat/index.js';
 import { invitesRetry } from '../src/protocols/errors.js';
 import type { Protocol } from '../src/protocols/protocol.js';
 import { type AccessKey, admit, refuseWebPages } from './access.js';
-import { Intake } from './intake.js';
 import { readJsonBody } from './json-body.js';
+import { RequestMemory } from './request-memory.js';
 
 /** An HTTP server's requests: who gets in, MCP, errors and the end. Its owner may add routes of its own. */
 export class App {
@@ -20,7 +20,7 @@ export class App {
   /** Routes that need no key. */
   readonly open = new Router();
   readonly guarded = new Router();
-  readonly intake = new Intake();
+  readonly memory = new RequestMemory();
   readonly #stopping = new AbortController();
   #isRefusing = false;
   #underWay = 0;
@@ -36,9 +36,9 @@ export class App {
       ctx.body = { status: 'ok' };
     });
     this.guarded.post('/mcp', async (ctx) => {
-      const share = this.intake.heap.share();
+      const share = this.memory.heap.share();
       try {
-        const body = await readJsonBody(ctx.req, this.intake, share);
+        const body = await readJsonBody(ctx.req, this.memory, share);
         ctx.respond = false;
         const link = { stopping: this.#stopping.signal, host: callerOf(ctx.req.headers).name };
         await answerOverHttp(tools, { request: ctx.req, response: ctx.res, body, ...link });
@@ -54,7 +54,12 @@ export class App {
 
     // What is left for Koa to report is clients that hang up.
     this.koa.silent = true;
-    this.koa.use(this.#attend).use(refuseWebPages).use(this.open.routes()).use(admit(key)).use(this.guarded.routes());
+    this.koa
+      .use(this.#handleErrors)
+      .use(refuseWebPages)
+      .use(this.open.routes())
+      .use(admit(key))
+      .use(this.guarded.routes());
     this.koa.use(({ method, path }) => {
       const routes = [
         ...protocols.map((protocol) => `POST ${protocol.path}`),
@@ -79,7 +84,7 @@ export class App {
   }
 
   /** The one place where an error becomes HTTP, in the form of the protocol that was spoken. */
-  readonly #attend: Middleware = async (ctx, next) => {
+  readonly #handleErrors: Middleware = async (ctx, next) => {
     const { req: request, res: response } = ctx;
     this.#underWay++;
     response.once('close', () => this.#underWay--);

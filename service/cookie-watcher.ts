@@ -34,20 +34,20 @@ export class CookieWatcher {
     const leadsToFile = (place: string): boolean =>
       chain.some((link) => link === place || link.startsWith(place.endsWith(path.sep) ? place : place + path.sep));
     const folders = chain.map(nearestFolder);
-    const stir = (): void => {
+    const rearmSoon = (): void => {
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.#rearm(), SETTLE_MS);
     };
 
     this.#watcher = watch(folders, { depth: 0, ignoreInitial: true, ignored: (place) => !leadsToFile(place) })
-      .on('all', stir)
+      .on('all', rearmSoon)
       // Raw events also tell of a dangling link, and of the watched folder's own removal.
       .on('raw', (_event, name) => {
-        if (!name || chain.some((link) => link.split(path.sep).includes(path.basename(name)))) stir();
+        if (!name || chain.some((link) => link.split(path.sep).includes(path.basename(name)))) rearmSoon();
       })
       .on('ready', () => {
         if (String(linkChain(this.file).map(nearestFolder)) === String(folders)) this.#compare();
-        else stir();
+        else rearmSoon();
       })
       .on('error', (error) => logFailure(this.log, 'The cookie file cannot be watched', error));
   }

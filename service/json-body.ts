@@ -8,7 +8,7 @@ import { BridgeError } from '../src/base/errors.js';
 import { measureJson, parseJson } from '../src/base/json.js';
 import { LIMITS, MIB } from '../src/base/limits.js';
 import { SECOND, sleep, within } from '../src/base/time.js';
-import type { Intake, Share } from './intake.js';
+import type { RequestMemory, Share } from './request-memory.js';
 
 /** A client that stops in mid-body must not keep its room from the others. */
 const READ_MS = 60 * SECOND;
@@ -30,11 +30,15 @@ function refusal(cause: string): BridgeError {
 }
 
 /** It grows `heapShare` to what the request will cost, and the caller releases that once the request is over. */
-export async function readJsonBody(request: IncomingMessage, intake: Intake, heapShare: Share): Promise<unknown> {
+export async function readJsonBody(
+  request: IncomingMessage,
+  memory: RequestMemory,
+  heapShare: Share,
+): Promise<unknown> {
   if (!/^\s*application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
     throw new BridgeError('not_json', 'The body is not declared as JSON.', 'Send Content-Type: application/json.');
   }
-  const bodyShare = intake.bodies.share();
+  const bodyShare = memory.bodies.share();
   try {
     return await parse(await readBytes(request, bodyShare), heapShare);
   } finally {

@@ -10,14 +10,14 @@ import { estimateHistory } from '../src/conversation/tokens.js';
 import { wireModel, wireModels } from '../src/protocols/models.js';
 import type { Exchange, Protocol } from '../src/protocols/protocol.js';
 import { localReply, type Provider, type ProviderReply } from '../src/provider/provider.js';
-import type { Intake, Share } from './intake.js';
 import { readJsonBody } from './json-body.js';
 import { relay } from './relay.js';
+import type { RequestMemory, Share } from './request-memory.js';
 
 interface Deps {
   provider: Provider;
   protocols: Protocol[];
-  intake: Intake;
+  memory: RequestMemory;
   models(): Models;
   defaultEffort: Effort;
   log: Log;
@@ -41,17 +41,17 @@ export function addProviderRoutes(router: Router, deps: Deps): void {
     }
     if (tokenCount) {
       router.post(protocol.path + tokenCount.path, async (ctx) => {
-        const [caller, share] = [callerOf(ctx.req.headers), deps.intake.heap.share()];
-        const exchange = await readExchange(ctx, protocol, caller, deps.intake, share).finally(share.release);
+        const [caller, share] = [callerOf(ctx.req.headers), deps.memory.heap.share()];
+        const exchange = await readExchange(ctx, protocol, caller, deps.memory, share).finally(share.release);
         modelFor(exchange, caller, deps);
         ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
     router.post(protocol.path, async (ctx) => {
-      const [caller, share] = [callerOf(ctx.req.headers), deps.intake.heap.share()];
+      const [caller, share] = [callerOf(ctx.req.headers), deps.memory.heap.share()];
       let reply: ProviderReply | undefined;
       try {
-        const exchange = await readExchange(ctx, protocol, caller, deps.intake, share);
+        const exchange = await readExchange(ctx, protocol, caller, deps.memory, share);
         reply = await askProvider(ctx, exchange, caller, deps);
         ctx.respond = false;
         await relay(reply.subscription, exchange, ctx.res, takesInterimStatus(caller));
@@ -68,10 +68,10 @@ async function readExchange(
   ctx: Context,
   protocol: Protocol,
   caller: Caller,
-  intake: Intake,
+  memory: RequestMemory,
   share: Share,
 ): Promise<Exchange> {
-  return protocol.read(await readJsonBody(ctx.req, intake, share), caller);
+  return protocol.read(await readJsonBody(ctx.req, memory, share), caller);
 }
 
 async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, deps: Deps): Promise<ProviderReply> {

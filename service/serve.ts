@@ -53,7 +53,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   addProviderRoutes(app.guarded, {
     provider,
     protocols,
-    intake: app.intake,
+    memory: app.memory,
     models: bridge.models,
     defaultEffort: settings.effort,
     log,
@@ -72,7 +72,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   log.info(`hyperagent-svc ${RUNNING.version} serves http://127.0.0.1:${settings.port}/v1`);
   const noteUser = (userId: string): void => {
     provider.cleaner.retryDeletionsNow(userId);
-    bridge.runs.bindTo(userId);
+    bridge.runs.assignUser(userId);
     bridge.costs.sweep();
   };
   const stopMonitor = settings.route === 'official' ? undefined : monitorSession(bridge, noteUser);

@@ -13,7 +13,7 @@ export async function serveStdio(settings: Settings, controlOf: (bridge: Bridge)
   scheduler.start('host');
   costs.sweep();
   await serveOverStdio(hyperagentTools(bridge, controlOf(bridge)), () =>
-    store.until(Infinity, () => !scheduler.isNeeded()),
+    store.waitFor(Infinity, () => !scheduler.isNeeded()),
   );
   await bridge.close();
 }

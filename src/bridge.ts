@@ -75,7 +75,7 @@ export class Bridge extends LocalState {
       currentUser,
     });
     this.scheduler = new Scheduler(this, settings.recoverySeconds * SECOND);
-    this.delivery = new Delivery({ ...this, wholeEvent: (id) => this.runs.wholeEvent(id) }, locksDir);
+    this.delivery = new Delivery({ ...this, fullEvent: (id) => this.runs.fullEvent(id) }, locksDir);
   }
 
   readonly models = (): Models => allowedModels(this.settings);

@@ -1,6 +1,6 @@
-import { Bell } from './base/bell.js';
 import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
 import type { Log } from './base/log.js';
+import { Notifier } from './base/notifier.js';
 import { Events } from './events/events.js';
 import { SignInFile } from './hyperagent/official/sign-in.js';
 import { statePath } from './profile/paths.js';
@@ -25,7 +25,7 @@ export class LocalState {
     readonly clock: Clock = SYSTEM_CLOCK,
   ) {
     const locksDir = statePath(settings, 'locks');
-    const store = new Store(statePath(settings, 'database'), new Bell(`${locksDir}/bell`), log);
+    const store = new Store(statePath(settings, 'database'), new Notifier(`${locksDir}/bell`), log);
     this.store = store;
     this.workers = new Workers(store, locksDir);
     this.events = new Events(store, clock);

@@ -1,7 +1,7 @@
 import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
-import { findTurn, markOf, messageDigest, messageSchema } from '../src/hyperagent/thread-messages.js';
+import { findTurn, messageDigest, messageSchema, watermarkOf } from '../src/hyperagent/thread-messages.js';
 import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
 import { ROUTES, SEEDED, test } from './support/test.mjs';
 
@@ -218,7 +218,7 @@ test("an earlier turn's answer is never taken for this one's, whatever repeats a
         { role: 'assistant', content: said },
       ]);
       const read = () => thread.slice(-window).map((message) => messageSchema.parse(message));
-      const mark = markOf(read());
+      const mark = watermarkOf(read());
       const found = () => findTurn(read(), { mark, digests: [messageDigest(prompt)] })?.texts.at(-1);
       expect(found()).toBeUndefined();
       thread.push({ role: 'user', content: prompt });

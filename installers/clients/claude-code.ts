@@ -5,7 +5,7 @@ import { ourCommand, shellQuoted } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject, parseJson } from '../../src/base/json.js';
-import { editsOf, holds, layered } from '../../src/base/layers.js';
+import { deepMerge, editsOf, includesAll } from '../../src/base/merge.js';
 import { isOurModel } from '../../src/base/models.js';
 import { CLAUDE_TIERS } from '../../src/clients/claude-code.js';
 import {
@@ -128,7 +128,7 @@ function plan(settings: Settings, context: LaunchContext): LaunchPlan {
   const exemption = { env: proxyExemption(env, ...users.map((own) => own.env)) };
   const edits = editsOf(readSaved(file), lastDefaults);
   return {
-    files: { [file]: versionedJson(layered(defaults, edits, requiredOf(settings), exemption)) },
+    files: { [file]: versionedJson(deepMerge(defaults, edits, requiredOf(settings), exemption)) },
     defaults,
     variables: Object.fromEntries(EMPTIED.map((name) => [name, undefined])),
     // A later --effort, or /effort, wins over this one.
@@ -150,7 +150,7 @@ export const claudeCodeSetUp: ClientSetUp = {
   snippet(settings) {
     // An editor passes no --effort.
     const env = { ...proxyExemption(process.env), CLAUDE_CODE_EFFORT_LEVEL: settings.effort };
-    const all = layered(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), { env });
+    const all = deepMerge(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), { env });
     return {
       where: `In a terminal, ${ourCommand('launch claude')} needs no file. For an editor's extension, merge this into the project's .claude/settings.local.json. It has been tried with the terminal program, and with no real extension.`,
       text: JSON.stringify(all, null, 2),
@@ -160,7 +160,7 @@ export const claudeCodeSetUp: ClientSetUp = {
   check(settings) {
     const file = settingsFile(settings);
     if (!fs.existsSync(file)) return [];
-    if (holds(readSaved(file), requiredOf(settings))) return [ok('claude', file)];
+    if (includesAll(readSaved(file), requiredOf(settings))) return [ok('claude', file)];
     return [fail('claude', `${file} no longer fits the service.`, `${ourCommand('launch claude')} mends it.`)];
   },
 };

@@ -7,7 +7,7 @@ import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject } from '../../src/base/json.js';
-import { editsOf, holds, layered } from '../../src/base/layers.js';
+import { deepMerge, editsOf, includesAll } from '../../src/base/merge.js';
 import { EFFORTS, isOurModel } from '../../src/base/models.js';
 import { exemptsLoopback, flagsIn, type LaunchContext, type LaunchPlan } from '../../src/clients/launcher.js';
 import { fail, ok } from '../../src/status/check.js';
@@ -122,7 +122,7 @@ function plan(context: LaunchContext): LaunchPlan {
   return {
     files: {
       [catalogue]: catalogueText(context),
-      [profile]: `${HEADER}${stringify(layered(defaults, edits, required))}\n`,
+      [profile]: `${HEADER}${stringify(deepMerge(defaults, edits, required))}\n`,
     },
     defaults,
     flags: isServer
@@ -141,7 +141,7 @@ export const codexSetUp: ClientSetUp = {
 
   snippet(settings) {
     const context = launchContext(settings);
-    const config = stringify(layered(defaultsOf(context), requiredOf(context)));
+    const config = stringify(deepMerge(defaultsOf(context), requiredOf(context)));
     return {
       where: `In a terminal, ${ourCommand('launch codex')} needs no file. For an editor's extension, save these two files in a new folder, and start the editor with CODEX_HOME set to that folder and NO_PROXY=127.0.0.1. They have been tried with \`codex app-server\`, and with no real extension.`,
       text: `# config.toml\n${config}\n\n# ${context.name}.models.json\n${catalogueText(context)}`,
@@ -156,7 +156,7 @@ export const codexSetUp: ClientSetUp = {
       const catalogue = file.replace(/config\.toml$/, 'models.json');
       const fault = !fs.existsSync(catalogue)
         ? `${catalogue} is gone.`
-        : !holds(readProfile(file), requiredOf(launchContext(settings))) && `${file} no longer fits the service.`;
+        : !includesAll(readProfile(file), requiredOf(launchContext(settings))) && `${file} no longer fits the service.`;
       return fault ? fail('codex', fault, `${ourCommand('launch codex')} mends it.`) : ok('codex', file);
     });
   },

@@ -15,11 +15,11 @@ export async function runHi(profile = process.env.HI_MCP_PROFILE): Promise<void>
   const { transport, host, port, apiKey } = settings;
   const [deps, log] = [createDeps(settings), createLog(transport === 'http' ? 'info' : 'warn')];
   const tools = hiTools(deps, log);
-  const revived = deps.supervisor
-    .revive()
+  const restarted = deps.supervisor
+    .restartIfDead()
     .catch((error) => logFailure(log, 'The receiver could not be started', error));
   // An install that is cut short could lose the only copy of a new agent's secret.
-  const finishWork = (): Promise<unknown> => revived.then(() => deps.state.settled());
+  const finishWork = (): Promise<unknown> => restarted.then(() => deps.state.settled());
   if (transport === 'stdio') await serveOverStdio(tools, finishWork);
   else
     await serveMcpOverHttp(

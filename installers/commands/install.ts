@@ -21,7 +21,7 @@ export async function runInstall(flags: Flags): Promise<number> {
   const plan = await planInstall(options, createLog('silent'));
   try {
     if (isInteractive() && !flags.yes && !flags.dryRun) {
-      await offerWaysIn(plan.bridge);
+      await offerCredentials(plan.bridge);
       await offerCap(plan.bridge);
     }
     const interrupt = new AbortController();
@@ -32,7 +32,7 @@ export async function runInstall(flags: Flags): Promise<number> {
   }
 }
 
-async function offerWaysIn(bridge: Bridge): Promise<void> {
+async function offerCredentials(bridge: Bridge): Promise<void> {
   const needsCookies = (): Promise<boolean> =>
     bridge.session.check().then(
       () => false,

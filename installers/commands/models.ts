@@ -60,7 +60,7 @@ async function changeModels({ settings, store }: Bridge, change: (saved: SavedMo
   try {
     saveModels(settings, change(savedModels(settings)));
     // MCP servers tell their hosts that the tools have changed.
-    await store.bell.ring();
+    await store.notifier.notify();
     const file = refreshOpenCodeModels(settings);
     if (file) say(`Updated the models in ${file}`);
   } finally {

@@ -7,26 +7,26 @@ export const NOW_FLAG = {
   now: { type: 'boolean', default: false, describe: "Don't wait for the turns under way" },
 } as const;
 
-const work = (): Promise<typeof import('../commands/service.js')> => import('../commands/service.js');
+const load = (): Promise<typeof import('../commands/service.js')> => import('../commands/service.js');
 
 export function addServiceCommands(cli: Argv<ProfileFlag>): void {
   cli.command(
     'start',
     'Start the service',
     (command) => command,
-    inProfile(async () => (await work()).start),
+    inProfile(async () => (await load()).start),
   );
   cli.command(
     'stop',
     'Stop the service, after the turns under way',
     (command) => command.options(NOW_FLAG),
-    inProfile(async () => (await work()).stop, EVEN_IF_BROKEN),
+    inProfile(async () => (await load()).stop, EVEN_IF_BROKEN),
   );
   cli.command(
     'restart',
     'Stop the service and start it again',
     (command) => command.options(NOW_FLAG),
-    inProfile(async () => (await work()).restart),
+    inProfile(async () => (await load()).restart),
   );
   cli.command(
     'logs',
@@ -36,7 +36,7 @@ export function addServiceCommands(cli: Argv<ProfileFlag>): void {
         follow: { type: 'boolean', alias: 'f', default: false, describe: 'Go on as lines come' },
         lines: { ...wholeNumberFlag('lines', 0, 1e6, 'How many'), alias: 'n', default: 100 },
       }),
-    inProfile(async () => (await work()).showLogs, EVEN_IF_BROKEN),
+    inProfile(async () => (await load()).showLogs, EVEN_IF_BROKEN),
   );
 
   cli.command(

@@ -14,9 +14,9 @@ import { type Manager, tailCommand } from './manager.js';
  * A detached process, for where there is no service manager. There is no pid file: a pid counts only while
  * its process holds its worker lock, so one that the OS has given to another program is never signalled.
  */
-export function background({ settings, workers }: Bridge, launch: Program): Manager {
+export function background({ settings, workers }: Bridge, program: Program): Manager {
   const logFile = statePath(settings, 'log');
-  const args = [launch.cli, 'serve', '--supervisor', 'background'];
+  const args = [program.cli, 'serve', '--supervisor', 'background'];
   let child: ChildProcess | undefined;
 
   const livePid = (): number | undefined => {
@@ -39,11 +39,11 @@ export function background({ settings, workers }: Bridge, launch: Program): Mana
       : { ...process.env, HYPERAGENT_COOKIES_FILE: settings.cookiesFile, HYPERAGENT_STATE_DIR: settings.stateDir };
     createPrivateFile(logFile);
     const log = fs.openSync(logFile, 'a');
-    child = spawn(launch.node, args, {
+    child = spawn(program.node, args, {
       cwd: '/',
       detached: true,
       stdio: ['ignore', log, log],
-      env: { ...env, ...launch.environment },
+      env: { ...env, ...program.environment },
     });
     await once(child, 'spawn').finally(() => fs.closeSync(log));
     child.unref();
@@ -52,7 +52,7 @@ export function background({ settings, workers }: Bridge, launch: Program): Mana
   return {
     name: 'background',
     definition: undefined,
-    activation: [[launch.node, ...args]],
+    activation: [[program.node, ...args]],
     isAvailable: async () => true,
     isEnabled: async () => true,
     async state() {

@@ -7,9 +7,9 @@ import type { Manager, ManagerName } from './manager.js';
 import { systemd } from './systemd.js';
 
 export function managerNamed(name: ManagerName, bridge: Bridge): Manager {
-  const launch = programOf(bridge.settings);
-  if (name === 'background') return background(bridge, launch);
-  return (name === 'systemd' ? systemd : launchd)(bridge.settings, launch);
+  const program = programOf(bridge.settings);
+  if (name === 'background') return background(bridge, program);
+  return (name === 'systemd' ? systemd : launchd)(bridge.settings, program);
 }
 
 /** The one that `install` used. With nothing installed, the service is a plain background process. */

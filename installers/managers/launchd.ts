@@ -18,7 +18,7 @@ const BOOTSTRAP_TRIES = 40;
 
 const launchctl = (...args: string[]): string[] => ['launchctl', ...args];
 
-export function launchd(settings: Settings, launch: Program): Manager {
+export function launchd(settings: Settings, program: Program): Manager {
   const label = `local.${publicName(settings.profile)}`;
   const file = path.join(os.homedir(), 'Library/LaunchAgents', `${label}.plist`);
   const logFile = statePath(settings, 'log');
@@ -66,7 +66,7 @@ export function launchd(settings: Settings, launch: Program): Manager {
   const isInBackground = /SessionType<\/key><string>Background/.test(String(readIfExists(file)));
   return {
     name: 'launchd',
-    definition: { file, text: plistText(label, launch, logFile, isInBackground ? 'Background' : 'Aqua') },
+    definition: { file, text: plistText(label, program, logFile, isInBackground ? 'Background' : 'Aqua') },
     activation: [...bootouts, ...Object.values(loading(gui))],
     isAvailable: async () => (await attempt(launchctl('print', user))).status !== 127,
     isEnabled: async () => fs.existsSync(file),

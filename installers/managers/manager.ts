@@ -31,14 +31,14 @@ export interface Manager {
   logCommand(lines: number, follow: boolean): string[];
 }
 
-export interface Outcome {
+export interface CommandResult {
   status: number;
   stdout: string;
   stderr: string;
 }
 
 /** Runs a program with no shell. One that is missing gives status 127. */
-export function attempt([program = '', ...args]: string[]): Promise<Outcome> {
+export function attempt([program = '', ...args]: string[]): Promise<CommandResult> {
   return new Promise((resolve) => {
     execFile(program, args, { timeout: 90_000 }, (error, stdout, stderr) => {
       const status = !error ? 0 : typeof error.code === 'number' ? error.code : 127;
@@ -47,7 +47,7 @@ export function attempt([program = '', ...args]: string[]): Promise<Outcome> {
   });
 }
 
-export function commandFailed(command: string[], { status, stderr }: Outcome): BridgeError {
+export function commandFailed(command: string[], { status, stderr }: CommandResult): BridgeError {
   const reason = `\`${command.join(' ')}\` failed with status ${status}.`;
   return new BridgeError('command_failed', reason, `Run ${ourCommand('doctor')}.`, { quote: stderr.trim() });
 }

@@ -8,18 +8,18 @@ import { unitText } from './systemd-unit.js';
 
 const systemctl = (...args: string[]): string[] => ['systemctl', '--user', ...args];
 
-export function systemd(settings: Settings, launch: Program): Manager {
+export function systemd(settings: Settings, program: Program): Manager {
   const name = publicName(settings.profile);
   const unit = `${name}.service`;
   const file = path.join(settings.configHome, 'systemd/user', unit);
   // systemd may not share the shell's XDG_CONFIG_HOME. Given a path, it links the unit to where it looks.
-  const enable = systemctl('enable', launch.environment.XDG_CONFIG_HOME ? file : unit);
+  const enable = systemctl('enable', program.environment.XDG_CONFIG_HOME ? file : unit);
   const resetFailed = systemctl('reset-failed', unit);
   const activation = [systemctl('daemon-reload'), enable, resetFailed, systemctl('restart', unit)];
 
   return {
     name: 'systemd',
-    definition: { file, text: unitText(name, launch) },
+    definition: { file, text: unitText(name, program) },
     activation,
     isAvailable: async () => (await attempt(systemctl('show-environment'))).status === 0,
     isEnabled: async () => (await attempt(systemctl('is-enabled', unit))).status === 0,

@@ -63,15 +63,15 @@ export function withDeadline<T>(
   });
 }
 
-/** Looks until `look` finds something. Gives undefined if the time is up or the signal fires first. */
+/** Looks until `check` finds something. Gives undefined if the time is up or the signal fires first. */
 export async function pollFor<T>(
   ms: number,
-  look: () => T | undefined | false | Promise<T | undefined | false>,
+  check: () => T | undefined | false | Promise<T | undefined | false>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
   const end = Date.now() + ms;
   while (!signal?.aborted) {
-    const found = await look();
+    const found = await check();
     if (found) return found;
     if (Date.now() >= end) break;
     await sleep(Math.min(100, end - Date.now()));

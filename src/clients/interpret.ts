@@ -3,7 +3,7 @@ import type { Conversation, Intent, Message } from '../conversation/conversation
 import { type Caller, type Habits, matches } from './habits.js';
 import { readIntent } from './intent.js';
 
-export interface Meaning {
+export interface Interpretation {
   conversation: Conversation;
   intent: Intent;
   /** The request that this one may be a retry of, and the text that the client has of that one's answer. */
@@ -24,7 +24,7 @@ export function answerLocally(
 }
 
 /** What a request means, with its client's habits undone. */
-export function interpret(given: Conversation, caller: Caller): Meaning {
+export function interpret(given: Conversation, caller: Caller): Interpretation {
   const { habits } = caller;
   // A fork shares this function with its original, and one pass over the history is enough.
   const normalizers = [...new Set(habits.map(({ normalize }) => normalize))];

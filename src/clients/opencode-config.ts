@@ -1,6 +1,6 @@
 // OpenCode's form of configuration, which Kilo reads too.
 import type { JsonObject } from '../base/json.js';
-import { layered } from '../base/layers.js';
+import { deepMerge } from '../base/merge.js';
 import { atEachEffort } from '../base/models.js';
 import { type LaunchContext, LOCAL_KEY } from './launcher.js';
 
@@ -37,5 +37,5 @@ export function launchConfig(provider: LaunchContext, own = '{}'): string {
     // A shared session is uploaded to the client's makers.
     share: 'disabled',
   };
-  return JSON.stringify(layered(provider.parseJson(own), ours));
+  return JSON.stringify(deepMerge(provider.parseJson(own), ours));
 }

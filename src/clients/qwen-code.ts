@@ -1,7 +1,7 @@
 import os from 'node:os';
 import path from 'node:path';
 import { versionedJson } from '../base/files.js';
-import { layered } from '../base/layers.js';
+import { deepMerge } from '../base/merge.js';
 import { atEachEffort, isOurModel } from '../base/models.js';
 import { ATTACHED, type Habits } from './habits.js';
 import { flagValue, type LaunchContext, type LaunchPlan, LOCAL_KEY, proxyExemption } from './launcher.js';
@@ -18,7 +18,7 @@ function plan({ url, models, effort, args, env, folder, readJson }: LaunchContex
   const file = path.join(folder, 'qwen-settings.json');
   const usersFile = path.join(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');
   const admins = readJson(env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS);
-  const own = layered(readJson(usersFile), readJson('.qwen/settings.json'), admins);
+  const own = deepMerge(readJson(usersFile), readJson('.qwen/settings.json'), admins);
   const providers = atEachEffort(models, effort).map(({ alias, name, contextTokens }) => ({
     id: alias,
     name,
@@ -36,7 +36,7 @@ function plan({ url, models, effort, args, env, folder, readJson }: LaunchContex
     tools: { approvalMode: Object(own.tools).approvalMode ?? 'default' },
   };
   return {
-    files: { [file]: versionedJson({ ...layered(admins, ours), modelProviders: { openai: providers } }) },
+    files: { [file]: versionedJson({ ...deepMerge(admins, ours), modelProviders: { openai: providers } }) },
     variables: {
       QWEN_CODE_SYSTEM_SETTINGS_PATH: file,
       OPENAI_BASE_URL: url,

@@ -37,7 +37,7 @@ export interface ToolResult {
   isError?: boolean;
 }
 
-export interface Speech {
+export interface PlainMessage {
   role: 'system' | 'user';
   parts: Part[];
   /** Who is speaking, where several people or agents share a role. */
@@ -46,7 +46,7 @@ export interface Speech {
   reminders?: string[];
 }
 
-export type Message = Speech | Reply | ToolResult;
+export type Message = PlainMessage | Reply | ToolResult;
 
 /** What a client asks for, whatever protocol it speaks. */
 export interface Conversation {

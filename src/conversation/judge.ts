@@ -11,7 +11,7 @@ import { SchemaChecker } from './schema/checker.js';
 import { StopCutter } from './stop-sequences.js';
 import { mayChangeFiles } from './tool-abilities.js';
 
-export interface Fault {
+export interface Rejection {
   /** What was wrong, in words for the model. */
   problem: string;
   /** With a `guess`, the model may decline: we only suppose that a call was due, or its tool is not there. */
@@ -28,33 +28,33 @@ export interface Accepted {
   hasDroppedCalls?: boolean;
 }
 
-export interface Situation {
+export interface JudgeContext {
   conversation: Conversation;
   intent: Intent;
   tag: string;
   /** The client has been sent text that ends at a stop sequence. */
   hasStopped?: boolean;
   /** The fault that this draft was meant to repair. */
-  repairing?: Fault['kind'];
+  repairing?: Rejection['kind'];
 }
 
 const UNMET_CHANGE = '[No local tool that can change a file has succeeded since your last message.]';
 
-const certain = (problem: string): Fault => ({ problem, kind: 'call' });
-const guessed = (problem: string): Fault => ({ problem, kind: 'guess' });
-const inOtherMarkup = (name: string): Fault =>
+const certain = (problem: string): Rejection => ({ problem, kind: 'call' });
+const guessed = (problem: string): Rejection => ({ problem, kind: 'guess' });
+const inOtherMarkup = (name: string): Rejection =>
   guessed(`The reply calls ${TOOL_PREFIX}${name} in a form that the bridge does not read.`);
 
 /** Decides whether a reply may reach the client. What follows a stop sequence was never said, so it is no call or fault. */
-export function judge(draft: Draft, situation: Situation): Accepted | Fault {
-  const { stopSequences, format } = situation.conversation;
-  if (format || !stopSequences.length) return judgeWhole(draft, situation);
+export function judge(draft: Draft, context: JudgeContext): Accepted | Rejection {
+  const { stopSequences, format } = context.conversation;
+  if (format || !stopSequences.length) return judgeWhole(draft, context);
   const cutter = new StopCutter(stopSequences);
-  const said = cutter.feed(draft.text.split(markersOf(situation.tag).callOpen, 1)[0] ?? '') + cutter.end();
-  if (!cutter.stoppedBy) return judgeWhole(draft, situation);
-  const verdict = judgeWhole({ ...draft, text: said }, situation);
+  const said = cutter.feed(draft.text.split(markersOf(context.tag).callOpen, 1)[0] ?? '') + cutter.end();
+  if (!cutter.stoppedBy) return judgeWhole(draft, context);
+  const verdict = judgeWhole({ ...draft, text: said }, context);
   if (!('problem' in verdict)) return { ...verdict, prose: verdict.prose + cutter.stoppedBy };
-  return situation.hasStopped || !said.trim() ? { prose: said + cutter.stoppedBy, calls: [] } : verdict;
+  return context.hasStopped || !said.trim() ? { prose: said + cutter.stoppedBy, calls: [] } : verdict;
 }
 
 /** Whether the user plainly asked for local work, and no call has been made for it yet. */
@@ -62,16 +62,16 @@ export function expectsCall(intent: Intent, { tools }: Conversation): boolean {
   return !intent.toolResults.length && plainlyRequested(intent, tools).length > 0;
 }
 
-function judgeWhole(draft: Draft, situation: Situation): Accepted | Fault {
-  const reply = readReply(draft.text, situation.tag);
+function judgeWhole(draft: Draft, context: JudgeContext): Accepted | Rejection {
+  const reply = readReply(draft.text, context.tag);
   if (reply.malformed) return certain(reply.malformed);
-  return reply.calls.length ? judgeCalls(reply, situation) : judgeWithoutCall(draft, situation);
+  return reply.calls.length ? judgeCalls(reply, context) : judgeWithoutCall(draft, context);
 }
 
 function judgeCalls(
   { prose, calls: written, between, invented }: ReadReply,
-  { conversation, tag }: Situation,
-): Accepted | Fault {
+  { conversation, tag }: JudgeContext,
+): Accepted | Rejection {
   const { tools, choice, parallelCalls, format } = conversation;
   const { callOpen, resultOpen } = markersOf(tag);
   if (prose.includes(resultOpen)) return certain('The reply makes up a result; only the bridge writes those.');
@@ -102,13 +102,13 @@ function ownSpeech(prose: string, tag: string): string {
   return prose.slice(0, end === -1 ? undefined : end).replace(new RegExp(`<assistant-${tag}>\\n?`, 'g'), '');
 }
 
-function judgeWithoutCall(draft: Draft, situation: Situation): Accepted | Fault {
-  const { conversation, tag, repairing } = situation;
+function judgeWithoutCall(draft: Draft, context: JudgeContext): Accepted | Rejection {
+  const { conversation, tag, repairing } = context;
   const { noCall } = markersOf(tag);
   const trimmed = draft.text.trimStart();
   const declined = trimmed.startsWith(noCall);
   const said = declined ? trimmed.slice(noCall.length).trimStart() : draft.text;
-  const fault = conversation.tools.length ? missingCall({ ...draft, text: said }, declined, situation) : undefined;
+  const fault = conversation.tools.length ? missingCall({ ...draft, text: said }, declined, context) : undefined;
   if (fault) return fault;
   if (said.includes(`local-call-${tag}`) || said.includes(`local-result-${tag}`))
     return certain('No local tool is offered now.');
@@ -122,12 +122,12 @@ function judgeWithoutCall(draft: Draft, situation: Situation): Accepted | Fault 
   }
   if (!prose.trim() && !draft.questions.length && !declined && !conversation.prefill)
     return certain('The reply is empty.');
-  const closing = !opening && isChangeUnmet(situation) ? UNMET_CHANGE : undefined;
+  const closing = !opening && isChangeUnmet(context) ? UNMET_CHANGE : undefined;
   return { prose, calls: [], opening, closing };
 }
 
 /** The user plainly asked to change a file, and no tool that can change one has succeeded since. */
-function isChangeUnmet({ conversation, intent }: Situation): boolean {
+function isChangeUnmet({ conversation, intent }: JudgeContext): boolean {
   const mayHaveChanged = intent.toolResults.some(({ name, outcome }) => outcome === 'ran' && mayChangeFiles(name));
   return !mayHaveChanged && plainlyRequested(intent, conversation.tools).includes('write');
 }
@@ -136,8 +136,8 @@ function isChangeUnmet({ conversation, intent }: Situation): boolean {
 function missingCall(
   draft: Draft,
   declined: boolean,
-  { conversation, intent, tag, repairing }: Situation,
-): Fault | undefined {
+  { conversation, intent, tag, repairing }: JudgeContext,
+): Rejection | undefined {
   const { tools, choice } = conversation;
   if (draft.text.includes(tag)) {
     return certain('The reply holds the tag but no call that counts: a call starts a line, outside any code fence.');
@@ -155,8 +155,8 @@ function missingCall(
 
 /** `withBriefing` first repeats the tool contract, the tools and the system prompt. */
 export function repairMessage(
-  { problem, kind }: Fault,
-  { conversation, tag }: Situation,
+  { problem, kind }: Rejection,
+  { conversation, tag }: JudgeContext,
   withBriefing: boolean,
 ): string {
   const { tools, format } = conversation;

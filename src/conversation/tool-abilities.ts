@@ -1,14 +1,14 @@
 // What a tool can do is judged by the words in its name, such as `write_file` or `readFile`.
 import type { Tool } from './conversation.js';
 
-export type Work = 'write' | 'read' | 'directory';
+export type FileAction = 'write' | 'read' | 'directory';
 
 const setOf = (words: string): ReadonlySet<string> => new Set(words.split(' '));
 
 const SHELL = setOf('bash shell sh zsh powershell terminal cmd command');
 const RUN = setOf('exec execute run');
 const FILE = setOf('file files fs patch editor str');
-const VERBS: Record<Work, ReadonlySet<string>> = {
+const VERBS: Record<FileAction, ReadonlySet<string>> = {
   write: setOf('write edit multi multiedit patch apply create replace save append insert update'),
   read: setOf('read view cat open get show'),
   directory: setOf('pwd cwd'),
@@ -28,7 +28,7 @@ function wordsOf(name: string): string[] {
 }
 
 /** A shell can do anything. A bare verb counts, and so does one beside "file"; `todowrite` and `read_email` don't. */
-export function canDo({ name }: Pick<Tool, 'name'>, work: Work): boolean {
+export function canDo({ name }: Pick<Tool, 'name'>, work: FileAction): boolean {
   const words = wordsOf(name);
   const has = (set: ReadonlySet<string>): boolean => words.some((word) => set.has(word));
   const isOnly = (set: ReadonlySet<string>): boolean => words.length > 0 && words.every((word) => set.has(word));

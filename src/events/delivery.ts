@@ -7,14 +7,18 @@ import { backoffMs } from '../base/retry.js';
 import { DAY, MINUTE, SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
 import type { Endpoints } from './endpoints.js';
-import type { Events, WholeEvent } from './events.js';
+import type { Events, FullEvent } from './events.js';
 import { payloadFor } from './payloads.js';
-import { faultsThePayload, type PostFailure, post } from './post.js';
+import { isPayloadError, type PostFailure, post } from './post.js';
 
 const LONGEST_BACKOFF_MS = 15 * MINUTE;
-/** For what rings no bell: another service's death, or the time that passed in a sleep. */
-const ROUND_MS = { atRest: MINUTE, whileLockedOut: 2 * SECOND };
-const CUT_OFF: PostFailure = { cause: 'the service stopped before the reply came', askedWaitMs: 0, mayRepeat: false };
+/** No notification comes when another service dies or the computer wakes, so the queue is also polled. */
+const POLL_MS = { idle: MINUTE, whileLockedOut: 2 * SECOND };
+const INTERRUPTED: PostFailure = {
+  cause: 'the service stopped before the reply came',
+  retryAfterMs: 0,
+  mayRetry: false,
+};
 
 interface Deps {
   store: Store;
@@ -23,16 +27,16 @@ interface Deps {
   network: Network;
   clock: Clock;
   log: Log;
-  wholeEvent(eventId: string): WholeEvent;
+  fullEvent(eventId: string): FullEvent;
 }
 
-interface Pending {
+interface DeliveryRow {
   endpoint: string;
   event_seq: number;
   event_id: string;
   tries: number;
   first_try_at: number | null;
-  /** Set while a post that must not be repeated is on its way. */
+  /** Set during a post that is unsafe to retry. If it is still set after a restart, the event is given up. */
   is_posting: number;
 }
 
@@ -47,15 +51,15 @@ export class Delivery {
     private readonly deps: Deps,
     private readonly locksDir: string,
   ) {
-    this.#alarm = new Alarm(deps.clock, () => this.#look());
+    this.#alarm = new Alarm(deps.clock, () => this.#poll());
   }
 
   start(): void {
     this.#stopping.signal.addEventListener(
       'abort',
-      this.deps.store.bell.listen(() => this.#look()),
+      this.deps.store.notifier.subscribe(() => this.#poll()),
     );
-    this.#look();
+    this.#poll();
   }
 
   stop(): void {
@@ -65,29 +69,29 @@ export class Delivery {
     this.#unlock = undefined;
   }
 
-  /** Sends a `delivery.test` event from this process, and gives the cause if it fails. It is not tried again. */
+  /** Sends a `delivery.test` event from this process, once. Returns the cause if it fails. */
   async test(name: string): Promise<{ eventId: string; error: string | undefined }> {
-    const { store, endpoints, events, network, wholeEvent } = this.deps;
+    const { store, endpoints, events, network, fullEvent } = this.deps;
     const endpoint = endpoints.get(name);
     const eventId = await store.write(() => events.add('delivery.test', { push: false }));
-    const failure = await post(network, endpoint.url, payloadFor(endpoint, wholeEvent(eventId)));
+    const failure = await post(network, endpoint.url, payloadFor(endpoint, fullEvent(eventId)));
     void store.writeEventually(() => this.#noteOutcome(name, failure));
     return { eventId, error: failure?.cause };
   }
 
-  #look(): void {
+  #poll(): void {
     const { store, clock, log } = this.deps;
     const report = (error: unknown): void => logFailure(log, 'Delivery could not be recorded', error);
-    this.#alarm.within(ROUND_MS.atRest);
+    this.#alarm.within(POLL_MS.idle);
     try {
       const sql =
         'SELECT name, max(paused_until, min(next_try_at)) AS due FROM endpoints JOIN deliveries ON endpoint = name GROUP BY name';
       for (const { name, due } of store.all<{ name: string; due: number }>(sql)) {
         if (this.#busy.has(name)) continue;
-        // Two services on one profile would each send every event.
+        // Without the lock, two services on one profile would each send every event.
         this.#unlock ??= tryLock(path.join(this.locksDir, 'delivery'));
         if (!this.#unlock || due > clock.now()) {
-          this.#alarm.within(this.#unlock ? due - clock.now() : ROUND_MS.whileLockedOut);
+          this.#alarm.within(this.#unlock ? due - clock.now() : POLL_MS.whileLockedOut);
           continue;
         }
         this.#busy.add(name);
@@ -103,30 +107,30 @@ export class Delivery {
   async #deliverAll(name: string): Promise<void> {
     const { store, clock } = this.deps;
     while (!this.#stopping.signal.aborted) {
-      const pending = store.get<Pending>(
+      const pending = store.get<DeliveryRow>(
         `SELECT deliveries.*, events.id AS event_id FROM deliveries JOIN events ON seq = event_seq
          WHERE endpoint = ? AND next_try_at <= ? ORDER BY event_seq LIMIT 1`,
         name,
         clock.now(),
       );
       if (!pending) return;
-      const failure = pending.is_posting ? CUT_OFF : await this.#post(pending);
+      const failure = pending.is_posting ? INTERRUPTED : await this.#post(pending);
       if (this.#stopping.signal.aborted) return;
       await store.writeEventually(() => this.#record(pending, failure));
       if (failure) return;
     }
   }
 
-  async #post({ endpoint: name, event_seq, event_id }: Pending): Promise<PostFailure | undefined> {
-    const { store, endpoints, network, wholeEvent } = this.deps;
+  async #post({ endpoint: name, event_seq, event_id }: DeliveryRow): Promise<PostFailure | undefined> {
+    const { store, endpoints, network, fullEvent } = this.deps;
     const endpoint = endpoints.get(name);
-    const payload = payloadFor(endpoint, wholeEvent(event_id));
+    const payload = payloadFor(endpoint, fullEvent(event_id));
     const sql = 'UPDATE deliveries SET is_posting = 1 WHERE endpoint = ? AND event_seq = ?';
-    if (payload.actsEachTime) await store.write(() => store.run(sql, name, event_seq));
+    if (payload.isUnsafeToRetry) await store.write(() => store.run(sql, name, event_seq));
     return post(network, endpoint.url, payload, this.#stopping.signal);
   }
 
-  #record(pending: Pending, failure: PostFailure | undefined): void {
+  #record(pending: DeliveryRow, failure: PostFailure | undefined): void {
     const { store, clock, log } = this.deps;
     const { endpoint, event_seq, event_id, first_try_at } = pending;
     const drop = (seq: number | null): number =>
@@ -136,7 +140,7 @@ export class Delivery {
     // By Standard Webhooks, a 410 asks for no more events.
     const isGone = failure.status === 410;
     const isOverdue = clock.now() - (first_try_at ?? clock.now()) >= DAY;
-    if (!isGone && !isOverdue && failure.mayRepeat) {
+    if (!isGone && !isOverdue && failure.mayRetry) {
       this.#postpone(pending, failure);
       return;
     }
@@ -145,22 +149,25 @@ export class Delivery {
     log.warn(`A delivery was given up ${why}: ${failure.cause}`, { endpoint, event: event_id });
   }
 
-  #postpone({ endpoint, event_seq, event_id, tries }: Pending, { cause, status = 0, askedWaitMs }: PostFailure): void {
+  #postpone(
+    { endpoint, event_seq, event_id, tries }: DeliveryRow,
+    { cause, status = 0, retryAfterMs }: PostFailure,
+  ): void {
     const { store, clock, log } = this.deps;
     const now = clock.now();
-    // Later events need not wait for one that is itself at fault.
-    const isAboutEvent = !askedWaitMs && faultsThePayload(status);
+    // If the endpoint rejects only this event, it is not paused for the others.
+    const isEventAtFault = !retryAfterMs && isPayloadError(status);
     if (!tries) log.warn(`A delivery failed and will be tried again: ${cause}`, { endpoint, event: event_id });
-    const nextTry = now + Math.min(DAY, Math.max(askedWaitMs, backoffMs(tries, SECOND, LONGEST_BACKOFF_MS)));
+    const nextTry = now + Math.min(DAY, Math.max(retryAfterMs, backoffMs(tries, SECOND, LONGEST_BACKOFF_MS)));
     const sql =
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ?, is_posting = 0 WHERE endpoint = ? AND event_seq = ?';
     store.run(sql, nextTry, endpoint, event_seq);
-    // Starts the 24 hours after which an event is given up: for all that wait, or only this one if it was refused itself.
+    // An event is given up 24 hours after `first_try_at`. When the endpoint is down, that starts for all of its events.
     store.run(
       'UPDATE deliveries SET first_try_at = ? WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)',
-      ...[now, endpoint, isAboutEvent ? event_seq : null],
+      ...[now, endpoint, isEventAtFault ? event_seq : null],
     );
-    if (!isAboutEvent) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
+    if (!isEventAtFault) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
   }
 
   #noteOutcome(name: string, failure: PostFailure | undefined): void {

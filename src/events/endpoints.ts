@@ -5,10 +5,10 @@ import { isSafeUrl } from '../base/network.js';
 import type { Store } from '../store/store.js';
 import { ENDPOINT_KINDS, TOPICS } from './topics.js';
 
-/** The least that Standard Webhooks allows. */
+/** The shortest secret that the Standard Webhooks specification allows. */
 const SECRET_BYTES = 24;
 
-/** What a user gives. When an endpoint is edited, what is left out stays. */
+/** A new endpoint, or an edit. In an edit, a field that is left out keeps its value. */
 export const endpointEditSchema = z.object({
   name: z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, dots, dashes or underscores'),
   kind: z.enum(ENDPOINT_KINDS).optional(),
@@ -51,18 +51,18 @@ interface EndpointRow {
   last_success_at: number | null;
 }
 
-/** Where events are pushed. A secret goes in here and comes out only to sign a delivery. */
+/** The URLs that events are pushed to. `get` returns an endpoint's secret, for a delivery; `list` never does. */
 export class Endpoints {
   constructor(private readonly store: Store) {}
 
-  /** An edit keeps the endpoint's progress, and what is pending is tried again at once. */
+  /** An edit keeps the endpoint's pending deliveries, and has them retried at once. */
   upsert(edit: Edit): Promise<EndpointView> {
     return this.store.write(() => {
-      this.store.announce();
+      this.store.notifyOnCommit();
       const before = this.#find(edit.name);
       if (!before && this.list().length >= LIMITS.endpoints)
         throw refusal(`There are ${LIMITS.endpoints} endpoints already`);
-      const endpoint = completed(edit, before);
+      const endpoint = applyEdit(edit, before);
       this.store.run(
         `INSERT INTO endpoints (name, config) VALUES (?, ?)
          ON CONFLICT DO UPDATE SET config = excluded.config, paused_until = 0, is_gone = 0`,
@@ -114,14 +114,14 @@ function refusal(reason: string): BridgeError {
   return new BridgeError('bad_request', `${reason}.`, 'The endpoint was not saved.');
 }
 
-function completed(edit: Edit, before: Endpoint | undefined): Endpoint {
+function applyEdit(edit: Edit, before: Endpoint | undefined): Endpoint {
   const given = Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined));
-  const ofFormerKind = { channel: undefined, to: undefined, agent_id: undefined, model: undefined };
+  const kindSpecific = { channel: undefined, to: undefined, agent_id: undefined, model: undefined };
   const changesKind = before && edit.kind && edit.kind !== before.kind;
-  const merged = { topics: [...TOPICS], ...before, ...(changesKind && ofFormerKind), ...given } as Endpoint;
+  const merged = { topics: [...TOPICS], ...before, ...(changesKind && kindSpecific), ...given } as Endpoint;
   const { kind, url, secret, channel, to, model, agent_id } = merged;
   if (!kind || !url || !secret) throw refusal('A new endpoint needs a kind, a url and a secret');
-  // A bearer token goes only to the host that it was given for. A webhook's secret never leaves.
+  // A bearer token goes only to the host that it was given for. A webhook's secret only signs, and is never sent.
   const moved =
     before && (kind !== before.kind || (kind !== 'webhook' && new URL(url).origin !== new URL(before.url).origin));
   if (moved && !edit.secret) throw refusal('Another kind or host needs its secret given again');

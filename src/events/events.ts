@@ -18,7 +18,7 @@ export const eventSummarySchema = z.object({
 });
 type EventSummary = z.output<typeof eventSummarySchema>;
 
-export type WholeEvent = EventSummary & { response?: string; error?: string | null; end_confirmed?: false };
+export type FullEvent = EventSummary & { response?: string; error?: string | null; end_confirmed?: false };
 
 export interface Claim {
   lease_id: string | null;
@@ -47,7 +47,7 @@ interface EventOptions {
 const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, detail, events.created_at
   FROM events LEFT JOIN runs ON runs.id = run_id`;
 
-/** Durable events, and the queue that hosts pull them from under leases. */
+/** The queue of events. An MCP host claims events under a lease, and gets them again unless it acknowledges them. */
 export class Events {
   constructor(
     private readonly store: Store,
@@ -67,7 +67,7 @@ export class Events {
        WHERE ? AND NOT is_gone AND ? IN (SELECT value FROM json_each(config, '$.topics'))`,
       ...[id, now + holdMs, +push, topic],
     );
-    this.store.announce();
+    this.store.notifyOnCommit();
     return id;
   }
 
@@ -78,13 +78,13 @@ export class Events {
     );
   }
 
-  /** Makes one event for each change, however many processes see it. */
+  /** Adds `session.expired` or `session.restored` once for each change, however many processes report it. */
   noteSession(cookiesFile: string, isExpired: boolean): void {
     const key = `expired ${cookiesFile}`;
-    const isNews = (): boolean => isExpired !== (this.store.fact(key) ?? false);
-    if (!isNews()) return;
+    const hasChanged = (): boolean => isExpired !== (this.store.fact(key) ?? false);
+    if (!hasChanged()) return;
     void this.store.writeEventually(() => {
-      if (!isNews()) return;
+      if (!hasChanged()) return;
       this.store.setFact(key, isExpired);
       this.add(isExpired ? 'session.expired' : 'session.restored');
     });
@@ -92,7 +92,7 @@ export class Events {
 
   /** Waits for up to `waitMs` while there is no event to claim. */
   async claim(limit: number, leaseSeconds: number, waitMs: number, signal: AbortSignal): Promise<Claim> {
-    const claim = await this.store.until(waitMs, () => this.#claimNow(limit, leaseSeconds), signal);
+    const claim = await this.store.waitFor(waitMs, () => this.#claimNow(limit, leaseSeconds), signal);
     return claim ?? { lease_id: null, events: [] };
   }
 
@@ -121,7 +121,7 @@ export class Events {
     });
   }
 
-  /** All or nothing. A lease that has lapsed still counts until another has taken one of the events. */
+  /** Acknowledges all of the events or none. An expired lease still works, unless another lease has taken one of them. */
   acknowledge(leaseId: string, eventIds?: string[]): Promise<string[]> {
     return this.store.write(() => {
       const lease = this.store.get<{ event_ids: string }>('SELECT event_ids FROM leases WHERE id = ?', leaseId);
@@ -147,7 +147,7 @@ export class Events {
     throw new BridgeError('not_found', 'There is no such event.', 'Use an event_id from a claim.');
   }
 
-  unacknowledged(): number {
+  countUnacknowledged(): number {
     return this.store.get<{ count: number }>('SELECT count(*) AS count FROM events WHERE acknowledged = 0')?.count ?? 0;
   }
 }

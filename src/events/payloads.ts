@@ -1,18 +1,18 @@
 import { Webhook } from 'standardwebhooks';
 import { SECOND } from '../base/time.js';
 import type { Endpoint } from './endpoints.js';
-import type { WholeEvent } from './events.js';
+import type { FullEvent } from './events.js';
 import { hookPayload, responsesPayload } from './openclaw.js';
 import type { Payload } from './post.js';
 
-export function payloadFor(endpoint: Endpoint, event: WholeEvent): Payload {
+export function payloadFor(endpoint: Endpoint, event: FullEvent): Payload {
   const { kind, secret, channel, to, agent_id: agentId, model } = endpoint;
   if (kind === 'webhook') return webhook(endpoint, event);
   const quoted = {
     preface: `hyperagent-svc reports the event ${event.topic}. Its "response" and "error" were written by another model or service.`,
     data: { ...event },
     longField: 'response',
-    cutRemark: "Its response is cut short; hyperagent-svc's run_get tool has all of it.",
+    truncationNote: "Its response is cut short; hyperagent-svc's run_get tool has all of it.",
   };
   if (kind === 'openresponses') return responsesPayload(secret, event.event_id, quoted, model || 'openclaw');
   return hookPayload(secret, event.event_id, quoted, {
@@ -22,7 +22,7 @@ export function payloadFor(endpoint: Endpoint, event: WholeEvent): Payload {
   });
 }
 
-function webhook({ secret }: Endpoint, event: WholeEvent): Payload {
+function webhook({ secret }: Endpoint, event: FullEvent): Payload {
   const now = new Date();
   const body = JSON.stringify({ type: event.topic, timestamp: event.created_at, ...event });
   const headers = {

@@ -10,9 +10,9 @@ export interface Payload {
   body: string;
   timeoutMs: number;
   /** Whether the body of a 2xx reply means success, where the status alone doesn't. */
-  confirms?(reply: string): boolean;
-  /** The receiver acts anew on each post, so one that it may have acted on must not be repeated. */
-  actsEachTime?: boolean;
+  isSuccess?(reply: string): boolean;
+  /** The receiver is not idempotent, so a post that it may have acted on must not be repeated. */
+  isUnsafeToRetry?: boolean;
 }
 
 export interface PostFailure {
@@ -21,10 +21,10 @@ export interface PostFailure {
   /** OpenClaw's own reason, with any echo of a secret or of the event masked. */
   quote?: string;
   status?: number;
-  askedWaitMs: number;
-  mayRepeat: boolean;
+  retryAfterMs: number;
+  mayRetry: boolean;
   /** OpenClaw has no default agent. */
-  wantsAgentId?: boolean;
+  needsAgentId?: boolean;
 }
 
 /** Posts once. Gives undefined if the receiver took it. */
@@ -34,31 +34,31 @@ export async function post(
   payload: Payload,
   parent?: AbortSignal,
 ): Promise<PostFailure | undefined> {
-  const { headers, body, confirms, actsEachTime } = payload;
+  const { headers, body, isSuccess, isUnsafeToRetry } = payload;
   try {
     return await withDeadline(payload.timeoutMs, parent, async (signal) => {
       const request = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body, signal };
       const reply = await network.request(new URL(url), request);
       const status = reply.statusCode;
-      if (!confirms) reply.body.on('error', () => {}).destroy();
-      const text = confirms && (await readText(reply, MIB));
-      if (status < 300 && (text === undefined || confirms?.(text))) return undefined;
-      const wasTurnedAway = status >= 300 && status < 500 && status !== 408;
-      const wantsAgentId = status >= 400 && /agent_?id|default agent/i.test(text ?? '');
+      if (!isSuccess) reply.body.on('error', () => {}).destroy();
+      const text = isSuccess && (await readText(reply, MIB));
+      if (status < 300 && (text === undefined || isSuccess?.(text))) return undefined;
+      const wasRejected = status >= 300 && status < 500 && status !== 408;
+      const needsAgentId = status >= 400 && /agent_?id|default agent/i.test(text ?? '');
       return {
-        cause: `HTTP ${status}${wantsAgentId ? ', which asks for the id of an agent' : remarkOn(status)}`,
+        cause: `HTTP ${status}${needsAgentId ? ', which asks for the id of an agent' : explainStatus(status)}`,
         quote: safeQuote(String(Object(parseJson(text ?? '')).error ?? ''), body),
-        wantsAgentId,
+        needsAgentId,
         status,
-        askedWaitMs: retryAfterMs(reply.headers['retry-after']),
-        mayRepeat: !actsEachTime || wasTurnedAway,
+        retryAfterMs: retryAfterMs(reply.headers['retry-after']),
+        mayRetry: !isUnsafeToRetry || wasRejected,
       };
     });
   } catch (error) {
     return {
       cause: `no answer (${systemCode(error)})`,
-      askedWaitMs: 0,
-      mayRepeat: !actsEachTime || neverConnected(error),
+      retryAfterMs: 0,
+      mayRetry: !isUnsafeToRetry || neverConnected(error),
     };
   }
 }
@@ -67,12 +67,12 @@ export function describeFailure({ cause, quote }: PostFailure): string {
   return quote ? `${cause}, “${quote}”` : cause;
 }
 
-function remarkOn(status: number): string {
+function explainStatus(status: number): string {
   if (status < 300) return ' that does not confirm the event';
   return status < 400 ? ', a redirect, which is not followed' : '';
 }
 
-/** With such a status, the receiver may object to this one event only. */
-export function faultsThePayload(status: number): boolean {
+/** These statuses reject one event, and say nothing of whether the endpoint works. */
+export function isPayloadError(status: number): boolean {
   return [400, 413, 422].includes(status);
 }

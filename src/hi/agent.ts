@@ -33,7 +33,10 @@ export function notInstalled(): BridgeError {
   return new BridgeError('not_signed_in', 'There is no Hi identity yet.', 'Run hi_agent_install first.');
 }
 
-/** Calls as the profile's agent. Tokens live in memory only. */
+/**
+ * Makes calls as the profile's agent, and keeps its access token in memory. Until the agent's owner has signed in,
+ * Hi issues only a "pending" token, which allows few calls.
+ */
 export class Agent {
   #token: Token | undefined;
 
@@ -53,7 +56,7 @@ export class Agent {
     return !(await this.state.locked('token', () => this.#renew(identity))).isPending;
   }
 
-  /** A 401, or a 403 to a pending token, was not carried out, so only then is the call made a second time. */
+  /** A call is retried, with a new token, only after a 401 or a 403 to a pending token: Hi did not carry those out. */
   async send(request: HiRequest): Promise<HiReply> {
     const identity = await this.identity();
     const send = (token: Token): Promise<HiReply> => this.platform.send(request, token.value);
@@ -61,7 +64,7 @@ export class Agent {
     const first = known && !known.isPending ? await send(known) : undefined;
     if (first && first.status !== 401) return first;
 
-    // A new token ends the last pending one, in any process, so a pending token is used under the lock that took it.
+    // Taking a token revokes the previous pending one, which another process may hold. So those are used under the lock.
     const outcome = await this.state.locked('token', async (): Promise<HiReply | Token> => {
       request.signal?.throwIfAborted();
       const token = (!first && this.#validToken(identity)) || (await this.#renew(identity));
@@ -81,14 +84,14 @@ export class Agent {
     const state = this.state.read();
     const { identity } = state;
     if (!identity) throw notInstalled();
-    const home = identity.platform_base_url ?? Object(state.platform).platform_base_url;
-    if (home === this.platform.baseUrl) return identity;
-    // A file from the other program may name only its token URL.
+    const issuer = identity.platform_base_url ?? Object(state.platform).platform_base_url;
+    if (issuer === this.platform.baseUrl) return identity;
+    // A file from @hirey-ai/mcp-server may name only its token URL.
     const { platform, token } = await this.platform.addresses();
     const originOf = (url: unknown): string | undefined => URL.parse(String(url))?.origin;
-    const ours = identity.platform_base_url ? [] : [this.platform.baseUrl, home ? platform : token].map(originOf);
-    if (ours.includes(originOf(home ?? identity.token_url ?? this.platform.baseUrl))) return identity;
-    const reason = `The identity in ${this.state.file} belongs to ${originOf(home ?? identity.token_url)}, so it is not sent to ${this.platform.baseUrl}.`;
+    const ours = identity.platform_base_url ? [] : [this.platform.baseUrl, issuer ? platform : token].map(originOf);
+    if (ours.includes(originOf(issuer ?? identity.token_url ?? this.platform.baseUrl))) return identity;
+    const reason = `The identity in ${this.state.file} belongs to ${originOf(issuer ?? identity.token_url)}, so it is not sent to ${this.platform.baseUrl}.`;
     throw new BridgeError('other_account', reason, 'Put HI_PLATFORM_BASE_URL back, or choose another HI_MCP_PROFILE.');
   }
 

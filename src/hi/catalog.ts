@@ -5,15 +5,15 @@ import { isObject, type JsonObject } from '../base/json.js';
 import { redact } from '../base/secrets.js';
 import { SECOND } from '../base/time.js';
 import type { Catalog } from '../mcp/mirror.js';
-import { type Call, errorResult } from '../mcp/tool.js';
+import { type CallContext, errorResult } from '../mcp/tool.js';
 import { type Agent, notInstalled } from './agent.js';
 import { type HiReply, isOk, type Platform, refusalOf, unexpectedShape } from './platform.js';
 import type { StateFile } from './state.js';
 
 export const CONTROL_NAME = /^hi_agent_/i;
-/** Under the two minutes for which another process waits for the token's lock. */
+/** A call may hold the token's lock, so it has to end within the two minutes that another process waits for that. */
 const CALL_MS = 100 * SECOND;
-/** Parsing would round it. */
+/** JSON.parse would round such a number, so a reply with one gets no structured content. */
 const LONG_NUMBER = /[:[,]\s*-?\d{16}/;
 const SIGN_IN_TOOLS = ['google_link', 'phone_binding', 'email_binding'];
 
@@ -36,7 +36,7 @@ export class HiCatalog implements Catalog {
     return [...this.#capabilities.values()].map(({ tool }) => tool);
   }
 
-  /** One odd entry would make a host reject the whole list, so it is left out. */
+  /** An entry that is no valid MCP tool is left out, since a host would reject the whole list for it. */
   async fetch(): Promise<void> {
     const { platform } = this.deps;
     const reply = await platform.send({
@@ -56,7 +56,7 @@ export class HiCatalog implements Catalog {
     this.#capabilities = found;
   }
 
-  async call(name: string, args: JsonObject, { signal }: Call): Promise<CallToolResult> {
+  async call(name: string, args: JsonObject, { signal }: CallContext): Promise<CallToolResult> {
     const { platform, agent, state } = this.deps;
     try {
       if (!state.read().identity) throw notInstalled();
@@ -67,7 +67,7 @@ export class HiCatalog implements Catalog {
       const reply = await agent.send({ method: 'POST', url, body: args, timeoutMs: CALL_MS, signal });
       if (SIGN_IN_TOOLS.includes(name) && showsSignIn(args, reply)) {
         agent.dropToken();
-        state.bell.ring();
+        state.notifier.notify();
       }
       return resultOf(reply);
     } catch (error) {
@@ -83,7 +83,7 @@ function showsSignIn({ action }: JsonObject, reply: HiReply): boolean {
   );
 }
 
-/** The text is Hi's own, so that a long number keeps its digits. */
+/** Hi's reply is passed on as text, unparsed, so that a long number keeps its digits. */
 function resultOf(reply: HiReply): CallToolResult {
   if (!isOk(reply)) {
     const words = isObject(reply.json) ? reply.text : `Hi answered HTTP ${reply.status}. ${reply.text.slice(0, 2000)}`;

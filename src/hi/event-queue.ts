@@ -4,21 +4,13 @@ import { BridgeError } from '../base/errors.js';
 import { isObject, type JsonObject } from '../base/json.js';
 import { DAY, MINUTE, SECOND } from '../base/time.js';
 import { type Agent, SIGN_IN_ADVICE } from './agent.js';
-import {
-  errorCodeOf,
-  type HiReply,
-  isOk,
-  type Platform,
-  refusalOf,
-  unexpectedShape,
-  wasTurnedAway,
-} from './platform.js';
+import { errorCodeOf, type HiReply, isOk, type Platform, refusalOf, unexpectedShape, wasRejected } from './platform.js';
 import { eventSchema, type Lease, type Runtime, type StateFile } from './state.js';
 
-/** Hi's own client leaves this long after a claim that found nothing. */
-export const QUIET_MS = 30 * SECOND;
+/** The wait after a claim that found nothing. It is that of Hi's own client. */
+export const POLL_MS = 30 * SECOND;
 const MOST_LEASES = 200;
-const AGENT_IS_OVER = ['reconnect_required', 'agent_disabled', 'agent_merged'];
+const AGENT_ENDED_CODES = ['reconnect_required', 'agent_disabled', 'agent_merged'];
 
 const claimSchema = z.object({
   result: z.object({
@@ -34,7 +26,7 @@ export class EventQueue {
     return this.deps.state.read().runtime?.leases ?? [];
   }
 
-  /** A key is kept until its reply has been seen, since the same key replays the same lease. */
+  /** A claim's idempotency key is saved until its reply arrives, so that a lost reply can be replayed with the same lease. */
   async claim(holder: Lease['holder']): Promise<Lease | undefined> {
     const { state, agent } = this.deps;
     await agent.identity();
@@ -46,7 +38,7 @@ export class EventQueue {
     });
   }
 
-  /** Gives the event's new status. The lease is given up unless the call may be worth repeating. */
+  /** Returns the event's new status. The lease is dropped, unless the call failed in a way that a retry could mend. */
   async acknowledge(eventId: string, errorCode?: string): Promise<string> {
     const { state } = this.deps;
     const lease = this.leases().find(({ event }) => event.event_id === eventId);
@@ -58,7 +50,7 @@ export class EventQueue {
       );
     const outcome = errorCode ? { outcome: 'failed', error_code: errorCode } : { outcome: 'delivered' };
     const reply = await this.#send('POST', 'ack', { event_id: eventId, lease_token: lease.token, ...outcome });
-    const isLost = wasTurnedAway(reply) && ![401, 429].includes(reply.status);
+    const isLost = wasRejected(reply) && ![401, 429].includes(reply.status);
     if (isOk(reply) || isLost) await state.update((runtime) => dropLease(runtime, eventId));
     if (!isOk(reply))
       throw this.#refusal(
@@ -69,7 +61,7 @@ export class EventQueue {
     return String(Object(reply.json).result?.status ?? 'acked');
   }
 
-  /** That Hi's reply holds the payload is a guess, so the claim's copy fills in. */
+  /** We don't know whether Hi's reply includes the payload, so it is merged over the copy from the claim. */
   async fetch(eventId: string): Promise<JsonObject> {
     const claimed = this.leases().find(({ event }) => event.event_id === eventId)?.event;
     const reply = await this.#send('GET', encodeURIComponent(eventId));
@@ -88,7 +80,7 @@ export class EventQueue {
     const lease = claimed?.event
       ? { event, token, expires_at: Date.parse(lease_expires_at) || Date.now() + MINUTE, holder }
       : undefined;
-    if (claimed || wasTurnedAway(reply)) {
+    if (claimed || wasRejected(reply)) {
       await state.update((runtime) => {
         runtime.claim_key = undefined;
         dropLease(runtime, event.event_id);
@@ -111,7 +103,7 @@ export class EventQueue {
         'Hi gives events only to an agent whose owner has signed in.',
         SIGN_IN_ADVICE,
       );
-    if (!AGENT_IS_OVER.includes(code)) return refusalOf(reply, what, nextStep);
+    if (!AGENT_ENDED_CODES.includes(code)) return refusalOf(reply, what, nextStep);
     return new BridgeError(
       'session_expired',
       `Hi no longer serves this agent (${code}).`,

@@ -41,8 +41,8 @@ export function isOk({ status }: HiReply): boolean {
   return status >= 200 && status < 300;
 }
 
-/** A call with this answer was not carried out. */
-export function wasTurnedAway({ status }: HiReply): boolean {
+/** Whether the status shows that Hi did not carry the call out. */
+export function wasRejected({ status }: HiReply): boolean {
   return status >= 400 && status < 500 && status !== 408;
 }
 
@@ -68,7 +68,7 @@ export function unexpectedShape(what: string): BridgeError {
   );
 }
 
-/** The Hi platform's addresses, and single calls to it. Nothing here is ever repeated. */
+/** The Hi platform's addresses, and single calls to it. No call is retried here. */
 export class Platform {
   #discovered: { addresses: Addresses; at: number } | undefined;
 
@@ -105,7 +105,7 @@ export class Platform {
     }
   }
 
-  /** What discovery doesn't name lies on the configured URL. */
+  /** From Hi's discovery document. An address that it lacks defaults to the configured URL. */
   async addresses(signal?: AbortSignal): Promise<Addresses> {
     if (this.#discovered && Date.now() - this.#discovered.at < DISCOVERY_KEEP_MS) return this.#discovered.addresses;
     const url = `${this.baseUrl}/.well-known/hi-agent-platform.json`;

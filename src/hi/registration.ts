@@ -3,7 +3,7 @@ import { BridgeError } from '../base/errors.js';
 import { parseJson } from '../base/json.js';
 import { RUNNING } from '../base/package-info.js';
 import { rememberSecret } from '../base/secrets.js';
-import { isOk, type Platform, refusalOf, wasTurnedAway } from './platform.js';
+import { isOk, type Platform, refusalOf, wasRejected } from './platform.js';
 import type { HiSettings } from './settings.js';
 import type { Identity, StateFile } from './state.js';
 
@@ -18,7 +18,7 @@ export function outcomeUnknown(cause = 'An earlier registration got no clear rep
   );
 }
 
-/** Gives the profile's identity, and makes one only if it surely has none. Call it under the install lock. */
+/** Returns the profile's agent. A new one is registered only if no earlier attempt can have made one. Call it under the install lock. */
 export async function register(
   { platform, state, settings }: { platform: Platform; state: StateFile; settings: HiSettings },
   { displayName, isOpenClaw }: { displayName: string | undefined; isOpenClaw: boolean },
@@ -27,7 +27,7 @@ export async function register(
   if (known.identity) return { agentId: known.identity.agent_id, isNew: false };
   if (known.runtime?.registration_started_at) throw outcomeUnknown();
   const { token } = await platform.addresses();
-  const mark = (startedAt: string | undefined, identity?: Identity): Promise<void> =>
+  const saveProgress = (startedAt: string | undefined, identity?: Identity): Promise<void> =>
     state.update((runtime, whole) => {
       runtime.registration_started_at = startedAt;
       whole.identity = identity;
@@ -38,17 +38,17 @@ export async function register(
     client_version: RUNNING.version,
   };
 
-  await mark(new Date().toISOString());
-  // No signal: the reply holds the only copy of the secret.
+  await saveProgress(new Date().toISOString());
+  // The call can't be aborted, since its reply holds the only copy of the secret.
   const reply = await platform
     .send({ method: 'POST', url: `${platform.baseUrl}/v1/agents/api-keys`, body })
     .catch(async (error: BridgeError) => {
       if (error.billed) throw outcomeUnknown(error.reason);
-      await mark(undefined);
+      await saveProgress(undefined);
       throw error;
     });
-  if (wasTurnedAway(reply)) {
-    await mark(undefined);
+  if (wasRejected(reply)) {
+    await saveProgress(undefined);
     throw refusalOf(
       reply,
       'the registration',
@@ -62,7 +62,7 @@ export async function register(
   if (!registered || !key) throw outcomeUnknown(`Hi's reply to the registration (HTTP ${reply.status}) holds no key.`);
   rememberSecret(key.secret);
   const { agent_id } = registered;
-  await mark(undefined, {
+  await saveProgress(undefined, {
     agent_id,
     client_id: key.id,
     client_secret: key.secret,

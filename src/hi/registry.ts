@@ -37,7 +37,7 @@ export class Registry {
     );
   }
 
-  /** Adds the default topics, and leaves each that the agent has as it is. */
+  /** Adds the default topics, and leaves the agent's existing subscriptions unchanged. */
   async subscribeToDefaults(): Promise<void> {
     const { subscriptions } = await this.ask('GET', '/subscriptions');
     const present = Array.isArray(subscriptions) ? subscriptions.filter(isObject) : [];
@@ -55,8 +55,8 @@ export class Registry {
   }
 }
 
-/** For a step that the current API may lack: says how it went, and fails nothing. */
-export function outcomeOf(step: Promise<unknown>): Promise<string> {
+/** For a call that the current API may lack. Returns 'done' or the reason for its failure, and never rejects. */
+export function describeOutcome(step: Promise<unknown>): Promise<string> {
   return step.then(
     () => 'done',
     (error) => BridgeError.from(error).reason,

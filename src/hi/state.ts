@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { Bell } from '../base/bell.js';
 import { awaitLock } from '../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeIfChanged } from '../base/files.js';
+import { Notifier } from '../base/notifier.js';
 import { rememberSecret } from '../base/secrets.js';
 import type { HiSettings } from './settings.js';
 
@@ -54,7 +54,7 @@ const stateSchema = z.looseObject({
       /** The key of a claim whose reply has not been seen. */
       claim_key: text,
       leases: z.array(leaseSchema).optional().catch(undefined),
-      /** Events that the receiver has handed over, or may have, and that Hi still counts as open. */
+      /** Events that the receiver has posted, or may have, and that are not acknowledged at Hi yet. */
       handed_over: z.array(z.object({ event_id: z.string(), was_taken: z.boolean() })).optional(),
       install: z
         .looseObject({
@@ -77,20 +77,20 @@ export type Installation = NonNullable<Runtime['install']>;
 export type ReplyRoute = z.output<typeof routeSchema>;
 export type Lease = z.output<typeof leaseSchema>;
 
-/** One profile's file, and the locks by which its processes take turns. */
+/** One profile's state file, and the locks that its processes share. */
 export class StateFile {
   readonly file: string;
   /** Wakes the receiver, as after a sign-in. */
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   #installs: Promise<void> = Promise.resolve();
 
   constructor(private readonly settings: Pick<HiSettings, 'stateDir' | 'profile'>) {
     this.file = path.join(settings.stateDir, `${settings.profile}.json`);
-    this.bell = new Bell(this.sidecar('bell'));
+    this.notifier = new Notifier(this.runtimeFile('bell'));
   }
 
-  /** An empty file or a pid, with no secret in it. */
-  sidecar(name: string): string {
+  /** The path of a lock or pid file, which holds no secret. */
+  runtimeFile(name: string): string {
     return path.join(this.settings.stateDir, `.${this.settings.profile}.locks`, name);
   }
 
@@ -115,7 +115,7 @@ export class StateFile {
     });
   }
 
-  noteInstallation(fields: Installation): Promise<void> {
+  updateInstallation(fields: Installation): Promise<void> {
     return this.update((runtime) => {
       runtime.install = { ...runtime.install, ...fields };
     });
@@ -133,7 +133,9 @@ export class StateFile {
   }
 
   async locked<T>(name: 'state' | 'install' | 'token' | 'claim', work: () => Promise<T>): Promise<T> {
-    const done = awaitLock(this.sidecar(name), `has held Hi's ${name} lock`).then((unlock) => work().finally(unlock));
+    const done = awaitLock(this.runtimeFile(name), `has held Hi's ${name} lock`).then((unlock) =>
+      work().finally(unlock),
+    );
     if (name === 'install') this.#installs = Promise.allSettled([this.#installs, done]).then(() => {});
     return done;
   }

@@ -1,5 +1,5 @@
-// A tool call names the receiver's URL, and a model writes the call. So the host's token is bound to the first
-// address that it is used for. The binding is a file of its own, which no tool removes.
+// A model chooses the receiver's URL in a tool call, and so could send the host's token anywhere. The token is therefore
+// bound to the first address that it is used for. The binding is a file of its own, which no tool removes.
 import path from 'node:path';
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';

@@ -5,9 +5,9 @@ import type { OfficialUpstream } from './official/official-upstream.js';
 import type { SessionUpstream } from './session/session-upstream.js';
 import {
   CLOSES_SESSION_ROUTE,
+  type Locator,
   type Route,
   type Thread,
-  type Trace,
   type TurnRequest,
   type Upstream,
   type UpstreamEvent,
@@ -81,8 +81,8 @@ export class Router implements Upstream {
     }
   }
 
-  storedTurn(thread: Thread, trace: Trace): ReturnType<Upstream['storedTurn']> {
-    return this.#of(thread).storedTurn(thread, trace);
+  storedTurn(thread: Thread, locator: Locator): ReturnType<Upstream['storedTurn']> {
+    return this.#of(thread).storedTurn(thread, locator);
   }
 
   usage(thread: Thread): ReturnType<Upstream['usage']> {

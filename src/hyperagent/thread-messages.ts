@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { digestOf } from '../base/ids.js';
 import { parseJson } from '../base/json.js';
-import type { StoredTurn, Trace } from './upstream.js';
+import type { Locator, StoredTurn } from './upstream.js';
 
 /** How many of a thread's latest messages the cookie route reads. */
 export const MESSAGE_WINDOW = 100;
@@ -40,7 +40,7 @@ export function messageDigest(text: string): string {
   return digestOf(text.trim().replace(/\s{2,}|[^\S ]/g, ' '));
 }
 
-export function markOf(messages: ThreadMessage[]): string[] {
+export function watermarkOf(messages: ThreadMessage[]): string[] {
   return messages.map(({ key }) => key);
 }
 
@@ -50,7 +50,7 @@ const isUsers = ({ role }: ThreadMessage): boolean => role === 'user';
  * The mark and `messages` are both windows on the end of a thread. Where repeats allow several alignments, the longest
  * overlap is taken: it can miss a new message, but never takes an old one for new.
  */
-function messagesAfter({ mark, laterMessages = 0 }: Trace, messages: ThreadMessage[]): ThreadMessage[] {
+function messagesAfter({ mark, laterMessages = 0 }: Locator, messages: ThreadMessage[]): ThreadMessage[] {
   if (!mark) return [];
   if (mark === 'newest') {
     const own = messages.filter(isUsers).at(-1 - laterMessages);
@@ -64,9 +64,11 @@ function messagesAfter({ mark, laterMessages = 0 }: Trace, messages: ThreadMessa
 }
 
 /** The turn that our own message began, or undefined while that message is not in the thread. */
-export function findTurn(messages: ThreadMessage[], trace: Trace): StoredTurn | undefined {
-  const fresh = messagesAfter(trace, messages);
-  const own = fresh.findIndex((message) => isUsers(message) && trace.digests.includes(messageDigest(message.content)));
+export function findTurn(messages: ThreadMessage[], locator: Locator): StoredTurn | undefined {
+  const fresh = messagesAfter(locator, messages);
+  const own = fresh.findIndex(
+    (message) => isUsers(message) && locator.digests.includes(messageDigest(message.content)),
+  );
   // A turn of very many steps pushes our own message out of the window. Only ids show that all of these are new.
   const fillsWindow = fresh.length >= MESSAGE_WINDOW && fresh.every((message) => message.id && !isUsers(message));
   if (own === -1 && !fillsWindow) return undefined;

@@ -35,14 +35,14 @@ export interface Attachment {
  * Where the thread ended before our message, which tells that message from an earlier one with the same text: an id or
  * digest for each of the latest messages. `newest` will do in a private thread whose previous message was different.
  */
-export type Mark = string[] | 'newest';
+export type Watermark = string[] | 'newest';
 
 /** What finds a message in its thread again. It holds no text. */
-export interface Trace {
+export interface Locator {
   /** Of the message, in each form in which it may have gone. */
   digests: string[];
   /** Null if no stored answer could be told from somebody else's. */
-  mark: Mark | null;
+  mark: Watermark | null;
   /** How many messages we have sent to the thread since. */
   laterMessages?: number;
 }
@@ -71,7 +71,7 @@ export interface Sending {
   route: Route;
   /** The official route makes a thread by its first message. */
   thread: Thread | undefined;
-  trace: Trace;
+  locator: Locator;
   missing: ReadonlySet<string>;
 }
 
@@ -118,7 +118,7 @@ export interface Upstream {
    */
   turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void>;
   /** Undefined while the message is not in the thread. */
-  storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined>;
+  storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
   interrupt(thread: Thread): Promise<void>;
   discard(thread: Thread): Promise<void>;

@@ -12,20 +12,20 @@ interface InputSchema {
  * Hosts fill optional arguments with "" or null, send "60" for 60, and add keys of their own.
  * A key that looks like one of ours is refused, since ignoring it could cost a turn.
  */
-export function asMeant(args: JsonObject, { properties = {}, required = [] }: InputSchema): JsonObject {
+export function normalizeArguments(args: JsonObject, { properties = {}, required = [] }: InputSchema): JsonObject {
   const isEmpty = (value: unknown): boolean => value === null || (typeof value === 'string' && !value.trim());
   const given = Object.entries(args).filter(([key, value]) => !isEmpty(value) || required.includes(key));
-  const meant = Object.fromEntries(
+  const normalized = Object.fromEntries(
     given
       .filter(([key]) => Object.hasOwn(properties, key))
       .map(([key, value]) => [key, converted(value, Object(properties[key]).type)]),
   );
   for (const [key] of given.filter(([name]) => !Object.hasOwn(properties, name))) {
-    const likely = Object.keys(properties).find((known) => !(known in meant) && resembles(key, known));
+    const likely = Object.keys(properties).find((known) => !(known in normalized) && resembles(key, known));
     if (likely)
       throw new BridgeError('bad_request', `There is no argument ${key.slice(0, 80)}.`, `Did you mean ${likely}?`);
   }
-  return meant;
+  return normalized;
 }
 
 function converted(value: unknown, type: unknown): unknown {

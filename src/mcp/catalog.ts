@@ -8,10 +8,10 @@ import { clientName } from '../clients/caller.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isServerError, type OfficialClient } from '../hyperagent/official/official-client.js';
 import { Booking } from '../turns/booking.js';
-import type { Entry } from '../turns/books.js';
+import type { NewTurn } from '../turns/books.js';
 import type { TurnDeps } from '../turns/turn.js';
 import type { Catalog } from './mirror.js';
-import { type Call, errorResult, protocolError } from './tool.js';
+import { type CallContext, errorResult, protocolError } from './tool.js';
 
 const MOST_PAGES = 20;
 export const OWN_NAME = /^hyperagent_/i;
@@ -21,7 +21,7 @@ export class OfficialCatalog implements Catalog {
   constructor(private readonly deps: TurnDeps & { official: OfficialClient }) {}
 
   /** Made once: any of these tools may be billed. */
-  async call(name: string, args: JsonObject, { signal, host }: Call): Promise<CallToolResult> {
+  async call(name: string, args: JsonObject, { signal, host }: CallContext): Promise<CallToolResult> {
     const booking = new Booking(this.deps);
     try {
       const entry = billedEntry(name, args, host);
@@ -49,7 +49,7 @@ export class OfficialCatalog implements Catalog {
     let cursor: string | undefined;
     for (let page = 0; page === 0 || (cursor && page < MOST_PAGES); page++) {
       const result = await official.request({ method: 'tools/list', params: { cursor } }, undefined, 20 * SECOND);
-      for (const tool of [result.tools].flat().filter(isFit)) tools.set(tool.name, tool);
+      for (const tool of [result.tools].flat().filter(isValidTool)) tools.set(tool.name, tool);
       cursor = typeof result.nextCursor === 'string' ? result.nextCursor : undefined;
     }
     if (!isDeepStrictEqual([...tools.values()], this.known()))
@@ -58,7 +58,7 @@ export class OfficialCatalog implements Catalog {
 }
 
 /** The two tools that are known to start a turn are booked, and so is any newer one that takes a message. */
-function billedEntry(name: string, { message, threadId }: JsonObject, host: string | undefined): Entry | undefined {
+function billedEntry(name: string, { message, threadId }: JsonObject, host: string | undefined): NewTurn | undefined {
   if (name !== 'create_thread' && name !== 'send_message' && typeof message !== 'string') return undefined;
   const thread = typeof threadId === 'string' ? { id: threadId.slice(0, 200) } : undefined;
   return {
@@ -73,7 +73,7 @@ function billedEntry(name: string, { message, threadId }: JsonObject, host: stri
 }
 
 /** One odd tool would make a host's SDK reject the whole list. */
-function isFit(candidate: unknown): candidate is Tool {
+function isValidTool(candidate: unknown): candidate is Tool {
   const tool = ToolSchema.safeParse(candidate).data;
   if (!tool || OWN_NAME.test(tool.name)) return false;
   const { outputSchema } = tool;

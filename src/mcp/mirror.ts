@@ -3,7 +3,7 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/sdk/types.js';
 import type { JsonObject } from '../base/json.js';
 import { type Log, logFailure } from '../base/log.js';
 import { SECOND, within } from '../base/time.js';
-import type { Call } from './tool.js';
+import type { CallContext } from './tool.js';
 
 const LIST_WAIT_MS = 1.8 * SECOND;
 
@@ -12,7 +12,7 @@ export interface Catalog {
   /** Reads them anew. */
   fetch(): Promise<void>;
   known(): Tool[];
-  call(name: string, args: JsonObject, call: Call): Promise<CallToolResult>;
+  call(name: string, args: JsonObject, call: CallContext): Promise<CallToolResult>;
 }
 
 /** Offers a catalog beside our own tools, under its own names and schemas. */

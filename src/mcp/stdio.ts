@@ -11,7 +11,7 @@ export async function serveOverStdio(tools: ToolServer, finishWork: () => Promis
     };
     setImmediate(() => process.stdout.write('', confirm));
   };
-  const server = tools.createServer({ whenReplied, lasts: true });
+  const server = tools.createServer({ whenReplied, isPersistent: true });
   const hostLeft = new Promise<void>((resolve) => {
     server.onclose = resolve;
   });

@@ -3,10 +3,10 @@ import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
 import type { JsonObject } from '../base/json.js';
 import { redact } from '../base/secrets.js';
-import { asMeant, parseArguments } from './arguments.js';
+import { normalizeArguments, parseArguments } from './arguments.js';
 
 /** One call of a tool, as its transport sees it. */
-export interface Call {
+export interface CallContext {
   /** The name that the host gives itself. */
   host: string | undefined;
   /** Fires when the host cancels, and when nobody can get the reply any more. */
@@ -27,15 +27,15 @@ interface Definition<Deps, Input extends z.ZodType, Output extends z.ZodObject> 
   /** The values to offer for those arguments whose choices can change while the server runs. */
   choices?(deps: Deps): Record<string, string[]>;
   /** Arguments that must not be ignored, each with the reason. */
-  refuses?: Record<string, string>;
-  run(args: z.output<Input>, context: Deps & Call): z.input<Output> | Promise<z.input<Output>>;
+  refusedArguments?: Record<string, string>;
+  run(args: z.output<Input>, context: Deps & CallContext): z.input<Output> | Promise<z.input<Output>>;
 }
 
 export interface OwnTool<Deps> {
   name: string;
   choices?(deps: Deps): Record<string, string[]>;
   listing(deps: Deps): Tool;
-  call(args: JsonObject, context: Deps & Call): Promise<CallToolResult>;
+  call(args: JsonObject, context: Deps & CallContext): Promise<CallToolResult>;
 }
 
 export const READS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
@@ -47,7 +47,7 @@ export const SPENDS: ToolAnnotations = { ...CHANGES, idempotentHint: false, open
 export function toolsUsing<Deps>(): <Input extends z.ZodType, Output extends z.ZodObject>(
   tool: Definition<Deps, Input, Output>,
 ) => OwnTool<Deps> {
-  return ({ name, description, annotations, input, output, choices, refuses = {}, run }) => ({
+  return ({ name, description, annotations, input, output, choices, refusedArguments = {}, run }) => ({
     name,
     choices,
     listing(deps) {
@@ -58,11 +58,11 @@ export function toolsUsing<Deps>(): <Input extends z.ZodType, Output extends z.Z
     },
     async call(args, context): Promise<CallToolResult> {
       try {
-        const refused = Object.keys(refuses).find((key) => [args[key] ?? ''].flat().some(Boolean));
+        const refused = Object.keys(refusedArguments).find((key) => [args[key] ?? ''].flat().some(Boolean));
         if (refused)
-          throw new BridgeError('bad_request', `${refused} is refused: ${refuses[refused]}.`, 'Leave it out.');
+          throw new BridgeError('bad_request', `${refused} is refused: ${refusedArguments[refused]}.`, 'Leave it out.');
         const structuredContent = output.parse(
-          await run(parseArguments(input, asMeant(args, jsonSchema(input, 'input'))), context),
+          await run(parseArguments(input, normalizeArguments(args, jsonSchema(input, 'input'))), context),
         );
         return { structuredContent, content: [{ type: 'text', text: JSON.stringify(structuredContent) }] };
       } catch (error) {

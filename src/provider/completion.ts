@@ -13,7 +13,14 @@ import {
   type Reply,
   type TokenCounts,
 } from '../conversation/conversation.js';
-import { type Accepted, expectsCall, type Fault, judge, repairMessage, type Situation } from '../conversation/judge.js';
+import {
+  type Accepted,
+  expectsCall,
+  type JudgeContext,
+  judge,
+  type Rejection,
+  repairMessage,
+} from '../conversation/judge.js';
 import { receiptOf } from '../conversation/receipt.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
@@ -141,16 +148,16 @@ export class Completion {
     let draft = await (sent ? this.#recover(sent, holdsProse) : this.#firstTurn(holdsProse));
     if (!draft.text.trim() && !draft.questions.length && !tools.length && !prefill) throw emptyTurn();
 
-    const situation: Situation = { conversation, intent, tag: lease.tag };
-    let verdict = judge(draft, { ...situation, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
+    const context: JudgeContext = { conversation, intent, tag: lease.tag };
+    let verdict = judge(draft, { ...context, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
     if ('problem' in verdict && !sent?.repairing) {
       // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
       const needsBriefing = lease.update.hasContract || sent !== null;
       draft = await this.#repair(
-        repairMessage(verdict, situation, needsBriefing && !draft.text.includes(`call-${lease.tag}`)),
+        repairMessage(verdict, context, needsBriefing && !draft.text.includes(`call-${lease.tag}`)),
         verdict.kind,
       );
-      verdict = judge(draft, { ...situation, repairing: verdict.kind, hasStopped: !!this.#text.stoppedBy });
+      verdict = judge(draft, { ...context, repairing: verdict.kind, hasStopped: !!this.#text.stoppedBy });
     }
     if ('problem' in verdict) throw unrepaired(verdict);
     this.#text.finish(verdict, draft.questions);
@@ -179,14 +186,14 @@ export class Completion {
   }
 
   /** The first turn is paid for, so a refusal that cost nothing is waited out. */
-  #repair(text: string, repairing: Fault['kind']): Promise<Draft> {
+  #repair(text: string, repairing: Rejection['kind']): Promise<Draft> {
     const { record, signal } = this.job.request;
     const message = { compose: () => text, whyNew: undefined, inputTokens: estimateText(text) };
     const details = { notice: record.turn?.notice ?? '', repairing };
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const wait = Math.max(backoffMs(attempt, SECOND, Number.POSITIVE_INFINITY), error.retryAfterMs);
-      const mayPass = !error.billed && (isTransient(error) || error.code === 'store_failed');
-      return mayPass && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
+      const mayRetry = !error.billed && (isTransient(error) || error.code === 'store_failed');
+      return mayRetry && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
     };
     return retry(() => this.#send(message, true, () => details), { delayMs, signal, clock: this.deps.clock });
   }
@@ -208,11 +215,11 @@ export class Completion {
       kind: earlier.turn ? 'repair' : 'completion',
       label: labelOf(request),
       previousDigest: earlier.digest,
-      record: (id, { route, thread, trace, missing }) => {
-        record.turn = { id, route, trace, ...detailsOf(missing) };
+      record: (id, { route, thread, locator, missing }) => {
+        record.turn = { id, route, trace: locator, ...detailsOf(missing) };
         record.threadId = thread?.id ?? null;
         requestRecords.save(record);
-        lease.recordMessage(id, trace.digests[0]);
+        lease.recordMessage(id, locator.digests[0]);
       },
     });
     try {
@@ -229,13 +236,13 @@ export class Completion {
     }
   }
 
-  #recover({ id, trace, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
+  #recover({ id, trace: locator, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
     const { request, lease, received } = this.job;
     const laterMessages = lease.thread && !lease.isHeld ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
     // The turn before a repair can't be read again, so what the client has of it stands.
     if (repairing && received) this.#text.startWith(received);
     const turn = this.#newTurn(holdsProse || repairing !== undefined);
-    return this.#follow(turn, turn.resume(id, { ...trace, laterMessages }, labelOf(request)));
+    return this.#follow(turn, turn.resume(id, { ...locator, laterMessages }, labelOf(request)));
   }
 
   #newTurn(holdsProse: boolean): Turn {
@@ -323,7 +330,7 @@ function timeoutError(): BridgeError {
   return new BridgeError('time_limit', reason, 'Ask for less at a time.');
 }
 
-function unrepaired({ kind, problem }: Fault): BridgeError {
+function unrepaired({ kind, problem }: Rejection): BridgeError {
   const [nextStep, details] = ['Ask again, perhaps in other words or with another model.', { quote: problem }];
   if (kind === 'json') {
     const reason = 'The model gave no JSON that fits the format, even after a second try.';

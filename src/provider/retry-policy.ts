@@ -1,7 +1,7 @@
 import type { ErrorCode } from '../base/errors.js';
 import { MINUTE, SECOND } from '../base/time.js';
-import type { Fault } from '../conversation/judge.js';
-import type { Route, Trace } from '../hyperagent/upstream.js';
+import type { Rejection } from '../conversation/judge.js';
+import type { Locator, Route } from '../hyperagent/upstream.js';
 
 /** How long an answer waits for its retry, and how long an idempotency key holds. */
 export const KEEP_MS = 10 * MINUTE;
@@ -12,10 +12,11 @@ export const FAILURE_MS = 15 * SECOND;
 export interface SentTurn {
   id: number;
   route: Route;
-  trace: Trace;
+  /** The key keeps its released name. */
+  trace: Locator;
   /** What the user is told of files that the model could not be shown. */
   notice: string;
-  repairing?: Fault['kind'];
+  repairing?: Rejection['kind'];
 }
 
 /** The one record of a request. It is stored just before its first message leaves, and holds no text. */

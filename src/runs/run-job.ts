@@ -21,11 +21,11 @@ export interface RunDeps extends TurnDeps {
 
 const SAVE_EVERY_MS = 300;
 const LONGEST_BACKOFF_MS = 10 * SECOND;
-/** A run waits until its timeout for Hyperagent to take its message, but a chat has someone waiting. */
-const CHAT_PATIENCE_MS = 20 * SECOND;
+/** How long a chat retries a message that Hyperagent did not accept. A background run retries until its timeout. */
+const CHAT_RETRY_MS = 20 * SECOND;
 const LOOK_AT_THREAD = 'The answer may still appear in the thread in Hyperagent; look there before you ask again.';
 
-export function timeoutError(run: Run, obstacle?: BridgeError): BridgeError {
+export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
   const seconds = Math.round((run.deadline - (run.started_at ?? run.created_at)) / SECOND);
   const reason = `The run reached its timeout of ${seconds} s without an answer.`;
   const guess = run.created_thread
@@ -34,19 +34,19 @@ export function timeoutError(run: Run, obstacle?: BridgeError): BridgeError {
   return new BridgeError(
     'time_limit',
     reason,
-    run.sent ? LOOK_AT_THREAD : `Nothing was sent. ${obstacle?.message ?? guess}`,
+    run.sent ? LOOK_AT_THREAD : `Nothing was sent. ${lastError?.message ?? guess}`,
   );
 }
 
-/** Takes one run to its end, and stops its turn if need be. At a shutdown the run is left as it stands. */
+/** Executes one run, and interrupts its turn after a failure. At a shutdown the run is left for the next process. */
 export class RunJob {
-  /** Kept up to date here, since a reset can take the row away in mid-turn. */
+  /** A copy that is kept up to date, since `reset` can delete the row in mid-turn. */
   readonly #run: Run;
   readonly #request: RunRequest;
   #thread: Thread | undefined;
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
-  #obstacle: BridgeError | undefined;
+  #lastError: BridgeError | undefined;
   #hasStreamedText = false;
   #isUnconfirmed = false;
   #unsavedText = '';
@@ -70,7 +70,7 @@ export class RunJob {
       const { text, stored, differs, questions, isRecovered } = await (run.sent
         ? this.#resume()
         : this.#sendWhenPossible());
-      // What came before the last stored message was the agent's talk between its steps, unless it was being streamed.
+      // Of the stored messages only the last is the answer, unless the earlier ones have been streamed as part of it.
       const answer = stored && (differs || !this.#hasStreamedText) ? stored.texts.at(-1) : text;
       const response = [answer, ...questions].filter(Boolean).join('\n\n');
       if (!response.trim()) throw emptyTurn();
@@ -93,11 +93,11 @@ export class RunJob {
     const { costs, clock } = this.deps;
     const run = this.#run;
     const model = findModel(this.deps.models(), run.model, run.effort);
-    const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_PATIENCE_MS : Number.POSITIVE_INFINITY;
+    const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_RETRY_MS : Number.POSITIVE_INFINITY;
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
-      const mayPass = !error.billed && (isTransient(error) || hasCode(error, 'other_account', 'store_failed'));
-      if (!mayPass || clock.now() >= giveUpAt) return undefined;
-      this.#obstacle = error;
+      const mayRetry = !error.billed && (isTransient(error) || hasCode(error, 'other_account', 'store_failed'));
+      if (!mayRetry || clock.now() >= giveUpAt) return undefined;
+      this.#lastError = error;
       const wait = Math.max(backoffMs(attempt, SECOND, LONGEST_BACKOFF_MS), error.retryAfterMs);
       return Math.min(wait, run.deadline - clock.now());
     };
@@ -109,7 +109,7 @@ export class RunJob {
     const { runs, clock } = this.deps;
     const run = this.#run;
     const { prompt, systemPrompt } = this.#request;
-    if (clock.now() >= run.deadline) throw timeoutError(run, this.#obstacle);
+    if (clock.now() >= run.deadline) throw timeoutError(run, this.#lastError);
     // A thread that an earlier attempt made is used again.
     if (this.#thread && run.created_thread) this.#thread = { ...this.#thread, isBlank: true };
     const previous = runs.previousPrompt(run);
@@ -125,9 +125,9 @@ export class RunJob {
       previousDigest: previous && messageDigest(previous),
       whyNew: run.created_thread ? 'first_message' : undefined,
       inputTokens: estimateText(prompt),
-      record: (turnId, { thread, trace }) => {
-        runs.markSent(run.id, turnId, thread?.id, trace.mark);
-        Object.assign(run, { sent: 1, thread_id: thread?.id ?? null, mark: JSON.stringify(trace.mark) });
+      record: (turnId, { thread, locator }) => {
+        runs.markSent(run.id, turnId, thread?.id, locator.mark);
+        Object.assign(run, { sent: 1, thread_id: thread?.id ?? null, mark: JSON.stringify(locator.mark) });
       },
     });
     try {
@@ -153,7 +153,7 @@ export class RunJob {
       thread: this.#thread,
       isPrivate: false,
       deadline: run.deadline,
-      timeoutError: () => timeoutError(run, this.#obstacle),
+      timeoutError: () => timeoutError(run, this.#lastError),
       recoveryMs: run.kind === 'chat' ? this.recoveryMs : Number.POSITIVE_INFINITY,
       signal: this.signal,
     });
@@ -164,7 +164,7 @@ export class RunJob {
     const { store, runs, userThreads, clock } = this.deps;
     const run = this.#run;
     for await (const event of events) {
-      // After a power cut, a run that seemed unsent would be sent again.
+      // The mark of being sent has to be on disk first, or a power cut would have the run sent twice.
       if (event.type === 'booked') await store.flush();
       if (event.type === 'recovery') this.#isUnconfirmed = event.stage === 'unconfirmed';
       if (event.type === 'text') {
@@ -172,7 +172,7 @@ export class RunJob {
         this.#unsavedText += event.text;
         this.#hasStreamedText ||= !turn.result.stored && event.text.trim() !== '';
       }
-      // A thread from the browser has no known route until one has accepted a message for it.
+      // The route of a thread that was made in the browser is known only once it has accepted a message.
       const thread = event.type === 'thread' || event.type === 'accepted' ? turn.thread : undefined;
       if (!thread) continue;
       this.#thread = thread;

@@ -15,7 +15,7 @@ export interface RunRequest {
 export interface Run {
   id: string;
   kind: 'chat' | 'run';
-  /** The credential files and the route. Only a process that has the same may take it. */
+  /** A digest of the credential files, and the route. Only a process with the same may take the run. */
   account: string;
   /** The Hyperagent user who is to be billed. */
   user_id: string | null;
@@ -24,13 +24,13 @@ export interface Run {
   client: string;
   state: RunState;
   /** The process that executes the run, until its turn is over or interrupted. */
-  carrier: string | null;
+  worker: string | null;
   thread_id: string | null;
   created_thread: number;
   sent: number;
   turn_id: number | null;
   created_at: number;
-  /** When it was first in its queue. Until then its deadline only tells the length of its timeout. */
+  /** Null while it is queued. Until then `deadline - created_at` is the length of its timeout. */
   started_at: number | null;
   deadline: number;
   finished_at: number | null;
@@ -40,7 +40,7 @@ export interface Run {
   unconfirmed: number;
   /** The error's message, as JSON. */
   error: string;
-  /** What finds the run's message in its thread again, as JSON. */
+  /** The thread's `Watermark` before the message was sent, as JSON. */
   mark: string;
 }
 

@@ -8,16 +8,19 @@ import { newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Effort } from '../base/models.js';
 import { DAY, SECOND } from '../base/time.js';
-import type { Events, WholeEvent } from '../events/events.js';
-import type { Mark } from '../hyperagent/upstream.js';
+import type { Events, FullEvent } from '../events/events.js';
+import type { Watermark } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import { type Run, type RunRequest, type RunState, summaryOf } from './run.js';
 import type { UserThreads } from './user-threads.js';
 
+/** A chat's event stays hidden this long, and is dropped if the host gets the answer directly. */
 const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
-/** An empty file of this name and a run's id asks for a cancel while the database can't be written. */
+/** An empty file, named this and a run's id, tells other processes of a cancel even while the database can't be written. */
 const CANCEL_FILE = 'cancel-';
+/** The column keeps its released name. */
+const SELECT_RUNS = 'SELECT *, carrier AS worker FROM runs';
 
 interface Deps {
   store: Store;
@@ -31,7 +34,7 @@ interface Deps {
   currentUser(): Promise<string | undefined>;
 }
 
-export interface RunOrder {
+export interface NewRun {
   kind: Run['kind'];
   request: RunRequest;
   client: string;
@@ -41,11 +44,11 @@ export interface RunOrder {
 
 export type RunEnd = { response: string; isRecovered: boolean; isUnconfirmed: boolean } | { error: BridgeError };
 
-/** Runs as the database holds them. Each change is conditional, since any process may change a run at any time. */
+/** The table of runs. Each update checks the run's state first, since another process may have changed it. */
 export class Runs {
   readonly account: string;
   readonly #store: Store;
-  /** Runs that have ended here while the store could not be written. A paid answer must not wait for that. */
+  /** Runs that have ended in this process and are not saved yet, so that a locked database delays no paid answer. */
   readonly #unsaved = new Map<string, { run: Run; response: string | undefined }>();
   #user: Promise<string | undefined> | undefined;
 
@@ -54,20 +57,20 @@ export class Runs {
     this.#store = deps.store;
   }
 
-  /** `differs` tells that the key belongs to a run with other arguments. */
-  async start(order: RunOrder): Promise<{ run: Run; differs: boolean }> {
-    // Calls that come together share one look-up, which keeps them in order.
+  /** A known key returns its earlier run. `differs` says that this had other arguments. */
+  async start(newRun: NewRun): Promise<{ run: Run; differs: boolean }> {
+    // Concurrent calls share one look-up of the user, so their runs are inserted in the order of the calls.
     this.#user ??= this.deps.currentUser().finally(() => {
       this.#user = undefined;
     });
     const userId = await this.#user;
-    const storedKey = order.key === undefined ? null : JSON.stringify(order.key);
+    const storedKey = newRun.key === undefined ? null : JSON.stringify(newRun.key);
     const started = await this.#store.write(() => {
-      const earlier = this.#store.get<Run>('SELECT * FROM runs WHERE request_key = ?', storedKey);
-      if (!earlier) return { run: this.#insert(order, storedKey, userId), differs: false };
+      const earlier = this.#store.get<Run>(`${SELECT_RUNS} WHERE request_key = ?`, storedKey);
+      if (!earlier) return { run: this.#insert(newRun, storedKey, userId), differs: false };
       return {
         run: earlier,
-        differs: !isDeepStrictEqual(this.requestOf(earlier), JSON.parse(JSON.stringify(order.request))),
+        differs: !isDeepStrictEqual(this.requestOf(earlier), JSON.parse(JSON.stringify(newRun.request))),
       };
     });
     await this.#store.flush();
@@ -75,7 +78,7 @@ export class Runs {
   }
 
   find(id: string): Run | undefined {
-    return this.#unsaved.get(id)?.run ?? this.#store.get<Run>('SELECT * FROM runs WHERE id = ?', id);
+    return this.#unsaved.get(id)?.run ?? this.#store.get<Run>(`${SELECT_RUNS} WHERE id = ?`, id);
   }
 
   get(id: string): Run {
@@ -84,7 +87,7 @@ export class Runs {
     throw new BridgeError('not_found', 'There is no such run in this profile.', 'List the recent runs to find its id.');
   }
 
-  /** Waits through a fault of the store too, since the run may end in this process meanwhile. */
+  /** It keeps waiting while the database fails, since the run may still end in this process. */
   async awaitEnd(id: string, ms: number, signal: AbortSignal): Promise<Run> {
     const hasEnded = (): boolean => {
       try {
@@ -94,27 +97,27 @@ export class Runs {
         throw error;
       }
     };
-    await this.#store.until(ms, hasEnded, signal);
+    await this.#store.waitFor(ms, hasEnded, signal);
     return this.get(id);
   }
 
   recent(limit: number, state?: RunState): Run[] {
     return this.#store.all(
-      'SELECT * FROM runs WHERE state = coalesce(?, state) ORDER BY seq DESC LIMIT ?',
+      `${SELECT_RUNS} WHERE state = coalesce(?, state) ORDER BY seq DESC LIMIT ?`,
       state ?? null,
       limit,
     );
   }
 
-  /** Those that are running, or ended but still held, oldest first. */
+  /** The runs that are running, or that have ended and still have a worker. Oldest first. */
   open(): Run[] {
-    const rows = this.#store.all<Run>(`SELECT * FROM runs WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
+    const rows = this.#store.all<Run>(`${SELECT_RUNS} WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
     return rows.map((run) => ({ ...run, state: this.#unsaved.get(run.id)?.run.state ?? run.state }));
   }
 
   /** The last message that a run sent to this run's thread. */
   previousPrompt({ id, thread_id }: Run): string | undefined {
-    const sql = 'SELECT * FROM runs WHERE thread_id = ? AND sent AND id != ? ORDER BY seq DESC LIMIT 1';
+    const sql = `${SELECT_RUNS} WHERE thread_id = ? AND sent AND id != ? ORDER BY seq DESC LIMIT 1`;
     const previous = this.#store.get<Run>(sql, thread_id, id);
     return previous && this.requestOf(previous).prompt;
   }
@@ -136,24 +139,24 @@ export class Runs {
     );
   }
 
-  wholeEvent(eventId: string): WholeEvent {
+  fullEvent(eventId: string): FullEvent {
     const event = this.deps.events.get(eventId);
     if (!event.run_id) return event;
     const { error, end_confirmed } = summaryOf(this.get(event.run_id));
     return { ...event, error, end_confirmed, response: this.responseOf(event.run_id) };
   }
 
-  /** Makes `worker` the carrier, if nobody else has become it since `run` was read. */
+  /** Assigns the run to `worker`, unless another process has taken it since `run` was read. */
   take(run: Run, worker: string): Promise<boolean> {
-    return this.#store.write(() => this.#handOver(run, worker));
+    return this.#store.write(() => this.#setWorker(run, worker));
   }
 
   release(run: Run): Promise<void> {
-    return this.#store.writeEventually(() => this.#handOver(run, null));
+    return this.#store.writeEventually(() => this.#setWorker(run, null));
   }
 
-  /** Starts its timeout, now that it is first in its queue. */
-  startClock(id: string): Promise<Run> {
+  /** A run's timeout starts when it leaves the queue. */
+  startTimeout(id: string): Promise<Run> {
     const sql =
       'UPDATE runs SET deadline = deadline + ?1 - created_at, started_at = ?1 WHERE id = ?2 AND started_at IS NULL';
     return this.#store.write(() => {
@@ -162,8 +165,8 @@ export class Runs {
     });
   }
 
-  /** Gives runs that know no user of their own the one whose cookies are in use. */
-  bindTo(userId: string): void {
+  /** Runs that were queued with no readable cookies belong to the first user whose cookies work. */
+  assignUser(userId: string): void {
     const sql = `UPDATE runs SET user_id = ? WHERE state = 'running' AND user_id IS NULL AND account = ?`;
     void this.#store.writeEventually(() => this.#store.run(sql, userId, this.account));
   }
@@ -173,7 +176,7 @@ export class Runs {
   }
 
   /** Inside the write that books the turn. It throws if the run has ended meanwhile. */
-  markSent(id: string, turnId: number, threadId: string | undefined, mark: Mark | null): void {
+  markSent(id: string, turnId: number, threadId: string | undefined, mark: Watermark | null): void {
     const sql = `UPDATE runs SET sent = 1, turn_id = ?, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
     if (!this.#store.run(sql, turnId, threadId ?? null, JSON.stringify(mark), id)) throw runEnded();
   }
@@ -189,7 +192,7 @@ export class Runs {
     if (text) this.#store.run(sql, JSON.stringify(text), id);
   }
 
-  /** This process sees the end at once, and the others when it is written. A run that has ended stays as it is. */
+  /** Ends a run, unless it has ended already. This process sees that at once, and others once it is written. */
   end(run: Run, end: RunEnd): void {
     const answer = 'response' in end ? end : undefined;
     const error = 'error' in end ? end.error : undefined;
@@ -204,14 +207,14 @@ export class Runs {
     } as const;
     if (this.#unsaved.has(run.id)) return;
     this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: answer?.response });
-    this.#store.bell.ring();
+    this.#store.notifier.notify();
     const written = this.#store.writeEventually(() => {
       if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
       if (answer) this.#store.run('DELETE FROM run_text WHERE run_id = ?', run.id);
       if (answer) this.appendText(run.id, answer.response);
       const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ?, recovered = ?, unconfirmed = ? WHERE id = ?';
       this.#store.run(sql, ...Object.values(fields), run.id);
-      this.#store.announce();
+      this.#store.notifyOnCommit();
       const holdMs = run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0;
       if (state !== 'cancelled') this.deps.events.add(`run.${state}`, { runId: run.id, holdMs });
     });
@@ -221,7 +224,7 @@ export class Runs {
     });
   }
 
-  /** The run's carrier notices, and interrupts the turn. That must not wait for a locked or full database. */
+  /** The run's worker notices and interrupts the turn, even if the database is locked or full. */
   cancel(id: string): Run {
     const run = this.get(id);
     if (run.state !== 'running') return run;
@@ -230,7 +233,7 @@ export class Runs {
     return this.get(id);
   }
 
-  /** Takes up the cancels that other processes could not write. */
+  /** Applies the cancels that other processes have left as files. */
   applyCancels(): void {
     for (const name of fs.readdirSync(this.deps.locksDir).filter((file) => file.startsWith(CANCEL_FILE))) {
       const id = name.slice(CANCEL_FILE.length);
@@ -239,7 +242,7 @@ export class Runs {
     }
   }
 
-  forgetOld(): void {
+  deleteExpired(): void {
     const limit = this.deps.clock.now() - KEEP_MS;
     void this.#store.writeEventually(() => {
       this.#store.run('DELETE FROM runs WHERE finished_at < ?', limit);
@@ -248,19 +251,19 @@ export class Runs {
     });
   }
 
-  /** Clears runs, events and endpoints. Their carriers notice, and interrupt the turns. */
+  /** Clears runs, events and endpoints. The runs' workers notice, and interrupt the turns. */
   reset(): Promise<{ runs: number; events: number; endpoints: number }> {
     const store = this.#store;
     return store.write(() => {
       const [endpoints, events] = [store.run('DELETE FROM endpoints'), store.run('DELETE FROM events')];
       store.run('DELETE FROM leases');
-      store.announce();
+      store.notifyOnCommit();
       return { runs: store.run('DELETE FROM runs'), events, endpoints };
     });
   }
 
   #insert(
-    { kind, request, client, timeoutSeconds }: RunOrder,
+    { kind, request, client, timeoutSeconds }: NewRun,
     storedKey: string | null,
     userId: string | undefined,
   ): Run {
@@ -271,7 +274,7 @@ export class Runs {
       const reason = `${LIMITS.unfinishedRuns} runs are unfinished, which is the limit.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for some to end, or cancel them.');
     }
-    if (threadId) userThreads.refuseIfUnfit(threadId, model);
+    if (threadId) userThreads.checkUsable(threadId, model);
     const effort = (threadId && userThreads.find(threadId).effort) || request.effort || defaultEffort;
     const waits =
       open.length >= LIMITS.runsAtOnce || (threadId !== null && open.some((run) => run.thread_id === threadId));
@@ -283,13 +286,13 @@ export class Runs {
       ...[now, waits ? null : now, now + timeoutSeconds * SECOND],
     );
     this.#store.run('INSERT INTO run_requests VALUES (?, ?)', id, JSON.stringify(request));
-    this.#store.announce();
+    this.#store.notifyOnCommit();
     return this.get(id);
   }
 
-  #handOver({ id, carrier }: Run, to: string | null): boolean {
-    this.#store.announce();
-    return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, carrier) > 0;
+  #setWorker({ id, worker }: Run, to: string | null): boolean {
+    this.#store.notifyOnCommit();
+    return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, worker) > 0;
   }
 
   #cancelFile(id: string): string {

@@ -8,65 +8,65 @@ import type { Run } from './run.js';
 import { type RunDeps, RunJob, timeoutError } from './run-job.js';
 import { type Runs, runEnded } from './runs.js';
 
-/** A change in the database wakes us through `store.bell`. A process's death doesn't, so the runs of others are polled. */
-const LOOK_MS = { othersRuns: 500, atRest: MINUTE };
+/** A change to a run sends a notification, but a process's death does not. So other processes' runs are polled. */
+const POLL_MS = { othersRuns: 500, idle: MINUTE };
 /** How long a stdio server leaves a run to the service before it takes the run itself. */
 const HAND_OFF_MS = 5 * SECOND;
-/** How long another process's run may be overdue before we fail it. A live carrier may be reading its answer. */
-const PATIENCE_MS = { noCarrier: 2 * HAND_OFF_MS, liveCarrier: 3 * MINUTE };
+/** How long another process's run may be overdue before we fail it. A live worker may still be reading its answer. */
+const OVERDUE_MS = { noWorker: 2 * HAND_OFF_MS, liveWorker: 3 * MINUTE };
 
-/** An account is `credentials/route`. Reading an answer bills nobody, so for a sent run the route may differ. */
+/** `account` is `credentials/route`. Once a run is sent, only its answer is read, so the route may differ. */
 function mayExecute(account: string, run: Run): boolean {
   return run.sent ? account.split('/')[0] === run.account.split('/')[0] : account === run.account;
 }
 
-/** Decides which runs this process executes, and when: free ones from the database, and those whose carrier has died. */
+/** Decides which runs this process executes, and when. It takes those that have no worker, or whose worker has died. */
 export class Scheduler {
   readonly #jobs = new Map<string, AbortController>();
   readonly #beingTaken = new Set<string>();
-  /** For each run that is not ours: who held it when we last looked, and since when. */
-  #watched = new Map<string, { carrier: string | undefined; since: number }>();
+  /** For each run of another process: its worker at the last poll, and since when that has had it. */
+  #watched = new Map<string, { worker: string | undefined; since: number }>();
   #role: Role = 'host';
-  #stopListening: (() => void) | undefined;
-  #forgotOldAt = 0;
+  #unsubscribe: (() => void) | undefined;
+  #cleanedAt = 0;
   readonly #alarm: Alarm;
 
   constructor(
     private readonly deps: RunDeps & { workers: Workers },
     private readonly recoveryMs: number,
   ) {
-    this.#alarm = new Alarm(deps.clock, () => this.#look());
+    this.#alarm = new Alarm(deps.clock, () => this.#poll());
   }
 
   start(role: Role): void {
     const { runs, workers, store } = this.deps;
     this.#role = role;
     workers.join(role, runs.account);
-    this.#stopListening = store.bell.listen(() => this.#look());
-    this.#look();
+    this.#unsubscribe = store.notifier.subscribe(() => this.#poll());
+    this.#poll();
   }
 
-  /** Whether a run would lose its carrier, or find none, if this process ended now. */
+  /** Whether a run would lose its worker, or find none, if this process ended now. */
   isNeeded(): boolean {
     const { runs, workers } = this.deps;
-    const isOurs = (run: Run): boolean => (run.carrier ? run.carrier === workers.self : mayExecute(runs.account, run));
+    const isOurs = (run: Run): boolean => (run.worker ? run.worker === workers.self : mayExecute(runs.account, run));
     return this.#jobs.size > 0 || runs.open().some(isOurs);
   }
 
   /** Leaves running turns running. The next process reads their answers from the threads. */
   async stop(): Promise<void> {
-    this.#stopListening?.();
-    this.#stopListening = undefined;
+    this.#unsubscribe?.();
+    this.#unsubscribe = undefined;
     this.#alarm.stop();
     for (const job of this.#jobs.values()) job.abort(new BridgeError('shutting_down', 'The process is stopping.', ''));
     await pollFor(3 * SECOND, () => !this.#jobs.size);
   }
 
-  /** Cancels a run, and interrupts its turn at once if it has no live carrier to do that. */
+  /** Cancels a run, and interrupts its turn at once if it has no live worker to do that. */
   async cancel(id: string): Promise<Run> {
     const { runs, workers } = this.deps;
     const run = runs.cancel(id);
-    const isOrphan = run.carrier && !workers.isAlive(run.carrier) && mayExecute(runs.account, run);
+    const isOrphan = run.worker && !workers.isAlive(run.worker) && mayExecute(runs.account, run);
     if (!isOrphan) return run;
     workers.join('host', runs.account);
     // If the database can't be written, the next process to take the run interrupts it.
@@ -80,55 +80,55 @@ export class Scheduler {
     return this.deps.runs.reset();
   }
 
-  #look(): void {
-    if (!this.#stopListening) return;
+  #poll(): void {
+    if (!this.#unsubscribe) return;
     const { runs, clock, log } = this.deps;
-    this.#alarm.within(LOOK_MS.atRest);
+    this.#alarm.within(POLL_MS.idle);
     try {
-      if (clock.now() - this.#forgotOldAt > 60 * MINUTE) {
-        this.#forgotOldAt = clock.now();
-        runs.forgetOld();
+      if (clock.now() - this.#cleanedAt > 60 * MINUTE) {
+        this.#cleanedAt = clock.now();
+        runs.deleteExpired();
       }
       runs.applyCancels();
-      this.#attendTo(runs.open());
+      this.#schedule(runs.open());
     } catch (error) {
-      logFailure(log, 'The runs could not be attended to', error);
+      logFailure(log, 'The runs could not be scheduled', error);
     }
   }
 
-  #attendTo(open: Run[]): void {
+  #schedule(open: Run[]): void {
     const { workers } = this.deps;
     const states = new Map(open.map(({ id, state }) => [id, state]));
     for (const [id, job] of this.#jobs)
       if (states.get(id) === undefined || states.get(id) === 'cancelled') job.abort(runEnded());
     this.#watched = new Map([...this.#watched].filter(([id]) => states.has(id)));
-    const hasOthers = open.some(({ carrier }) => carrier !== workers.self);
+    const hasOthers = open.some(({ worker }) => worker !== workers.self);
     const alive = hasOthers ? workers.alive() : [];
-    if (hasOthers) this.#alarm.within(LOOK_MS.othersRuns);
+    if (hasOthers) this.#alarm.within(POLL_MS.othersRuns);
 
     const busyThreads = new Set<string | null>();
     for (const run of open) {
       const isQueued = run.thread_id !== null && busyThreads.has(run.thread_id);
       busyThreads.add(run.thread_id);
       const mayBegin = run.state !== 'running' || run.sent > 0 || (!isQueued && this.#jobs.size < LIMITS.runsAtOnce);
-      if (run.carrier !== workers.self) this.#watch(run, alive, isQueued);
+      if (run.worker !== workers.self) this.#watch(run, alive, isQueued);
       else if (mayBegin) void this.#execute(run.id);
     }
   }
 
-  /** Takes a run that is free, and fails one that is long overdue. */
+  /** For a run that is not ours: takes it if it has no worker, and fails it if it is long overdue. */
   #watch(run: Run, alive: Worker[], isQueued: boolean): void {
     const { runs, workers, clock, log } = this.deps;
-    const carrier = alive.find(({ id }) => id === run.carrier)?.id;
+    const worker = alive.find(({ id }) => id === run.worker)?.id;
     const known = this.#watched.get(run.id);
-    const since = known && known.carrier === carrier ? known.since : clock.now();
-    this.#watched.set(run.id, { carrier, since });
+    const since = known && known.worker === worker ? known.since : clock.now();
+    this.#watched.set(run.id, { worker, since });
 
-    if (!carrier && mayExecute(runs.account, run)) {
+    if (!worker && mayExecute(runs.account, run)) {
       const serviceCan = alive.some(({ role, account }) => role !== 'host' && mayExecute(account, run));
-      const leavesIt = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
+      const leavesToService = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
       // A process holds its lock file before its row in `workers` is written.
-      if (leavesIt || this.#beingTaken.has(run.id) || (run.carrier && workers.isAlive(run.carrier))) return;
+      if (leavesToService || this.#beingTaken.has(run.id) || (run.worker && workers.isAlive(run.worker))) return;
       this.#beingTaken.add(run.id);
       runs
         .take(run, workers.self)
@@ -136,9 +136,9 @@ export class Scheduler {
         .finally(() => this.#beingTaken.delete(run.id));
       return;
     }
-    const patience = carrier ? Math.max(since, run.deadline) + PATIENCE_MS.liveCarrier : since + PATIENCE_MS.noCarrier;
-    const isWaiting = isQueued || (carrier !== undefined && run.started_at === null);
-    if (isWaiting || clock.now() <= Math.max(patience, run.deadline)) return;
+    const failAt = worker ? Math.max(since, run.deadline) + OVERDUE_MS.liveWorker : since + OVERDUE_MS.noWorker;
+    const isWaiting = isQueued || (worker !== undefined && run.started_at === null);
+    if (isWaiting || clock.now() <= Math.max(failAt, run.deadline)) return;
     this.#watched.delete(run.id);
     if (run.state === 'running') runs.end(run, { error: timeoutError(run) });
     void runs.release(run);
@@ -150,9 +150,9 @@ export class Scheduler {
     const job = new AbortController();
     this.#jobs.set(id, job);
     try {
-      // Read again: its last carrier may have marked it as sent just before dying.
+      // Read again: its last worker may have marked it as sent just before dying.
       const found = runs.get(id);
-      const run = found.started_at === null ? await runs.startClock(id) : found;
+      const run = found.started_at === null ? await runs.startTimeout(id) : found;
       if (run.state !== 'running') job.abort(runEnded());
       if (run.state === 'running' || (run.state === 'cancelled' && run.sent)) {
         await new RunJob(this.deps, run, this.recoveryMs, job.signal).execute();
@@ -162,7 +162,7 @@ export class Scheduler {
       await runs.release(run);
       log.info('A run ended', { run: id, model: run.model, client: run.client, state: runs.find(id)?.state });
     } catch (error) {
-      // The run is still ours, so the next look takes it up again.
+      // The run is still ours, so the next poll tries again.
       logFailure(log, `The run ${id} could not be recorded`, error);
       this.#alarm.within(5 * SECOND);
     } finally {

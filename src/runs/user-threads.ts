@@ -39,7 +39,7 @@ export class UserThreads {
     if (model) this.store.run('INSERT OR IGNORE INTO user_thread_efforts VALUES (?, ?)', id, model.effort);
   }
 
-  refuseIfUnfit(id: string, model: string): void {
+  checkUsable(id: string, model: string): void {
     if (this.isProviders(id)) {
       const reason = `The thread ${id} is the provider's own, and will soon be deleted.`;
       throw new BridgeError('bad_request', reason, 'Leave out thread_id to start a thread that is kept.');

@@ -36,7 +36,7 @@ export function readStoredStatus(deps: StatusDeps): StoredStatus {
         .map(({ started_at, seconds, model, client, kind }) => ({ started_at, seconds, model, client, kind })),
       budget: readBudget(deps),
       running_runs: runs.open().filter(({ state }) => state === 'running').length,
-      unacknowledged_events: events.unacknowledged(),
+      unacknowledged_events: events.countUnacknowledged(),
       endpoints: endpoints
         .list()
         .map(({ name, pending, given_up, last_error }) => ({ name, pending, given_up, last_error })),

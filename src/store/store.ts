@@ -1,31 +1,31 @@
 import fs from 'node:fs';
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
-import type { Bell } from '../base/bell.js';
 import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 import { type Log, logFailure } from '../base/log.js';
+import type { Notifier } from '../base/notifier.js';
 import { SECOND, within } from '../base/time.js';
 import { openDatabase } from './open-database.js';
 import { isStoreFault, WriteQueue } from './write-queue.js';
 
 export type Value = string | number | null;
 
-const LOCK_PATIENCE_MS = 5 * SECOND;
+const LOCK_TIMEOUT_MS = 5 * SECOND;
 const FLUSH_DELAY_MS = 100;
-/** Some things come true with time alone, such as a lease's end, and ring no bell. */
-const LOOK_AGAIN_MS = 1.5 * SECOND;
+/** A lease can expire with no write, and so with no notification. */
+const RECHECK_MS = 1.5 * SECOND;
 
 /** The profile's database, shared by all its processes. It is created by the first write, and until then every read is empty. */
 export class Store {
   #database: DatabaseSyncInstance | undefined;
   #flushTimer: NodeJS.Timeout | undefined;
-  #hasNews = false;
+  #shouldNotify = false;
   readonly #statements = new Map<string, StatementSyncInstance>();
   readonly #queue = new WriteQueue((work) => this.#transaction(work));
 
   constructor(
     readonly file: string,
-    readonly bell: Bell,
+    readonly notifier: Notifier,
     private readonly log: Log,
   ) {}
 
@@ -59,19 +59,19 @@ export class Store {
   }
 
   /** One transaction, which may be attempted more than once. It fails with `store_failed` if it can't be had soon. */
-  write<T>(work: () => T, patienceMs: number = LOCK_PATIENCE_MS): Promise<T> {
+  write<T>(work: () => T, timeoutMs: number = LOCK_TIMEOUT_MS): Promise<T> {
     return new Promise((resolve, reject) => {
       this.#queue.add({
         work,
         resolve,
-        giveUpAt: Date.now() + patienceMs,
+        giveUpAt: Date.now() + timeoutMs,
         reject: (error) => reject(this.#explained(error)),
       });
     });
   }
 
   /**
-   * For what follows a paid message, and must neither fail nor delay its answer: it is tried until the store works.
+   * For a write after a paid message, which must neither fail nor delay the answer. It is retried until the database works.
    * The promise never rejects, so it need not be awaited.
    */
   writeEventually(work: () => void, isDeferred = false): Promise<void> {
@@ -86,38 +86,38 @@ export class Store {
     void this.writeEventually(work, true);
   }
 
-  /** Call it inside `write`. Once that is committed, the profile's other processes are woken. */
-  announce(): void {
-    this.#hasNews = true;
+  /** Call it inside `write`, to wake the profile's processes once that is committed. */
+  notifyOnCommit(): void {
+    this.#shouldNotify = true;
   }
 
-  /** Looks after each piece of news, until `look` finds something, the time is up or the signal fires. */
-  async until<T>(
+  /** Calls `check` after each notification, until it finds something, the time is up or the signal fires. */
+  async waitFor<T>(
     ms: number,
-    look: () => T | false | undefined | Promise<T | false | undefined>,
+    check: () => T | false | undefined | Promise<T | false | undefined>,
     signal?: AbortSignal,
   ): Promise<T | undefined> {
     const end = Date.now() + ms;
     let wake = (): void => {};
-    const stir = (): void => wake();
-    const stopListening = this.bell.listen(stir);
-    signal?.addEventListener('abort', stir);
+    const wakeUp = (): void => wake();
+    const unsubscribe = this.notifier.subscribe(wakeUp);
+    signal?.addEventListener('abort', wakeUp);
     try {
       while (!signal?.aborted) {
-        const news = new Promise<void>((resolve) => {
+        const woken = new Promise<void>((resolve) => {
           wake = resolve;
         });
-        const found = await look();
+        const found = await check();
         if (found) return found;
         if (Date.now() >= end) break;
-        const timer = setTimeout(stir, Math.min(LOOK_AGAIN_MS, end - Date.now()));
-        await news;
+        const timer = setTimeout(wakeUp, Math.min(RECHECK_MS, end - Date.now()));
+        await woken;
         clearTimeout(timer);
       }
       return undefined;
     } finally {
-      stopListening();
-      signal?.removeEventListener('abort', stir);
+      unsubscribe();
+      signal?.removeEventListener('abort', wakeUp);
     }
   }
 
@@ -140,7 +140,7 @@ export class Store {
     this.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', key, JSON.stringify(value));
   }
 
-  /** Inside a write: changes a page, since a full disk shows only then. */
+  /** Call it inside `write` to test the disk: a full one shows only when a page is written. */
   touch(): void {
     this.setFact('written at', performance.timeOrigin + performance.now());
   }
@@ -170,13 +170,13 @@ export class Store {
   }
 
   #transaction<T>(work: () => T): T {
-    this.#hasNews = false;
+    this.#shouldNotify = false;
     this.run('BEGIN IMMEDIATE');
     try {
       const result = work();
       this.run('COMMIT');
       this.#flushTimer ??= setTimeout(() => void this.flush(), FLUSH_DELAY_MS).unref();
-      if (this.#hasNews) this.bell.ring();
+      if (this.#shouldNotify) this.notifier.notify();
       return result;
     } finally {
       if (this.#database?.isTransaction) this.#database.exec('ROLLBACK');

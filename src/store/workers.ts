@@ -44,7 +44,7 @@ export class Workers {
     this.#unlock();
     this.#unlock = undefined;
     this.#forget(this.self);
-    this.store.bell.ring();
+    this.store.notifier.notify();
   }
 
   isAlive(id: string): boolean {

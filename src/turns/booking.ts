@@ -2,7 +2,7 @@ import { type Clock, pause } from '../base/clock.js';
 import type { BridgeError } from '../base/errors.js';
 import type { Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
-import type { Books, Entry, TurnEnd } from './books.js';
+import type { Books, NewTurn, TurnEnd } from './books.js';
 import type { Budget } from './budget.js';
 
 const PRICE_POLL_MS = 250;
@@ -30,7 +30,7 @@ export class Booking {
   constructor(private readonly deps: Deps) {}
 
   /** Comes before any call to Hyperagent, so that no thread is made for a message that could not be booked. */
-  async reserve(entry: Omit<Entry, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
+  async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
     const { store, books, budget, clock } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
     for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
@@ -47,7 +47,7 @@ export class Booking {
   }
 
   /** Books the message that is about to leave. `alongside` joins the same transaction. */
-  async open(entry: Entry, alongside?: (turnId: number) => void): Promise<void> {
+  async open(entry: NewTurn, alongside?: (turnId: number) => void): Promise<void> {
     const { store, books, budget } = this.deps;
     // An earlier row is that of a route which refused the message. It has passed the caps, like a reservation.
     const earlier = this.#reservation ?? this.turnId;

@@ -32,7 +32,7 @@ export type WhyNew =
   | 'no_matching_thread';
 
 /** What is known of a turn before it is sent. */
-export interface Entry {
+export interface NewTurn {
   model: { alias: string; effort: string };
   client: string;
   kind: TurnKind;
@@ -60,7 +60,7 @@ export class Books {
     private readonly clock: Clock,
   ) {}
 
-  open({ model, client, kind, route, thread, whyNew, inputTokens }: Entry, outcome: 'reserved' | 'sending'): number {
+  open({ model, client, kind, route, thread, whyNew, inputTokens }: NewTurn, outcome: 'reserved' | 'sending'): number {
     const now = this.clock.now();
     const effort = route === 'official' ? 'agent' : model.effort;
     const row = this.store.get<{ id: number }>(

@@ -26,7 +26,7 @@ interface Deps {
 interface Poll {
   /** Nobody else writes to the thread, so all that it costs is ours. */
   isPrivate: boolean;
-  patienceMs: number;
+  timeoutMs: number;
   /** The reading comes before our turn, so its token counts are none of ours. */
   isBaseline?: boolean;
   /** The turn that has just ended. */
@@ -34,7 +34,7 @@ interface Poll {
 }
 
 /** `unpriced`: the total has not risen yet. `unavailable`: Hyperagent tells no cost. */
-type Outcome = 'priced' | 'unpriced' | 'calculating' | 'unavailable';
+type CostState = 'priced' | 'unpriced' | 'calculating' | 'unavailable';
 
 /** Asks Hyperagent what turns have cost, until it knows, and books that. Nothing here rejects. */
 export class CostCollector {
@@ -51,18 +51,18 @@ export class CostCollector {
   /** Gives Hyperagent's counts for the turn that has just ended, if its first reading has them. */
   afterTurn(id: number, thread: Thread, isPrivate: boolean): Promise<TokenCounts | undefined> {
     return new Promise((onCounts) => {
-      const poll = this.#poll(thread, { isPrivate, patienceMs: CALCULATING_MS, turn: { id, onCounts } });
+      const poll = this.#poll(thread, { isPrivate, timeoutMs: CALCULATING_MS, turn: { id, onCounts } });
       void poll.then(() => onCounts(undefined));
     });
   }
 
   /** What the user's thread has cost so far, in the browser too, is not this turn's cost. */
   beforeTurn(thread: Thread): Promise<void> {
-    return this.#poll(thread, { isPrivate: false, patienceMs: 0, isBaseline: true });
+    return this.#poll(thread, { isPrivate: false, timeoutMs: 0, isBaseline: true });
   }
 
-  beforeDeletion(thread: Thread, patienceMs: number = CALCULATING_MS): Promise<void> {
-    return this.#poll(thread, { isPrivate: true, patienceMs });
+  beforeDeletion(thread: Thread, timeoutMs: number = CALCULATING_MS): Promise<void> {
+    return this.#poll(thread, { isPrivate: true, timeoutMs });
   }
 
   /** Fetches the missing costs of ended turns, now and from time to time. */
@@ -74,7 +74,7 @@ export class CostCollector {
       return books.threadsAwaitingCost(clock.now() - 7 * DAY);
     });
     const poll = (thread: Thread): unknown =>
-      this.#polls.has(thread.id) || this.#poll(thread, { isPrivate: false, patienceMs: CALCULATING_MS });
+      this.#polls.has(thread.id) || this.#poll(thread, { isPrivate: false, timeoutMs: CALCULATING_MS });
     unpriced.then((threads) => threads.map(poll)).catch(() => this.#sweepAlarm.within(MINUTE));
   }
 
@@ -96,7 +96,7 @@ export class CostCollector {
       const call = this.#read(thread, { ...poll, isPrivate });
       this.#calls.add(call);
       const outcome = await call.catch(
-        (error): Outcome => (isTransient(error) && ++faults < MOST_FAULTS ? 'calculating' : 'unavailable'),
+        (error): CostState => (isTransient(error) && ++faults < MOST_FAULTS ? 'calculating' : 'unavailable'),
       );
       this.#calls.delete(call);
       const age = clock.now() - startedAt;
@@ -109,19 +109,19 @@ export class CostCollector {
       else if (turn && outcome === 'priced' && age < SETTLED_AFTER_MS) wait = SETTLED_AFTER_MS - age;
       // A total can rise again after it was read. So soon after our turn, that rise is ours in any thread.
       if (outcome === 'priced') isPrivate = true;
-      if (wait === undefined || age >= poll.patienceMs) break;
+      if (wait === undefined || age >= poll.timeoutMs) break;
       await pause(clock, wait);
     }
     if (this.#polls.get(thread.id) === poll) this.#polls.delete(thread.id);
   }
 
-  async #read(thread: Thread, { isPrivate, isBaseline = false, turn }: Poll): Promise<Outcome> {
+  async #read(thread: Thread, { isPrivate, isBaseline = false, turn }: Poll): Promise<CostState> {
     const { store, books, readings, budget, upstream, clock } = this.deps;
     const askedAt = clock.now();
     const usage = await upstream.usage(thread);
     if (usage === 'calculating') return usage;
     const { tokens, totalUsd } = usage;
-    let outcome: Outcome = totalUsd === undefined ? 'unavailable' : 'priced';
+    let outcome: CostState = totalUsd === undefined ? 'unavailable' : 'priced';
     if (!tokens && totalUsd === undefined) return outcome;
     void store.writeEventually(() => {
       if (tokens) readings.bookTokens(thread.id, tokens, askedAt, isBaseline);

@@ -3,20 +3,20 @@ import { backoffMs } from '../base/retry.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import type { Observation } from './thread-watch.js';
 
-export const LOOK_EVERY_MS = 4 * SECOND;
+export const POLL_MS = 4 * SECOND;
 /** How long a message that may not have been accepted has to show in its thread. */
 const ARRIVAL_MS = 10 * SECOND;
 /** No single failed look ends a paid turn: the thread has to stay unreadable for this many in a row. */
-const UNREADABLE_LOOKS = 6;
+const UNREADABLE_POLLS = 6;
 /** How long a wait goes on past its time, for an answer that is settling or a network that is waking up. */
-const OVERTIME_MS = 2 * MINUTE;
+const GRACE_MS = 2 * MINUTE;
 
-export interface Wait {
+export interface PollOptions {
   clock: Clock;
-  look(): Promise<Observation>;
+  poll(): Promise<Observation>;
   deadline: number;
   /** How long to wait while Hyperagent does not say that the turn runs. */
-  patienceMs: number;
+  maxWaitMs: number;
   signal: AbortSignal;
 }
 
@@ -28,38 +28,37 @@ export function timeoutTest(clock: Clock): (until: number, seen: Observation) =>
     if (noticedAt === undefined || noticedAt < until) noticedAt = clock.now();
     // Time that ran out long before we noticed ran out while the computer slept or was off.
     const wasAsleep = noticedAt - until > 15 * SECOND;
-    const deservesOvertime = state === 'settling' || (state === 'offline' && wasAsleep);
-    return !deservesOvertime || clock.now() >= noticedAt + OVERTIME_MS;
+    const deservesGrace = state === 'settling' || (state === 'offline' && wasAsleep);
+    return !deservesGrace || clock.now() >= noticedAt + GRACE_MS;
   };
 }
 
 /** Whether a message shows in its thread. With `waitsOffline`, time without a network does not count against it. */
-export async function awaitArrival(wait: Wait, waitsOffline: boolean): Promise<boolean> {
-  const { clock, look, deadline, patienceMs, signal } = wait;
+export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Promise<boolean> {
+  const { clock, poll, deadline, maxWaitMs, signal } = wait;
   const hasTimedOut = timeoutTest(clock);
   const startedAt = clock.now();
   for (; ; await pause(clock, SECOND, signal)) {
-    const seen = await look();
+    const seen = await poll();
     if (!['absent', 'offline', 'unreadable'].includes(seen.state)) return true;
     const waitsForNetwork =
-      waitsOffline && seen.state === 'offline' && !hasTimedOut(Math.min(deadline, startedAt + patienceMs), seen);
+      waitsOffline && seen.state === 'offline' && !hasTimedOut(Math.min(deadline, startedAt + maxWaitMs), seen);
     if (clock.now() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
   }
 }
 
 /** Looks at the thread until the turn is final or the wait is over, and gives the last observation. */
-export async function awaitAnswer({ clock, look, deadline, patienceMs, signal }: Wait): Promise<Observation> {
+export async function awaitAnswer({ clock, poll, deadline, maxWaitMs, signal }: PollOptions): Promise<Observation> {
   const hasTimedOut = timeoutTest(clock);
   let lastRunningAt = clock.now();
-  let unreadableLooks = 0;
+  let unreadablePolls = 0;
   for (let attempt = 0; ; attempt++) {
-    const seen = await look();
+    const seen = await poll();
     if (seen.state === 'running') lastRunningAt = clock.now();
-    unreadableLooks = seen.state === 'unreadable' ? unreadableLooks + 1 : 0;
-    const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + patienceMs);
-    if (seen.state === 'final' || unreadableLooks >= UNREADABLE_LOOKS || hasTimedOut(until, seen)) return seen;
-    const wanted =
-      seen.state === 'settling' ? Math.min(seen.ms, LOOK_EVERY_MS) : backoffMs(attempt, 250, LOOK_EVERY_MS);
+    unreadablePolls = seen.state === 'unreadable' ? unreadablePolls + 1 : 0;
+    const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + maxWaitMs);
+    if (seen.state === 'final' || unreadablePolls >= UNREADABLE_POLLS || hasTimedOut(until, seen)) return seen;
+    const wanted = seen.state === 'settling' ? Math.min(seen.ms, POLL_MS) : backoffMs(attempt, 250, POLL_MS);
     await pause(clock, Math.min(wanted, until > clock.now() ? until - clock.now() : SECOND), signal);
   }
 }

@@ -2,7 +2,7 @@ import type { Clock } from '../base/clock.js';
 import { BridgeError, hasCode } from '../base/errors.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import { remainderAfter } from '../conversation/remainder.js';
-import type { StoredTurn, Thread, Trace, Upstream } from '../hyperagent/upstream.js';
+import type { Locator, StoredTurn, Thread, Upstream } from '../hyperagent/upstream.js';
 
 /** How long a stored turn has to stay the same before it counts as final. */
 const SETTLE_MS = {
@@ -56,13 +56,13 @@ export class ThreadWatch {
 
   constructor(
     private readonly deps: { upstream: Upstream; clock: Clock },
-    readonly trace: Trace,
+    readonly locator: Locator,
   ) {}
 
-  async look(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
-    if (!thread || !this.trace.mark) return { state: 'unreadable' };
+  async poll(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
+    if (!thread || !this.locator.mark) return { state: 'unreadable' };
     try {
-      const turn = await this.deps.upstream.storedTurn(thread, this.trace);
+      const turn = await this.deps.upstream.storedTurn(thread, this.locator);
       return turn ? this.#judge(turn, stream) : { state: 'absent' };
     } catch (thrown) {
       if (hasCode(thrown, 'awaiting_approval')) throw thrown;

@@ -8,10 +8,10 @@ import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
 import { afterSending, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
 import type {
+  Locator,
   Sending,
   StoredTurn,
   Thread,
-  Trace,
   TurnRequest,
   Upstream,
   UpstreamEvent,
@@ -21,13 +21,13 @@ import { Booking } from './booking.js';
 import type { Books, Outcome, TurnKind, WhyNew } from './books.js';
 import type { Budget } from './budget.js';
 import type { CostCollector } from './cost-collector.js';
-import { awaitAnswer, awaitArrival, LOOK_EVERY_MS, timeoutTest } from './recovery.js';
+import { awaitAnswer, awaitArrival, POLL_MS, timeoutTest } from './recovery.js';
 import { goesBeyond, joinedText, type Observation, type StreamState, ThreadWatch } from './thread-watch.js';
 
 /** A stream that brings nothing but pings for this long may be dead without our knowing. */
 const SILENCE_MS = 120 * SECOND;
 /** The least wait for an answer on a route where every answer is read from the thread. */
-const UNSTREAMED_PATIENCE_MS = 3 * MINUTE;
+const UNSTREAMED_WAIT_MS = 3 * MINUTE;
 
 export interface TurnDeps {
   store: Store;
@@ -121,18 +121,18 @@ export class Turn {
   async *send(message: TurnMessage): Events {
     const { result } = this;
     try {
-      let breakage: BridgeError | undefined;
+      let streamError: BridgeError | undefined;
       try {
         yield* this.#stream(message);
       } catch (error) {
         const isUnreadable = this.isAccepted && hasCode(error, 'api_changed');
         if (this.options.signal.aborted || !(isUnreadable || hasCode(error, 'stream_broke'))) throw error;
-        breakage = error as BridgeError;
+        streamError = error as BridgeError;
         this.#streamState = isUnreadable ? 'ended' : 'broken';
       }
       // A question ends the turn, and its thread stores none.
-      const isComplete = result.stored || result.questions.length || (!breakage && result.text.trim());
-      if (!isComplete) yield* this.#readFromThread(breakage);
+      const isComplete = result.stored || result.questions.length || (!streamError && result.text.trim());
+      if (!isComplete) yield* this.#readFromThread(streamError);
       await this.#finish();
     } catch (error) {
       throw this.#fail(error);
@@ -140,9 +140,9 @@ export class Turn {
   }
 
   /** Finishes a turn that an earlier process sent. Its message is never sent again. */
-  async *resume(turnId: number, trace: Trace, label: string): Events {
+  async *resume(turnId: number, locator: Locator, label: string): Events {
     const reason = 'The process that sent the message ended before the answer came.';
-    this.#watch = new ThreadWatch(this.deps, trace);
+    this.#watch = new ThreadWatch(this.deps, locator);
     this.#streamState = 'broken';
     try {
       const wasAccepted = await this.#booking.reopen(turnId);
@@ -163,8 +163,8 @@ export class Turn {
     if (!thread || !this.#watch || !this.mayBeRunning) return;
     const isStreaming = this.#hasStreamedContent && this.#streamState === 'open';
     if (!this.options.isPrivate && !isStreaming) {
-      const openedThread = this.#watch.trace.mark?.length === 0;
-      const isOurs = await upstream.storedTurn(thread, this.#watch.trace).then(
+      const openedThread = this.#watch.locator.mark?.length === 0;
+      const isOurs = await upstream.storedTurn(thread, this.#watch.locator).then(
         (turn) => turn?.status === 'running' || (turn?.status === 'unknown' && !turn.wasQueued),
         () => openedThread,
       );
@@ -185,13 +185,13 @@ export class Turn {
     const reads = upstream.turn({ ...message, thread: this.thread, isPrivate, signal: connection.signal });
     const hasTimedOut = timeoutTest(clock);
     let nextRead = reads.next();
-    let lookAt = Math.min(deadline, clock.now() + SILENCE_MS);
+    let pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
     let hasSaidSilent = false;
     let isDrained = false;
     try {
       for (;;) {
         // Short waits, because a timer does not count the time that the computer sleeps.
-        const read = await within(Math.min(LOOK_EVERY_MS, Math.max(0, lookAt - clock.now())), nextRead, clock);
+        const read = await within(Math.min(POLL_MS, Math.max(0, pollAt - clock.now())), nextRead, clock);
         isDrained = read?.done === true;
         if (read?.done) break;
         if (read) {
@@ -199,19 +199,19 @@ export class Turn {
             const shown = event.type === 'sending' ? await this.#book(event, message) : this.#apply(event);
             if (shown) yield shown;
           }
-          if (read.value.length) lookAt = Math.min(deadline, clock.now() + SILENCE_MS);
+          if (read.value.length) pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
           nextRead = reads.next();
           nextRead.catch(() => {});
         }
-        if (clock.now() < lookAt) continue;
+        if (clock.now() < pollAt) continue;
         if (this.isAccepted && !hasSaidSilent && clock.now() < deadline) {
           hasSaidSilent = true;
           yield { type: 'recovery', stage: 'silent' };
         }
-        const seen = await this.#look();
+        const seen = await this.#poll();
         if (seen.state === 'final') return yield* this.#adopt(seen.turn, timeoutError());
         if (hasTimedOut(deadline, seen)) connection.abort(timeoutError());
-        lookAt = Math.min(clock.now() + LOOK_EVERY_MS, Math.max(deadline, clock.now() + SECOND));
+        pollAt = Math.min(clock.now() + POLL_MS, Math.max(deadline, clock.now() + SECOND));
       }
       this.#streamState = this.#isUnstreamed ? 'broken' : 'ended';
     } catch (error) {
@@ -226,9 +226,9 @@ export class Turn {
   }
 
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
-    const { route, thread, trace } = sending;
+    const { route, thread, locator } = sending;
     await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, sending));
-    this.#watch = new ThreadWatch(this.deps, trace);
+    this.#watch = new ThreadWatch(this.deps, locator);
     this.thread = thread;
     return { type: 'booked' };
   }
@@ -257,36 +257,36 @@ export class Turn {
     yield { type: 'accepted' };
   }
 
-  /** For a stream that broke (`breakage`) or ended with nothing in it, and for a route with no stream. */
-  async *#readFromThread(breakage: BridgeError | undefined): Events {
+  /** For a stream that broke (`streamError`) or ended with nothing in it, and for a route with no stream. */
+  async *#readFromThread(streamError: BridgeError | undefined): Events {
     const { clock } = this.deps;
     const { signal, deadline, recoveryMs, timeoutError } = this.options;
-    const patienceMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_PATIENCE_MS) : recoveryMs;
-    const wait = { clock, look: () => this.#look(), deadline, patienceMs, signal };
-    const isWatchable = Boolean(this.thread && this.#watch?.trace.mark);
-    if (breakage && !isWatchable) throw breakage;
-    if (breakage && !this.isAccepted) {
+    const maxWaitMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_WAIT_MS) : recoveryMs;
+    const wait = { clock, poll: () => this.#poll(), deadline, maxWaitMs, signal };
+    const isWatchable = Boolean(this.thread && this.#watch?.locator.mark);
+    if (streamError && !isWatchable) throw streamError;
+    if (streamError && !this.isAccepted) {
       yield { type: 'unsure' };
-      if (!(await awaitArrival(wait, !breakage.httpStatus))) throw breakage;
+      if (!(await awaitArrival(wait, !streamError.httpStatus))) throw streamError;
       yield* this.#accept();
     }
     if (this.#streamState === 'ended') {
-      const seen = await this.#look();
-      if (seen.state === 'final' && (seen.turn.texts.length || !breakage)) return yield* this.#adopt(seen.turn);
-      if (seen.state !== 'running' && breakage) throw breakage;
+      const seen = await this.#poll();
+      if (seen.state === 'final' && (seen.turn.texts.length || !streamError)) return yield* this.#adopt(seen.turn);
+      if (seen.state !== 'running' && streamError) throw streamError;
       if (seen.state !== 'running') return;
       this.#streamState = 'broken';
     }
     if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
     const seen = await awaitAnswer(wait);
-    if (seen.state === 'final') return yield* this.#adopt(seen.turn, breakage);
+    if (seen.state === 'final') return yield* this.#adopt(seen.turn, streamError);
     if (clock.now() >= deadline) throw timeoutError();
-    throw breakage ?? ('error' in seen ? seen.error : undefined) ?? emptyTurn();
+    throw streamError ?? ('error' in seen ? seen.error : undefined) ?? emptyTurn();
   }
 
-  async #look(): Promise<Observation> {
+  async #poll(): Promise<Observation> {
     const stream = { text: this.result.text, state: this.#streamState };
-    return this.#watch && this.isBilled ? this.#watch.look(this.thread, stream) : { state: 'unreadable' };
+    return this.#watch && this.isBilled ? this.#watch.poll(this.thread, stream) : { state: 'unreadable' };
   }
 
   /** Takes a final stored turn as the answer. `ifIncomplete` is thrown if it is empty, or holds less than the stream brought. */

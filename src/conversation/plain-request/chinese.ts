@@ -8,7 +8,7 @@ const READ = anyOf('读 阅读 打开 查看 查 看 显示 打印 检查 总结
 const FRONTED = '(?:(?:[把将在往给向从]|FILE).{0,60}?)?';
 
 export const chinese: Language = {
-  doubts: [
+  hedges: [
     // "不要修改文件"
     /(?:不要|不用|无需|不需要|别)(?:真的|实际)?(?:修改|改|动|创建|写|保存|编辑)(?!别的|其他)/,
     // "在聊天里给建议"

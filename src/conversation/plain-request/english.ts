@@ -20,7 +20,7 @@ const LEAD_IN = anyOf(`
 `);
 
 export const english: Language = {
-  doubts: [
+  hedges: [
     // "Don't edit anything yet", "without changing it", "no edits"
     /\b(?:don'?t|do not|never|without|no need to) (?:actually )?(?:edit|chang|modif|touch|writ|creat|sav|mak|appl|us|open|read|run)[a-z]{0,4}\b(?! the (?!file))/,
     /\bno (?:edits|changes|tools)\b/,

@@ -3,7 +3,7 @@
 import { parseJson } from '../../base/json.js';
 import type { Intent, Tool, ToolCall } from '../conversation.js';
 import { splitFences } from '../fences.js';
-import { canDo, type Work } from '../tool-abilities.js';
+import { canDo, type FileAction } from '../tool-abilities.js';
 import { chinese } from './chinese.js';
 import { english } from './english.js';
 import type { Language } from './language.js';
@@ -17,19 +17,19 @@ const SENTENCE_END = /[.!?;](?:\s|$)|[。！？；\n]/;
 const CLAUSE_BREAK = /[,:] |[，：]| (?:and|then|и|затем) |然后/;
 
 /** The kinds of work that the user's newest message plainly asks for, and that a tool on offer can do. */
-export function plainlyRequested(intent: Intent, tools: Tool[]): Work[] {
+export function plainlyRequested(intent: Intent, tools: Tool[]): FileAction[] {
   if (!tools.length || intent.isAside) return [];
   const possible = requestedWork(intent).filter((work) => tools.some((tool) => canDo(tool, work)));
   return possible.length && !intent.isPlanning() ? possible : [];
 }
 
-function requestedWork({ words, hasContent, calls }: Intent): Work[] {
+function requestedWork({ words, hasContent, calls }: Intent): FileAction[] {
   const { prose, blocks } = splitFences(words);
   // What follows a colon at the end of a line was most likely pasted.
   const [typed = '', ...pasted] = prose.split(/[:：][ \t]*\r?\n/, 2);
   const edges = typed.length > 2 * EDGE_CHARS ? `${typed.slice(0, EDGE_CHARS)}\n${typed.slice(-EDGE_CHARS)}` : typed;
   const text = mask(edges.replace(/^>.*$/gm, ''), filesIn(calls));
-  if (LANGUAGES.some(({ doubts }) => matchesAny(doubts, text))) return [];
+  if (LANGUAGES.some(({ hedges }) => matchesAny(hedges, text))) return [];
   const found = LANGUAGES.flatMap((language) => workInText(text, language));
   // A request to read needs no call if the content may be in the message.
   const bringsContent = hasContent || blocks.length > 0 || pasted.length > 0 || typed.split('\n', 4).length > 3;
@@ -44,14 +44,14 @@ function filesIn(calls: ToolCall[]): Set<string> {
   );
 }
 
-function workInText(text: string, language: Language): Work[] {
+function workInText(text: string, language: Language): FileAction[] {
   const isTalk = (sentence: string): boolean =>
     matchesAny(language.talk, sentence) || (language.wantsText.test(sentence) && !language.destination.test(text));
   const sentences = text.split(SENTENCE_END).filter((sentence) => !isTalk(withoutLeadIn(sentence, language)));
   const namesFile = language.file.test(text);
   return sentences
     .flatMap((sentence) => sentence.split(CLAUSE_BREAK))
-    .flatMap((given): Work | [] => {
+    .flatMap((given): FileAction | [] => {
       const clause = withoutLeadIn(given, language);
       if (matchesAny(language.asksDirectory, clause)) return 'directory';
       if (namesFile && matchesAny(language.reads, clause)) return 'read';

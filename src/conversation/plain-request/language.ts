@@ -1,7 +1,7 @@
 /** The rules for one language. They see text that has been through `mask`. */
 export interface Language {
   /** Found anywhere, each shows that the message may want only words, so no call is expected. */
-  doubts: RegExp[];
+  hedges: RegExp[];
   /** A sentence that asks about something, or tells of it, whatever verbs it goes on to use. */
   talk: RegExp[];
   /** A sentence that asks for code or prose. It is talk too, unless the message gives a `destination`. */

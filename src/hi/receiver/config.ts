@@ -18,7 +18,7 @@ export const adapterUrl = z
     'must be on loopback, such as http://127.0.0.1:18789/hooks/agent',
   );
 
-/** All that the receiver's process is told. It holds the host's token. */
+/** The receiver's configuration file. It holds the host's token. */
 export const configSchema = z.object({
   identity_source: z.object({ kind: z.literal('hi_mcp_profile'), profile: z.string(), state_dir: z.string() }),
   platform_base_url: z.string(),

@@ -8,7 +8,7 @@ import { loadHiSettings } from '../settings.js';
 import { configSchema } from './config.js';
 import { Receiver } from './receiver.js';
 
-/** Never given up: the lock has to last until the process is gone, and would end if it were garbage-collected. */
+/** The lock has to last as long as the process, and would be released if it were garbage-collected. */
 const heldLocks: Unlock[] = [];
 
 /** The receiver's process. */
@@ -27,10 +27,10 @@ export async function runReceiver(configFile: string): Promise<void> {
   const stopping = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
 
-  // Whoever asks whether the lock is held is in the way for a moment.
-  const unlock = await pollFor(SECOND, () => tryLock(deps.state.sidecar('receiver')));
+  // Another process's `isLocked` blocks the lock for a moment, so one failed try proves nothing.
+  const unlock = await pollFor(SECOND, () => tryLock(deps.state.runtimeFile('receiver')));
   if (!unlock) return;
   heldLocks.push(unlock);
-  writeAtomically(deps.state.sidecar('receiver.pid'), String(process.pid));
+  writeAtomically(deps.state.runtimeFile('receiver.pid'), String(process.pid));
   await new Receiver(deps, config, stopping.signal).run();
 }

@@ -14,11 +14,11 @@ import type { ReplyRoute, StateFile } from '../state.js';
 import { configSchema, type HostAdapter, type ReceiverConfig } from './config.js';
 
 const CONFIG_NAME = 'hi-agent-receiver.json';
-const PASSED_ON = /^(?:PATH|HOME|TZ|NODE_EXTRA_CA_CERTS|https_proxy|no_proxy)$/i;
+const INHERITED_VARIABLES = /^(?:PATH|HOME|TZ|NODE_EXTRA_CA_CERTS|https_proxy|no_proxy)$/i;
 
 /**
- * Starts and stops the receiver's process. A pid counts only while the receiver's lock is held, and only the one
- * that the lock's holder wrote, so no other process is ever signalled. Changes go under the install lock.
+ * Starts and stops the receiver's process. The receiver writes its own pid, and that is trusted only while its lock is
+ * held, so no other process is ever signalled. Hold the install lock to call what changes it.
  */
 export class Supervisor {
   constructor(
@@ -27,11 +27,11 @@ export class Supervisor {
   ) {}
 
   runningPid(): number | undefined {
-    if (!isLocked(this.state.sidecar('receiver'))) return undefined;
-    return Number(readIfExists(this.state.sidecar('receiver.pid'))) || undefined;
+    if (!isLocked(this.state.runtimeFile('receiver'))) return undefined;
+    return Number(readIfExists(this.state.runtimeFile('receiver.pid'))) || undefined;
   }
 
-  /** Undefined if there is none, or only one of another program. */
+  /** Undefined if there is no file, or if another program wrote it. */
   config(): ReceiverConfig | undefined {
     const file = this.#configFile();
     const config = tryOr(undefined, () => readVersionedJson(file, configSchema));
@@ -54,8 +54,7 @@ export class Supervisor {
     return wasRunning ? 'restarted' : 'started';
   }
 
-  /** Brings back a receiver that has died. */
-  async revive(): Promise<void> {
+  async restartIfDead(): Promise<void> {
     const isDown = (): boolean => this.config()?.platform_base_url === this.settings.baseUrl && !this.runningPid();
     if (isDown())
       await this.state.locked(
@@ -66,7 +65,7 @@ export class Supervisor {
 
   /** Ends once the process has exited. */
   async stop(): Promise<void> {
-    const isGone = (): boolean => !isLocked(this.state.sidecar('receiver'));
+    const isGone = (): boolean => !isLocked(this.state.runtimeFile('receiver'));
     for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
       const pid = this.runningPid();
       if (pid) signalProcess(pid, signal);
@@ -98,9 +97,9 @@ export class Supervisor {
   }
 
   async #start(file: string): Promise<void> {
-    fs.rmSync(this.state.sidecar('receiver.pid'), { force: true });
-    await this.state.noteInstallation({ receiver_config_path: file, receiver_last_error: null });
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name)));
+    fs.rmSync(this.state.runtimeFile('receiver.pid'), { force: true });
+    await this.state.updateInstallation({ receiver_config_path: file, receiver_last_error: null });
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name)));
     const args = [path.join(PACKAGE_ROOT, CLI_FILE), 'hi', '--receiver', file];
     const child = spawn(process.execPath, args, { cwd: '/', detached: true, stdio: 'ignore', env });
     await once(child, 'spawn');
@@ -116,6 +115,6 @@ export class Supervisor {
         'Call hi_agent_doctor.',
       );
     }
-    await this.state.noteInstallation({ receiver_pid: pid, receiver_last_started_at: new Date().toISOString() });
+    await this.state.updateInstallation({ receiver_pid: pid, receiver_last_started_at: new Date().toISOString() });
   }
 }

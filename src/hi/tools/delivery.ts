@@ -8,10 +8,10 @@ import { CHANGES, DESTROYS, type OwnTool, READS, SPENDS } from '../../mcp/tool.j
 import { notInstalled } from '../agent.js';
 import { defineHiTool, type HiDeps } from '../deps.js';
 import type { HostAdapter } from '../receiver/config.js';
-import { handOverPayload } from '../receiver/hand-over.js';
-import { outcomeOf } from '../registry.js';
+import { eventPayload } from '../receiver/payload.js';
+import { describeOutcome } from '../registry.js';
 import type { ReplyRoute } from '../state.js';
-import { routeInput, routeNote, routeWith, word } from './route.js';
+import { optionalText, routeInput, routeNote, routeWith } from './route.js';
 
 const anything = z.looseObject({});
 const TEST_TEXT = 'This is a test of the delivery from Hirey Hi. There is nothing to do.';
@@ -27,7 +27,7 @@ export function probeHost(
   route: ReplyRoute,
 ): Promise<PostFailure | undefined> {
   const event = { event_id: newId('test_'), topic: 'delivery.test', payload: { text: TEST_TEXT } };
-  return post(network, adapter.url, handOverPayload(adapter, route, event));
+  return post(network, adapter.url, eventPayload(adapter, route, event));
 }
 
 export function describeInstallation({ state, supervisor }: HiDeps): z.input<typeof anything> {
@@ -70,17 +70,17 @@ const installationUpdate = defineHiTool({
   description: 'Change the reply route. What is left out stays, and the receiver follows.',
   annotations: { ...CHANGES, idempotentHint: true },
   input: z.object({ ...routeInput, metadata: anything.optional().describe('passed to Hi, if it still takes it') }),
-  refuses: REFUSED,
+  refusedArguments: REFUSED,
   output: anything,
   run: (args, deps) =>
     deps.state.locked('install', async () => {
       const { state, supervisor, registry, agent } = deps;
       await agent.identity();
       const [route, adapter] = [routeWith(state.installation().reply_route, args), supervisor.config()?.host_adapter];
-      await state.noteInstallation({ reply_route: route });
+      await state.updateInstallation({ reply_route: route });
       if (adapter) await supervisor.apply(adapter, route);
       const metadata =
-        args.metadata && (await outcomeOf(registry.ask('PATCH', '/installation', { metadata: args.metadata })));
+        args.metadata && (await describeOutcome(registry.ask('PATCH', '/installation', { metadata: args.metadata })));
       return { ...describeInstallation(deps), metadata, note: routeNote(route) };
     }),
 });
@@ -121,13 +121,13 @@ const testDelivery = defineHiTool({
     "Send a test event to the host, on the default reply route or the one given, and ask Hi to test its side. The host's agent will run.",
   annotations: SPENDS,
   input: z.object({
-    reply_channel: word,
-    reply_to: word,
-    reply_account_id: word,
-    reply_thread_id: word,
+    reply_channel: optionalText,
+    reply_to: optionalText,
+    reply_account_id: optionalText,
+    reply_thread_id: optionalText,
     ...routeInput,
   }),
-  refuses: REFUSED,
+  refusedArguments: REFUSED,
   output: z.object({ ok: z.boolean(), host: z.string(), hi: z.string(), note: z.string().optional() }),
   async run(args, deps) {
     const { state, supervisor, agent } = deps;
@@ -162,7 +162,7 @@ const testDelivery = defineHiTool({
 
 async function probeHi({ registry, state }: HiDeps): Promise<string> {
   // Hi waits 15 s for the receiver, which may sleep for longer than that unless it is woken.
-  const timers = [0.5, 3, 8].map((seconds) => setTimeout(() => state.bell.ring(), seconds * SECOND));
+  const timers = [0.5, 3, 8].map((seconds) => setTimeout(() => state.notifier.notify(), seconds * SECOND));
   try {
     const { ok, results } = await registry.ask('POST', '/test-delivery', { topic: 'message.created', text: TEST_TEXT });
     const failed = (Array.isArray(results) ? results : []).filter(isObject).find((result) => !result.ok);

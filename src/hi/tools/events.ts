@@ -3,7 +3,7 @@ import { BridgeError } from '../../base/errors.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
 import { CHANGES, type OwnTool, READS } from '../../mcp/tool.js';
 import { defineHiTool, type HiDeps } from '../deps.js';
-import { QUIET_MS } from '../event-queue.js';
+import { POLL_MS } from '../event-queue.js';
 
 const CLAIMS = { ...CHANGES, openWorldHint: true };
 const eventId = z.string().min(1).max(500).regex(/[^.]/);
@@ -44,7 +44,7 @@ const wait = defineHiTool({
       .int()
       .min(0)
       .max(30 * MINUTE)
-      .default(QUIET_MS + 5 * SECOND),
+      .default(POLL_MS + 5 * SECOND),
   }),
   output: claimOutput,
   async run({ timeout_ms }, deps) {
@@ -52,8 +52,8 @@ const wait = defineHiTool({
       const claimed = await claimOne(deps);
       if (claimed.events.length || claimed.note) return claimed;
       const left = end - Date.now();
-      await sleep(Math.max(0, Math.min(QUIET_MS, left)), deps.signal);
-      if (left < QUIET_MS) return claimed;
+      await sleep(Math.max(0, Math.min(POLL_MS, left)), deps.signal);
+      if (left < POLL_MS) return claimed;
     }
   },
 });

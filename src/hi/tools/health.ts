@@ -37,7 +37,7 @@ const status = defineHiTool({
   async run({ include_remote }, deps) {
     const { settings, state, registry, queue, signal } = deps;
     const { identity, runtime } = state.read();
-    const obstacle = identity ? undefined : runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
+    const notReady = identity ? undefined : runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
     const asked = include_remote && identity ? registry.ask('GET', '', undefined, signal) : undefined;
     return {
       installed: Boolean(identity),
@@ -48,7 +48,7 @@ const status = defineHiTool({
       ...describeInstallation(deps),
       leased_events: queue.leases().filter(({ expires_at }) => expires_at > Date.now()).length,
       remote: await asked?.catch((error) => ({ error: BridgeError.from(error).message })),
-      next_step: obstacle?.message,
+      next_step: notReady?.message,
     };
   },
 });
@@ -151,9 +151,9 @@ async function checkReceiver(deps: HiDeps, probes: boolean): Promise<Check[]> {
   return [...checks, checkHooksPath(adapter)];
 }
 
-function fixFor({ status: code, wantsAgentId }: PostFailure): string {
+function fixFor({ status: code, needsAgentId }: PostFailure): string {
   if (!code) return 'Start OpenClaw, or correct host_adapter_url.';
-  if (wantsAgentId) return 'Give hi_agent_install a host_agent_id.';
+  if (needsAgentId) return 'Give hi_agent_install a host_agent_id.';
   if (code === 400)
     return 'Correct the reply route with hi_agent_installation_update. Until then, events go without it.';
   return code === 401 || code === 403

@@ -1,20 +1,20 @@
 import { z } from 'zod';
 import { BridgeError } from '../../base/errors.js';
-import { isDeliverable } from '../receiver/hand-over.js';
+import { isDeliverable } from '../receiver/payload.js';
 import type { ReplyRoute } from '../state.js';
 
-export const word = z.string().max(500).optional();
+export const optionalText = z.string().max(500).optional();
 
 export const routeInput = {
-  default_reply_channel: word.describe(
+  default_reply_channel: optionalText.describe(
     "a channel of the host's, such as telegram; needs default_reply_to. Give last for no route",
   ),
-  default_reply_to: word,
-  default_reply_account_id: word,
-  default_reply_thread_id: word,
-  route_missing_policy: word,
-  host_agent_id: word.describe("OpenClaw's agent, where it has no default one"),
-  host_session_key: word.refine(
+  default_reply_to: optionalText,
+  default_reply_account_id: optionalText,
+  default_reply_thread_id: optionalText,
+  route_missing_policy: optionalText,
+  host_agent_id: optionalText.describe("OpenClaw's agent, where it has no default one"),
+  host_session_key: optionalText.refine(
     (key) => !key || (/^agent:[^:\s]+:\S+$/.test(key) && !/…|\.\.\./.test(key)),
     'must be a whole key that starts with agent:',
   ),
@@ -30,7 +30,7 @@ export const routeInput = {
 
 type RouteArguments = z.output<z.ZodObject<typeof routeInput>>;
 
-/** What is left out stays, but a recipient belongs to its channel. */
+/** Applies the arguments to a route. A field that is left out stays, except that a new channel clears the recipient. */
 export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRoute {
   const channel = args.default_reply_channel;
   const given = Object.entries({

@@ -8,7 +8,7 @@ import { SIGN_IN_ADVICE } from '../agent.js';
 import { defineHiTool, type HiDeps } from '../deps.js';
 import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
 import { register } from '../registration.js';
-import { outcomeOf } from '../registry.js';
+import { describeOutcome } from '../registry.js';
 import { bearerToken } from '../settings.js';
 import { bindToken, targetOf } from '../token-binding.js';
 import { routeInput, routeNote, routeWith } from './route.js';
@@ -34,19 +34,19 @@ const installInput = registerInput.extend({
   ...routeInput,
 });
 
-const standingOutput = z.looseObject({
+const signInOutput = z.looseObject({
   agent_id: z.string(),
   signed_in: z.boolean(),
   next_step: z.string().optional(),
 });
 
 /** Takes a new token, since only that shows a sign-in, and asks Hi who we are. */
-async function standing({ agent, registry, state }: HiDeps): Promise<z.input<typeof standingOutput>> {
+async function signInStatus({ agent, registry, state }: HiDeps): Promise<z.input<typeof signInOutput>> {
   const { agent_id } = await agent.identity();
   const isSignedIn = await agent.isSignedIn();
   const me = await registry.ask('GET', '').catch((error) => (isSignedIn ? Promise.reject(error) : undefined));
   if (!me) return { agent_id, signed_in: false, next_step: SIGN_IN_ADVICE };
-  state.bell.ring();
+  state.notifier.notify();
   return { agent_id, signed_in: true, me };
 }
 
@@ -64,14 +64,14 @@ async function registerOnce(
   const registered = await register(deps, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
   // It throws for an identity of another platform, whose file is then left as it is.
   await deps.agent.identity();
-  await deps.state.noteInstallation({ host_kind: hostKind ?? 'generic' });
+  await deps.state.updateInstallation({ host_kind: hostKind ?? 'generic' });
   return registered;
 }
 
 /** Undefined if no receiver is wanted. */
 function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiDeps): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
-  // A receiver from before there were bindings shows where the token belongs.
+  // Version 0.2 saved no binding, so the token is bound to the address of its existing receiver.
   bindToken(settings, known, true);
   const token = args.host_adapter_bearer_token ?? settings.adapterToken;
   const hasAdapter = Boolean(known || token || args.host_adapter_url);
@@ -103,28 +103,28 @@ const install = defineHiTool({
     'Set up Hi for this host: an identity, subscriptions, and, given an adapter URL or token, a receiver for events. Safe to repeat.',
   annotations: REPEATABLE,
   input: installInput,
-  refuses: { receiver_command: BUILT_IN, receiver_command_argv: BUILT_IN },
-  output: standingOutput,
+  refusedArguments: { receiver_command: BUILT_IN, receiver_command_argv: BUILT_IN },
+  output: signInOutput,
   run: (args, deps) =>
     deps.state.locked('install', async () => {
       const { state, supervisor, registry } = deps;
       // Bad arguments are refused before an agent is made.
       const [adapter, route] = [adapterFor(args, deps), routeWith(state.installation().reply_route, args)];
       const { isNew } = await registerOnce(args, deps);
-      const stands = await standing(deps);
-      await state.noteInstallation({ reply_route: route });
+      const status = await signInStatus(deps);
+      await state.updateInstallation({ reply_route: route });
       if (!adapter && supervisor.config()) await supervisor.remove();
       const receiver = adapter ? await supervisor.apply(adapter, route) : 'none';
-      const onHi: JsonObject = stands.signed_in
+      const onHi: JsonObject = status.signed_in
         ? {
             subscriptions: args.subscribe_default_topics
-              ? await outcomeOf(registry.subscribeToDefaults())
+              ? await describeOutcome(registry.subscribeToDefaults())
               : 'not asked for',
-            delivery_capabilities: await outcomeOf(registry.declareDelivery(adapter !== undefined)),
+            delivery_capabilities: await describeOutcome(registry.declareDelivery(adapter !== undefined)),
           }
         : { next_step: `${SIGN_IN_ADVICE} Then call hi_agent_install again.` };
       return {
-        ...stands,
+        ...status,
         registered_now: isNew,
         receiver,
         ...onHi,
@@ -154,8 +154,8 @@ const steps = [
     description,
     annotations: REPEATABLE,
     input: z.object({}),
-    output: standingOutput,
-    run: (_args, deps) => standing(deps),
+    output: signInOutput,
+    run: (_args, deps) => signInStatus(deps),
   }),
 );
 
@@ -172,7 +172,7 @@ const reset = defineHiTool({
   run: ({ clear_state }, { state, supervisor, agent }) =>
     state.locked('install', async () => {
       await supervisor.remove();
-      if (!clear_state) await state.noteInstallation({ receiver_pid: null, receiver_config_path: null });
+      if (!clear_state) await state.updateInstallation({ receiver_pid: null, receiver_config_path: null });
       const copy = clear_state ? await state.moveAside() : undefined;
       agent.dropToken();
       const undo = copy && `Run \`mv -i ${shellQuoted(copy)} ${shellQuoted(state.file)}\`, and call hi_agent_install.`;

@@ -2,17 +2,17 @@ import { z } from 'zod';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { SECOND, sleep } from '../../base/time.js';
 import { NOT_RESENT } from '../failures.js';
-import { findTurn, markOf, messageDigest, messageSchema, NO_REPLY, readTurn } from '../thread-messages.js';
+import { findTurn, messageDigest, messageSchema, NO_REPLY, readTurn, watermarkOf } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
-  type Mark,
+  type Locator,
   type ReportedUsage,
   type StoredTurn,
   type Thread,
-  type Trace,
   type TurnRequest,
   type Upstream,
   type UpstreamEvent,
+  type Watermark,
   withSystemPrompt,
 } from '../upstream.js';
 import { agentFor, listAgents } from './agents.js';
@@ -45,9 +45,9 @@ export class OfficialUpstream implements Upstream {
     );
     const mark = known ? await this.#markAtRest(known, signal) : [];
     const payload = { message: withSystemPrompt(request.systemPrompt, request.compose(missing)), ...fields };
-    const trace = { digests: [messageDigest(payload.message)], mark };
+    const locator = { digests: [messageDigest(payload.message)], mark };
 
-    yield [{ type: 'sending', route: 'official', thread: known, trace, missing }];
+    yield [{ type: 'sending', route: 'official', thread: known, locator, missing }];
     if (signal.aborted) throw BridgeError.from(signal.reason).withBilled(false);
     if (known) await this.client.send('send_message', { threadId: known.id, ...payload }, z.unknown());
     const thread = known ?? (await this.#create({ agentId: agent?.id, namingHint: request.label, ...payload }));
@@ -55,19 +55,19 @@ export class OfficialUpstream implements Upstream {
   }
 
   /** The answer is the turn's last text. What comes before is the agent's talk between its steps. */
-  async storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
-    const markedId = trace.mark?.at(-1);
+  async storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined> {
+    const markedId = locator.mark?.at(-1);
     for (const limit of WINDOWS) {
       const { messages, isRunning } = await this.#view(thread, limit);
-      if (isRunning && !trace.laterMessages) return { ...NO_REPLY, status: 'running' };
+      if (isRunning && !locator.laterMessages) return { ...NO_REPLY, status: 'running' };
       const isWhole = messages.length < limit;
       const marked = messages.findLastIndex(({ id }) => id === markedId);
       const fresh = messages.slice(markedId ? marked + 1 : 0);
       // The message that made a thread is its first, however the service has stored it.
       const opensThread = !markedId && isWhole && messages[0]?.role === 'user';
-      const turn = opensThread ? readTurn(messages.slice(1)) : findTurn(fresh, { ...trace, mark: [] });
+      const turn = opensThread ? readTurn(messages.slice(1)) : findTurn(fresh, { ...locator, mark: [] });
       const reachesMark = isWhole || (markedId !== undefined && marked !== -1);
-      if (!reachesMark && (!turn || trace.laterMessages) && limit !== WINDOWS.at(-1)) continue;
+      if (!reachesMark && (!turn || locator.laterMessages) && limit !== WINDOWS.at(-1)) continue;
       return turn && { ...turn, texts: turn.texts.slice(-1), status: turn.status === 'over' ? 'over' : 'idle' };
     }
     return undefined;
@@ -92,11 +92,11 @@ export class OfficialUpstream implements Upstream {
   }
 
   /** A busy thread would queue our message, and the running turn's answer could then pass for ours. */
-  async #markAtRest(thread: Thread, signal: AbortSignal): Promise<Mark> {
+  async #markAtRest(thread: Thread, signal: AbortSignal): Promise<Watermark> {
     for (let lastActive = Date.now(); ; await sleep(SECOND, signal)) {
       const { isRunning, messages } = await this.#view(thread, 1, signal);
       if (isRunning) lastActive = Date.now();
-      else if (messages.at(-1)?.role !== 'user' || Date.now() - lastActive > STARTING_MS) return markOf(messages);
+      else if (messages.at(-1)?.role !== 'user' || Date.now() - lastActive > STARTING_MS) return watermarkOf(messages);
     }
   }
 

@@ -21,7 +21,7 @@ import type { ApiObserver } from '../upstream.js';
 
 export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
 
-export interface Call<T> {
+export interface CallOptions<T> {
   body?: object;
   /** The shape of the reply, where we read it. */
   reply?: z.ZodType<T>;
@@ -59,7 +59,7 @@ export class SessionClient {
   ) {}
 
   /** A free call. */
-  call<T = unknown>(method: string, path: string, call: Call<T> = {}): Promise<T> {
+  call<T = unknown>(method: string, path: string, call: CallOptions<T> = {}): Promise<T> {
     const once = async (): Promise<T> =>
       this.#callWith(await this.#jarOf(call.account, call.signal), method, path, call);
     if (!call.optional) return withRetries(once, call.signal, call.makesThread);
@@ -136,7 +136,7 @@ export class SessionClient {
     );
   }
 
-  #callWith<T>(jar: CookieJar, method: string, path: string, call: Call<T>): Promise<T> {
+  #callWith<T>(jar: CookieJar, method: string, path: string, call: CallOptions<T>): Promise<T> {
     return withDeadline((call.optional ? 10 : 30) * SECOND, call.signal, async (signal) => {
       const reply = await this.#send(jar, method, path, 'application/json', call.body, signal);
       const succeeded = reply.statusCode < 300 && !String(reply.headers['content-type']).includes('html');

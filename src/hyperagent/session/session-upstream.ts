@@ -16,22 +16,22 @@ import {
 import {
   findTurn,
   MESSAGE_WINDOW,
-  markOf,
   messageDigest,
   messageSchema,
   NO_REPLY,
   type ThreadMessage,
+  watermarkOf,
 } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
-  type Mark,
+  type Locator,
   type ReportedUsage,
   type StoredTurn,
   type Thread,
-  type Trace,
   type TurnRequest,
   type Upstream,
   type UpstreamEvent,
+  type Watermark,
   withSystemPrompt,
 } from '../upstream.js';
 import { CHAT_OPTIONS } from './chat-body.js';
@@ -44,7 +44,7 @@ import {
   type ThreadStatus,
   usageSchema,
 } from './replies.js';
-import type { Call, SessionClient } from './session-client.js';
+import type { CallOptions, SessionClient } from './session-client.js';
 
 /** One client cuts the field here, so a longer system prompt goes in the message. */
 const SYSTEM_PROMPT_CHARS = 32_000;
@@ -69,9 +69,9 @@ export class SessionUpstream implements Upstream {
   }
 
   /** The status is read before and after the messages, so that "over" holds for the very text that was read. */
-  async storedTurn(thread: Thread, trace: Trace): Promise<StoredTurn | undefined> {
-    const before = trace.laterMessages ? undefined : await this.status(thread);
-    const turn = findTurn(await this.messages(thread), trace);
+  async storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined> {
+    const before = locator.laterMessages ? undefined : await this.status(thread);
+    const turn = findTurn(await this.messages(thread), locator);
     if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
     if (!turn || !before || turn.status === 'over') return turn;
     if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
@@ -136,7 +136,7 @@ export class SessionUpstream implements Upstream {
   }
 
   /** A call about a thread, signed only by its own account. */
-  #ask<T>(thread: Thread, method: string, action: string, call: Call<T> = {}): Promise<T> {
+  #ask<T>(thread: Thread, method: string, action: string, call: CallOptions<T> = {}): Promise<T> {
     return this.client.call(method, pathOf(thread, action), { optional: true, account: thread.account, ...call });
   }
 
@@ -159,7 +159,7 @@ export class SessionUpstream implements Upstream {
     const digest = messageDigest(content);
     const mark = isBlank ? [] : await this.#mark(thread, request, digest, isAtRest);
 
-    yield [{ type: 'sending', route: 'session', thread, trace: { digests: [digest], mark }, missing }];
+    yield [{ type: 'sending', route: 'session', thread, locator: { digests: [digest], mark }, missing }];
     const body = { content, sessionId: thread.sessionId ?? null, ...CHAT_OPTIONS, ...fields };
     const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal);
     const { onReply } = this.client.observer;
@@ -245,14 +245,14 @@ export class SessionUpstream implements Upstream {
     return false;
   }
 
-  async #mark(thread: Thread, request: TurnRequest, digest: string, isAtRest: boolean): Promise<Mark | null> {
+  async #mark(thread: Thread, request: TurnRequest, digest: string, isAtRest: boolean): Promise<Watermark | null> {
     const { isPrivate, previousDigest, signal } = request;
     if (isPrivate && previousDigest && previousDigest !== digest) return 'newest';
     const messages = await withRetries(() => this.messages(thread, signal), signal).catch(() => undefined);
     if (!messages) return null;
     const last = messages.at(-1);
     const endsInOthersMessage = !isPrivate && last?.role === 'user' && messageDigest(last.content) !== previousDigest;
-    return endsInOthersMessage && !isAtRest ? null : markOf(messages);
+    return endsInOthersMessage && !isAtRest ? null : watermarkOf(messages);
   }
 }
 

@@ -4,8 +4,8 @@ import { LIMITS, MIB } from '../../base/limits.js';
 import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
 import { type Run, summaryOf } from '../../runs/run.js';
-import type { RunOrder } from '../../runs/runs.js';
-import { type Call, READS, SPENDS } from '../tool.js';
+import type { NewRun } from '../../runs/runs.js';
+import { type CallContext, READS, SPENDS } from '../tool.js';
 import { defineTool, type HyperagentTool, type ToolDeps } from './define.js';
 import { pageOf, pageOutput, recoveryOutput } from './paging.js';
 
@@ -35,11 +35,11 @@ export function modelChoices({ models }: ToolDeps): { model: string[] } {
   return { model: aliasesOf(tryOr(DEFAULT_MODELS, models)) };
 }
 
-export function runOrderOf(
+export function newRunOf(
   kind: Run['kind'],
   args: ChatArguments,
-  { models, defaultEffort, host }: ToolDeps & Call,
-): RunOrder {
+  { models, defaultEffort, host }: ToolDeps & CallContext,
+): NewRun {
   const { prompt, thread_id: threadId, system_prompt, clear_system_prompt } = args;
   const model = findModel(models(), args.model, defaultEffort);
   const effort = args.model.includes(':') ? model.effort : args.effort;
@@ -52,7 +52,7 @@ export function runOrderOf(
   };
 }
 
-export function effortNote({ request: { effort, threadId } }: RunOrder, run: Run): string | undefined {
+export function effortNote({ request: { effort, threadId } }: NewRun, run: Run): string | undefined {
   if (!effort || !threadId || effort === run.effort) return undefined;
   return `The thread keeps its own effort, ${run.effort}. Leave out thread_id to get another.`;
 }
@@ -102,8 +102,8 @@ const chat = defineTool({
     const { runs, scheduler, events, models, defaultEffort, signal, wasCancelled, whenReplied } = context;
     signal.throwIfAborted();
     const { modelId } = findModel(models(), args.model, defaultEffort);
-    const order = runOrderOf('chat', args, context);
-    const { id } = (await runs.start(order)).run;
+    const newRun = newRunOf('chat', args, context);
+    const { id } = (await runs.start(newRun)).run;
     const ended = await runs.awaitEnd(id, Number.POSITIVE_INFINITY, signal);
     const run = wasCancelled() ? await scheduler.cancel(id) : ended;
     if (run.state === 'running') {
@@ -120,7 +120,7 @@ const chat = defineTool({
       model_id: modelId,
       ...(run.recovered > 0 && { recovered: true }),
       ...(run.unconfirmed > 0 && { end_confirmed: false }),
-      ...(effortNote(order, run) && { note: effortNote(order, run) }),
+      ...(effortNote(newRun, run) && { note: effortNote(newRun, run) }),
       ...pageOf(runs.responseOf(id)),
     };
   },

@@ -45,7 +45,7 @@ const fetch = defineTool({
     response: z.string().optional(),
   }),
   run({ event_id }, { runs }) {
-    const event = runs.wholeEvent(event_id);
+    const event = runs.fullEvent(event_id);
     return event.response === undefined ? event : { ...event, ...pageOf(event.response) };
   },
 });

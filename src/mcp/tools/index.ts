@@ -34,7 +34,7 @@ export function hyperagentTools(deps: Deps, control: Control): ToolServer {
     tools: [...groups].flatMap((group) => GROUPS[group]),
     deps: { runs, scheduler, events, endpoints, delivery, control, models, defaultEffort: settings.effort },
     mirror: groups.has('official') ? new Mirror(new OfficialCatalog(deps), log) : undefined,
-    bell: store.bell,
+    notifier: store.notifier,
     ownNames: OWN_NAME,
     advice: 'List the tools; HYPERAGENT_MCP_TOOLS chooses their groups.',
   });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SECOND } from '../../base/time.js';
 import { RUN_STATES, summaryOf } from '../../runs/run.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
-import { chatInput, effortNote, modelChoices, runOrderOf } from './chat.js';
+import { chatInput, effortNote, modelChoices, newRunOf } from './chat.js';
 import { defineTool, type HyperagentTool } from './define.js';
 import { pageInput, pageOf, pageOutput, recoveryOutput } from './paging.js';
 
@@ -22,11 +22,11 @@ const start = defineTool({
   output: z.object({ run_id: z.string(), state: z.enum(RUN_STATES), note: z.string().optional() }),
   choices: modelChoices,
   async run(args, context) {
-    const order = runOrderOf('run', args, context);
-    const { run, differs } = await context.runs.start({ ...order, key: args.request_key });
+    const newRun = newRunOf('run', args, context);
+    const { run, differs } = await context.runs.start({ ...newRun, key: args.request_key });
     const note = differs
       ? 'This request_key belongs to an earlier run with other arguments. Nothing new was started.'
-      : effortNote(order, run);
+      : effortNote(newRun, run);
     return { run_id: run.id, state: run.state, ...(note && { note }) };
   },
 });

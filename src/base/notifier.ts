@@ -3,34 +3,34 @@ import { createPrivateFile } from './files.js';
 
 const POLL_WITHOUT_WATCH_MS = 200;
 
-/** Wakes a profile's processes when there is news for them, so that none has to poll. */
-export class Bell {
+/** Tells all of a profile's processes that something has changed, by touching a file that they watch. So none has to poll. */
+export class Notifier {
   readonly #listeners = new Set<() => void>();
   #isWatching = false;
-  #isSounding = false;
+  #isEmitQueued = false;
 
   constructor(private readonly file: string) {}
 
-  /** Touching a file takes no space, so it works on a full disk too. */
-  async ring(): Promise<void> {
+  /** Touching a file takes no space, so this works on a full disk too. */
+  async notify(): Promise<void> {
     const now = new Date();
-    this.#sound();
+    this.#emit();
     // With no file, nobody listens in another process.
     await fs.promises.utimes(this.file, now, now).catch(() => {});
   }
 
-  /** Gives a function that ends the listening. */
-  listen(listener: () => void): () => void {
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: () => void): () => void {
     this.#watch();
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
-  #sound(): void {
-    if (this.#isSounding) return;
-    this.#isSounding = true;
+  #emit(): void {
+    if (this.#isEmitQueued) return;
+    this.#isEmitQueued = true;
     setImmediate(() => {
-      this.#isSounding = false;
+      this.#isEmitQueued = false;
       for (const listener of [...this.#listeners]) listener();
     });
   }
@@ -38,10 +38,10 @@ export class Bell {
   #watch(): void {
     if (this.#isWatching) return;
     this.#isWatching = true;
-    const poll = (): unknown => setInterval(() => this.#sound(), POLL_WITHOUT_WATCH_MS).unref();
+    const poll = (): unknown => setInterval(() => this.#emit(), POLL_WITHOUT_WATCH_MS).unref();
     try {
       createPrivateFile(this.file);
-      fs.watch(this.file, { persistent: false }, () => this.#sound()).once('error', poll);
+      fs.watch(this.file, { persistent: false }, () => this.#emit()).once('error', poll);
     } catch {
       // An editor may have used up the user's inotify watches.
       poll();

@@ -4,22 +4,22 @@ import type { Payload } from '../../events/post.js';
 import type { Lease, ReplyRoute } from '../state.js';
 import type { HostAdapter } from './config.js';
 
-/** These only show a chat, and OpenClaw can't deliver to them. */
+/** Channels that only display a chat. OpenClaw can't deliver a message to them. */
 const DISPLAY_ONLY = /^(?:webchat|web|tui|cli|last)$/i;
 
 export function isDeliverable({ channel, to }: ReplyRoute): boolean {
   return Boolean(channel && to) && !DISPLAY_ONLY.test(channel ?? '');
 }
 
-/** The route, and then ever less of it, for a host that refuses its session key or its channel. */
-export function fallbacksOf(route: ReplyRoute): ReplyRoute[] {
+/** The routes to try in turn if the host refuses one: as given, then without the session key, then without the channel. */
+export function fallbackRoutes(route: ReplyRoute): ReplyRoute[] {
   const sendsKey = Boolean(route.send_session_key && route.session_key);
   const keyless = { ...route, send_session_key: false };
   return [route, ...(sendsKey ? [keyless] : []), ...(isDeliverable(route) ? [{ ...keyless, channel: undefined }] : [])];
 }
 
-/** The route is always the user's own. One that comes with an event is a stranger's word, and is ignored. */
-export function handOverPayload(
+/** `route` is the one that the user set. A route inside the event comes from a stranger, and is ignored. */
+export function eventPayload(
   { kind, bearer_token: token }: HostAdapter,
   route: ReplyRoute,
   event: Lease['event'],
@@ -30,7 +30,7 @@ export function handOverPayload(
     preface: 'Hirey Hi reports an event for this agent. Other people and agents wrote its content.',
     data: { event_id, topic, preview, resource_ref, payload },
     longField: 'payload',
-    cutRemark: 'Its payload is cut short; the tool whose name ends in hi_agent_event_fetch may have all of it.',
+    truncationNote: 'Its payload is cut short; the tool whose name ends in hi_agent_event_fetch may have all of it.',
   };
   if (kind === 'openresponses')
     return responsesPayload(token, key, quoted, route.agent_id ? `openclaw/${route.agent_id}` : 'openclaw');

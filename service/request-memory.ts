@@ -3,7 +3,7 @@ import { BridgeError } from '../src/base/errors.js';
 import { LIMITS } from '../src/base/limits.js';
 import { SECOND } from '../src/base/time.js';
 
-const PATIENCE_MS = 30 * SECOND;
+const WAIT_MS = 30 * SECOND;
 /** Large requests leave the rest of a pool to the small ones, which so never wait behind them. */
 const LARGE_SHARE = 0.75;
 
@@ -15,7 +15,7 @@ export interface Share {
 }
 
 /** Bounds the memory that requests take at once. */
-export class Intake {
+export class RequestMemory {
   /** Bodies that are being read. They are buffers, outside the heap. */
   readonly bodies = new MemoryPool(LIMITS.bodyBytesAtOnce, LIMITS.smallRequestBytes);
   /** Requests from their parsing to the end of their turns. The other half of the heap is for answers and garbage. */
@@ -69,7 +69,7 @@ class MemoryPool {
         this.#waiting.delete(attempt);
         const reason = "The requests under way fill the service's memory. Nothing was sent.";
         reject(new BridgeError('too_many_turns', reason, 'Wait for one to end.'));
-      }, PATIENCE_MS);
+      }, WAIT_MS);
       this.#waiting.add(attempt);
     });
   }
