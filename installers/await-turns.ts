@@ -22,7 +22,7 @@ export async function awaitTurns(
   if (!first.length) return;
   say(`Waiting for ${countOf(first.length, 'turn')} under way to end. Add --now to go ahead at once.`);
   const isAwaited = (turn: TurnView): boolean => turn.kind === 'repair' || first.some(({ id }) => id === turn.id);
-  // Two looks in a row, since a repair begins a moment after the turn that it mends.
+  // Two quiet polls in a row, since a repair begins a moment after the turn that it mends.
   for (let quietPolls = 0; quietPolls < 2; await sleep(200, signal))
     quietPolls = underWay().some(isAwaited) ? 0 : quietPolls + 1;
 }

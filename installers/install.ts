@@ -15,7 +15,7 @@ import { type InstallRecord, installRecordFile } from './install-record.js';
 import { replaceService } from './replace-service.js';
 import type { Say } from './terminal.js';
 
-/** Gives false if the service runs but OpenCode's file had to be left alone. */
+/** Returns false if the service runs but OpenCode's file had to be left alone. */
 export async function install(plan: Plan, options: InstallOptions, say: Say): Promise<boolean> {
   const { opencode, dryRun } = options;
   const { bridge, manager } = plan;

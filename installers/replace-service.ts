@@ -48,7 +48,7 @@ export async function replaceService(
   if (isSwitch && previous.definition) await previous.remove();
 }
 
-/** What can be known beforehand should not cost a working service its turns. */
+/** Finds the faults that show without a restart, so that a working service is not stopped for nothing. */
 async function preflight({ bridge, before }: Plan, runningPid: number | undefined): Promise<void> {
   const { settings } = bridge;
   if (runningPid === process.pid) {

@@ -72,7 +72,7 @@ function removeFromOpenCode(settings: Settings, record: OpenCodeRecord): void {
   }
 }
 
-/** Gives the files that were there. */
+/** Returns the files that were there. */
 function removeFiles(files: string[]): string[] {
   const present = files.filter((file) => fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory() === false);
   for (const file of present) fs.rmSync(file);

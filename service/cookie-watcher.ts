@@ -8,7 +8,7 @@ const SETTLE_MS = 150;
 
 /**
  * Reports changes to a file that may not exist yet, may be replaced by a rename, or may be a symlink.
- * It watches the nearest folder that exists above each link, and looks again after every event.
+ * It watches the nearest folder that exists above each link, and finds those anew after every event.
  */
 export class CookieWatcher {
   #watcher: FSWatcher | undefined;

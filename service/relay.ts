@@ -60,7 +60,7 @@ async function collect(
   return body;
 }
 
-/** The headers wait for the first write, so that an early failure can have its real status. Gives the last frames. */
+/** The headers wait for the first write, so that an early failure can have its real status. Returns the last frames. */
 async function stream(
   subscription: Subscription,
   exchange: Exchange,

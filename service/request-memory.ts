@@ -4,7 +4,7 @@ import { LIMITS } from '../src/base/limits.js';
 import { SECOND } from '../src/base/time.js';
 
 const WAIT_MS = 30 * SECOND;
-/** Large requests leave the rest of a pool to the small ones, which so never wait behind them. */
+/** Large requests may fill only this much of a pool, so that small ones never wait behind them. */
 const LARGE_SHARE = 0.75;
 
 /** One request's part of a pool. */

@@ -40,7 +40,7 @@ function openBridge(settings: Settings, logFile?: string): Bridge {
   return bridge;
 }
 
-/** Starts the provider, MCP over HTTP, runs and delivery. Gives the function that stops them. */
+/** Starts the provider, MCP over HTTP, runs and delivery. Returns the function that stops them. */
 export async function startService(bridge: Bridge, control: Control, role: Role): Promise<() => Promise<void>> {
   const { settings, log } = bridge;
   const provider = new Provider(bridge, settings);

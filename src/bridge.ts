@@ -33,8 +33,8 @@ interface Options {
 }
 
 /**
- * One profile's parts, wired together. Making it touches neither the disk nor the network.
- * Each part names in its own type the others that it uses, and never this class.
+ * The objects of one profile, wired together. Making it touches neither the disk nor the network.
+ * Each names the others that it needs in a `Deps` type of its own, and never this class.
  */
 export class Bridge extends LocalState {
   readonly network: Network;
@@ -101,7 +101,7 @@ export class Bridge extends LocalState {
   }
 }
 
-/** Processes that read the same credential files, and choose between them alike, can carry each other's runs. */
+/** Processes that read the same credential files, and choose between them alike, can execute each other's runs. */
 function accountOf({ baseUrl, route, cookiesFile }: Settings): string {
   return `${digestOf(`${baseUrl} ${cookiesFile}`)}/${route}`;
 }

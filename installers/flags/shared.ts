@@ -4,7 +4,7 @@ import { environmentOf, type ProfileFlag } from '../profile-flag.js';
 
 // The files in this folder only declare commands. Each handler imports its work when it runs, which keeps `--help` quick.
 
-/** Gives the exit status, if it is not 0. */
+/** Returns the exit status, if it is not 0. */
 export type Handler<Flags> = (bridge: Bridge, flags: Flags) => unknown;
 
 /** A command's handler: it opens the profile, does the work, and exits. */

@@ -16,7 +16,7 @@ import { launchContext } from './context.js';
 import { readLaunchRecord, writeLaunchRecord } from './record.js';
 import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices.js';
 
-/** Gives the client's exit status. */
+/** Returns the client's exit status. */
 export async function launchClient(bridge: Bridge, launcher: Launcher, args: string[]): Promise<number> {
   const { program, npmPackage, refusedFlags } = launcher;
   const ownFlags = flagsIn(args);

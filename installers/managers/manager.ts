@@ -57,7 +57,7 @@ export async function run(command: string[]): Promise<void> {
   if (outcome.status) throw commandFailed(command, outcome);
 }
 
-/** Runs a program on the user's terminal, and gives its status. */
+/** Runs a program on the user's terminal, and returns its status. */
 export async function runAttached([program = '', ...args]: string[]): Promise<number> {
   const child = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit'] });
   process.once('SIGTERM', () => child.kill());

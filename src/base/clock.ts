@@ -1,7 +1,7 @@
-/** Time as the parts that wait see it. Tests hand in one that they can wind forward. */
+/** The source of time for all that waits. Tests pass one that they can move forward. */
 export interface Clock {
   now(): number;
-  /** Gives a function that calls the work off. */
+  /** Returns the function that cancels the timer. */
   after(ms: number, work: () => void): () => void;
 }
 
@@ -29,7 +29,7 @@ export function pause(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
   });
 }
 
-/** Runs one piece of work at the earliest of the times that were asked for. */
+/** A timer that can only be brought forward: the work runs once, at the earliest time that was asked for. */
 export class Alarm {
   #dueAt = Number.POSITIVE_INFINITY;
   #cancel: (() => void) | undefined;

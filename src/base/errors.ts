@@ -78,7 +78,7 @@ export class BridgeError extends Error {
     this.httpStatus = httpStatus;
   }
 
-  /** Wraps anything thrown. A stranger's message can hold any text, so it counts as a quote. */
+  /** Wraps anything thrown. Another error's message can hold any text, so it counts as a quote. */
   static from(thrown: unknown): BridgeError {
     if (thrown instanceof BridgeError) return thrown;
     const { name, code, message } = Object(thrown) as Partial<NodeJS.ErrnoException>;

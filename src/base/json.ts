@@ -6,7 +6,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Gives undefined for bad JSON. The parser's own message is dropped because it quotes the text. */
+/** Returns undefined for bad JSON. The parser's own message is dropped because it quotes the text. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject } from './json.js';
 
-/** Later layers win, member by member. */
+/** Later objects win, member by member. */
 export function deepMerge(...layers: JsonObject[]): JsonObject {
   const merged = new Map<string, unknown>();
   for (const [key, value] of layers.flatMap(Object.entries)) {

@@ -9,7 +9,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return pause(SYSTEM_CLOCK, ms, signal);
 }
 
-/** Gives undefined once the time is up. The work itself goes on. */
+/** Returns undefined once the time is up. The work itself goes on. */
 export function within<T>(ms: number, work: Promise<T>, clock: Clock = SYSTEM_CLOCK): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
     const cancelTimer = clock.after(ms, () => resolve(undefined));
@@ -63,7 +63,7 @@ export function withDeadline<T>(
   });
 }
 
-/** Looks until `check` finds something. Gives undefined if the time is up or the signal fires first. */
+/** Calls `check` every 100 ms until it finds something. Returns undefined if the time is up or the signal fires first. */
 export async function pollFor<T>(
   ms: number,
   check: () => T | undefined | false | Promise<T | undefined | false>,

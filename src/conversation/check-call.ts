@@ -13,7 +13,7 @@ export interface CallProblem {
   isUnknownTool?: true;
 }
 
-/** Gives the call under its real name, or what is wrong with it. */
+/** Returns the call under its real name, or what is wrong with it. */
 export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | CallProblem {
   const excess = measureJson(json).excess;
   if (excess) return { problem: `A call's JSON ${excess}.` };

@@ -24,7 +24,7 @@ export class StopCutter {
     return text.slice(0, end);
   }
 
-  /** Gives what was held back as the possible start of a sequence. */
+  /** Returns what was held back as the possible start of a sequence. */
   end(): string {
     const rest = this.#waiting;
     this.#waiting = '';

@@ -27,7 +27,7 @@ export interface PostFailure {
   needsAgentId?: boolean;
 }
 
-/** Posts once. Gives undefined if the receiver took it. */
+/** Posts once. Returns undefined if the receiver took it. */
 export async function post(
   network: Network,
   url: string,

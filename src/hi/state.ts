@@ -121,7 +121,7 @@ export class StateFile {
     });
   }
 
-  /** The file holds the only copy of the agent's secret, so it is never deleted. Gives its new path, if there was one. */
+  /** The file holds the only copy of the agent's secret, so it is never deleted. Returns its new path, if there was one. */
   moveAside(): Promise<string | undefined> {
     return this.locked('state', async () => {
       if (!fs.existsSync(this.file)) return undefined;

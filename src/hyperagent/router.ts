@@ -37,7 +37,7 @@ export class Router implements Upstream {
     return !this.#cookiesWork && this.official.client.signIn.exists() ? 'official' : 'session';
   }
 
-  /** The free check of the cookies. Gives their user's id. */
+  /** The free check of the cookies. Returns their user's id. */
   async checkSession(signal?: AbortSignal): Promise<string> {
     try {
       const userId = await this.session.client.check(signal);

@@ -13,7 +13,7 @@ export const CLOSES_SESSION_ROUTE: ErrorCode[] = [
   'api_changed',
 ];
 
-/** Layers above store this and hand it back. */
+/** All that is needed to send to a thread again. Callers store it. */
 export interface Thread {
   id: string;
   /** Unknown for a thread that was made in the browser, until its first turn here. */
@@ -32,12 +32,12 @@ export interface Attachment {
 }
 
 /**
- * Where the thread ended before our message, which tells that message from an earlier one with the same text: an id or
- * digest for each of the latest messages. `newest` will do in a private thread whose previous message was different.
+ * The end of a thread just before our message: an id or digest for each of its latest messages. It tells our message
+ * from an earlier one with the same text. `newest` will do in a private thread whose previous message was different.
  */
 export type Watermark = string[] | 'newest';
 
-/** What finds a message in its thread again. It holds no text. */
+/** All that is needed to find our message in its thread again. It holds no text. */
 export interface Locator {
   /** Of the message, in each form in which it may have gone. */
   digests: string[];

@@ -20,7 +20,7 @@ export const OWN_NAME = /^hyperagent_/i;
 export class OfficialCatalog implements Catalog {
   constructor(private readonly deps: TurnDeps & { official: OfficialClient }) {}
 
-  /** Made once: any of these tools may be billed. */
+  /** It is never retried, since any of these tools may be billed. */
   async call(name: string, args: JsonObject, { signal, host }: CallContext): Promise<CallToolResult> {
     const booking = new Booking(this.deps);
     try {

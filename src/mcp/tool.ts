@@ -43,7 +43,7 @@ export const CHANGES: ToolAnnotations = { readOnlyHint: false, destructiveHint: 
 export const DESTROYS: ToolAnnotations = { ...CHANGES, destructiveHint: true, idempotentHint: true };
 export const SPENDS: ToolAnnotations = { ...CHANGES, idempotentHint: false, openWorldHint: true };
 
-/** Gives the function that defines the tools of a server, which are handed `Deps`. */
+/** Returns the function that defines the tools of a server, which are handed `Deps`. */
 export function toolsUsing<Deps>(): <Input extends z.ZodType, Output extends z.ZodObject>(
   tool: Definition<Deps, Input, Output>,
 ) => OwnTool<Deps> {

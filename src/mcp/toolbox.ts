@@ -41,7 +41,7 @@ interface ToolboxOptions<Deps> {
   ownNames: RegExp;
   /** What to do about a tool that is not offered. */
   advice: string;
-  /** Rings when our own tools may have changed. */
+  /** Fires when our own tools may have changed. */
   notifier?: Notifier;
 }
 

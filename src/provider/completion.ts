@@ -164,7 +164,7 @@ export class Completion {
     return verdict;
   }
 
-  /** A claimed thread that turns out to be gone or out of reach has accepted nothing, so a new one may take over. */
+  /** If a reused thread is gone or belongs to other credentials, nothing was billed, so it starts again on a new one. */
   async #firstTurn(holdsProse: boolean): Promise<Draft> {
     const { conversation, lease } = this.job;
     const files = attachmentsToSend(conversation, lease.update);
@@ -185,7 +185,7 @@ export class Completion {
     }
   }
 
-  /** The first turn is paid for, so a refusal that cost nothing is waited out. */
+  /** The first turn is paid for, so a repair that is refused for free, as by a 429, is retried. */
   #repair(text: string, repairing: Rejection['kind']): Promise<Draft> {
     const { record, signal } = this.job.request;
     const message = { compose: () => text, whyNew: undefined, inputTokens: estimateText(text) };
@@ -308,7 +308,7 @@ export class Completion {
     return whyNew ? this.#historyTokens() : estimateMessages(update.messages);
   }
 
-  /** Clients compact by the input count, so it stands for the whole conversation. */
+  /** Clients decide by the input count when to compact, so it covers the whole conversation, not only what was sent. */
   async #tokens(): Promise<TokenCounts> {
     const last = this.#turns.at(-1) as Turn;
     const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens, this.deps.clock));

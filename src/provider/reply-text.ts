@@ -9,7 +9,7 @@ export class ReplyText {
   readonly #cutter: StopCutter;
   #gate: ProseGate | undefined;
   #isOpen = false;
-  /** An earlier turn has left text that this turn's does not go on from. */
+  /** The client has text from the turn before a repair, so a blank line has to come before this turn's. */
   #needsGap = false;
   #lateNotice = '';
 
@@ -38,7 +38,7 @@ export class ReplyText {
     if (holdsProse) this.holdBack();
   }
 
-  /** Once Hyperagent has accepted the first message. */
+  /** Starts the answer, once Hyperagent has accepted the first message. */
   open(notice: string): void {
     if (this.#isOpen) return;
     this.#isOpen = true;
@@ -66,7 +66,7 @@ export class ReplyText {
     this.#gate?.close();
   }
 
-  /** Gives the rest of a reply that has passed the judge. */
+  /** Adds the rest of a reply that has passed the judge. */
   finish({ prose, opening, closing }: Accepted, questions: string[]): void {
     const rest = opening ? prose : prose.slice(this.passed);
     const asked = questions.length && !this.conversation.format ? `${prose && '\n\n'}${questions.join('\n\n')}` : '';

@@ -45,12 +45,12 @@ export class RequestRecords {
     this.store.run(`DELETE FROM requests WHERE thread_id = ? AND state = 'running'`, threadId);
   }
 
-  /** Gives each record `ms` longer. */
+  /** Postpones each record's expiry. */
   extend(ms: number): void {
     this.store.run('UPDATE requests SET ended_at = ended_at + ?', ms);
   }
 
-  /** The records that have expired, and those that have to start their wait because their process has died. */
+  /** The records that have expired, and those of a dead process that have no expiry yet. */
   due(now: number): { expired: RequestRecord[]; orphaned: RequestRecord[] } {
     const ended = this.store.all<Row>(
       `${SELECT} WHERE ended_at <= ? - iif(state = 'failed', ?, ?)`,

@@ -65,7 +65,7 @@ export class RequestRegistry {
     return request;
   }
 
-  /** Notes that a retry got this request's turn, where it would have paid for another. */
+  /** Counts a retry that got this request's answer for free, and remembers its idempotency key. */
   noteRetry(id: string, key: string | undefined): void {
     const request = this.#open.get(id) as OpenRequest;
     const { keys } = request.record;
@@ -188,7 +188,7 @@ export class RequestRegistry {
     }
   }
 
-  /** A client can't retry while the computer sleeps, so a tick that comes late moves every time limit by as much. */
+  /** A client can't retry while the computer sleeps. A late tick shows a sleep, and every time limit is extended by its length. */
   #discountSleep(): void {
     const { store, requestRecords, clock } = this.deps;
     const sleptMs = clock.now() - this.#tickDueAt;

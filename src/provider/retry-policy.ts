@@ -37,7 +37,7 @@ export interface RequestRecord {
 
 export interface RequestIdentity {
   fingerprint: string;
-  /** Of the earlier request that this one goes on with, if the client has the start of that one's answer. */
+  /** Set if the client sends the start of an answer back, to be continued: the fingerprint of the request that it answers. */
   continuedFingerprint?: string;
   key?: string;
 }

@@ -11,7 +11,7 @@ import type { Ledger } from './ledger.js';
 
 const AT_ONCE = 32;
 const LONGEST_WAIT_MS = 30 * MINUTE;
-/** For what nothing announces: another service's death, or the time that passed in a sleep. */
+/** Nothing wakes the cleaner when another service dies or the computer wakes, so it also sweeps this often. */
 const SWEEP_MS = MINUTE;
 /** Threads that fall due close together share a sweep. */
 const BATCH_MS = 500;
@@ -42,7 +42,7 @@ export class ThreadCleaner {
     this.#alarm = new Alarm(deps.clock, () => void this.#sweep());
   }
 
-  /** Tries at once what had to be put off, as when the cookies of `userId` have come back. */
+  /** Retries the postponed deletions at once, for example when the cookies of `userId` work again. */
   retryDeletionsNow(userId?: string): void {
     void this.deps.store.writeEventually(() => this.deps.ledger.retryDeletionsNow(userId));
     this.wake();

@@ -79,7 +79,7 @@ export class ThreadFinder {
     }
   }
 
-  /** Inside a write. Of the threads that fit, the one that has seen most is taken. Failing that, the nearest miss is the reason. */
+  /** Call it inside `store.write`. Takes the fitting thread with the longest history, or returns why the closest did not fit. */
   #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
     const { ledger, requestRecords, readings, clock } = this.deps;
     const misses: WhyNew[] = [];
@@ -114,7 +114,7 @@ export class ThreadFinder {
     return misses[0] ?? 'history_changed';
   }
 
-  /** Whether to wait for a busy thread: its turn is a side question, aborted or finished. It aborts a turn whose client has gone. */
+  /** Whether a busy thread is worth waiting for. If the client of its turn has gone, that turn is aborted first. */
   #willEndSoon({ request, abandon }: Running, { note }: ThreadMemory): boolean {
     if (request.abandonedAt !== undefined) abandon();
     return note === 'aside' || request.signal.aborted || request.answer.state !== 'running';
@@ -143,7 +143,7 @@ export class ThreadFinder {
 function isReplacedBy({ state, memory, thread }: LedgerEntry, query: ThreadQuery, isCodingClient: boolean): boolean {
   if (state !== 'busy' || thread.route === 'official' || query.isAside || memory?.session !== query.session)
     return false;
-  // Programs branch from one history, and the retry of one branch must not lose its turn to another.
+  // A program may send several requests on one history, and none of them replaces another.
   const isOneConversation = isCodingClient && (query.session !== '' || memory.base !== EMPTY_HISTORY);
   return isOneConversation && memory.system === query.fingerprints.system;
 }

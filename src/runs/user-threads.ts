@@ -28,7 +28,7 @@ export class UserThreads {
     return row.model ? { thread, model: row.model, effort: row.effort ?? undefined } : { thread };
   }
 
-  /** Inside a write. */
+  /** Call it inside `store.write`. */
   remember({ id, route, sessionId }: Thread, model?: ModelAtEffort): void {
     if (!route) return;
     this.store.run(

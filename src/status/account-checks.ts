@@ -9,7 +9,7 @@ import type { StatusDeps } from './deps.js';
 const WAIT_MS = 15 * SECOND;
 
 /**
- * Tries the credentials with free calls, whose outcomes go to the fault log. Gives the checks of the sign-in
+ * Tries the credentials with free calls, whose outcomes go to the fault log. Returns the checks of the sign-in
  * route's agents.
  */
 export async function probeAccount(deps: StatusDeps): Promise<Check[]> {

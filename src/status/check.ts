@@ -28,7 +28,7 @@ export function diagnosisOf(checks: Check[]): Diagnosis {
   return { ok: checks.every(({ result }) => result !== 'fail'), checks };
 }
 
-/** One part that can't be looked at fails under its own name, and hides no other. */
+/** A checker that throws becomes a failed check under its own name, and the others still run. */
 export async function checkEach(
   checkers: Record<string, () => Check | Check[] | Promise<Check | Check[]>>,
 ): Promise<Check[]> {

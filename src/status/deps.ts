@@ -12,7 +12,7 @@ import type { Budget } from '../turns/budget.js';
 import type { UsageReport } from '../turns/usage-report.js';
 import type { FaultLog } from './fault-log.js';
 
-/** What the reports look at. */
+/** What the reports read. */
 export interface StatusDeps {
   settings: Settings;
   models(): Models;

@@ -53,7 +53,7 @@ export class Store {
     }
   }
 
-  /** Only inside a write. Gives the number of rows changed. */
+  /** Only inside a write. Returns the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
     return Number(this.#prepare(sql).run(...values).changes);
   }

@@ -29,7 +29,7 @@ export class Booking {
 
   constructor(private readonly deps: Deps) {}
 
-  /** Comes before any call to Hyperagent, so that no thread is made for a message that could not be booked. */
+  /** Checks the caps and the database before any call to Hyperagent, so that no thread is made for a message that can't be sent. */
   async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
     const { store, books, budget, clock } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
@@ -49,7 +49,7 @@ export class Booking {
   /** Books the message that is about to leave. `alongside` joins the same transaction. */
   async open(entry: NewTurn, alongside?: (turnId: number) => void): Promise<void> {
     const { store, books, budget } = this.deps;
-    // An earlier row is that of a route which refused the message. It has passed the caps, like a reservation.
+    // There is a row already if the turn was reserved, or if the other route refused it. Both have passed the caps.
     const earlier = this.#reservation ?? this.turnId;
     this.#reservation = earlier;
     this.turnId = undefined;
@@ -68,7 +68,7 @@ export class Booking {
     this.turnId = booked;
   }
 
-  /** Takes over the row of an earlier process. Gives whether its message is known to have been accepted. */
+  /** Takes over the row of an earlier process. Returns whether its message is known to have been accepted. */
   reopen(turnId: number): Promise<boolean> {
     const { store, books } = this.deps;
     this.turnId = turnId;

@@ -94,7 +94,7 @@ export class Books {
     return this.store.get<{ count: number }>(sql, threadId, id)?.count ?? 0;
   }
 
-  /** Takes over a turn that another process left unfinished. Gives whether its message is known to have arrived. */
+  /** Takes over a turn that another process left unfinished. Returns whether its message is known to have arrived. */
   reopen(id: number): boolean {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')

@@ -36,7 +36,7 @@ export interface Spending {
   uncountedTurns: number;
 }
 
-/** It is called inside a write. */
+/** Adds an event. It is called inside `store.write`. */
 export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: string) => void;
 
 export function dollars(usd: number): string {
@@ -130,7 +130,7 @@ export class Budget {
 
   /**
    * A cap in dollars can't count a model's turns until one has a price, so until then they go one at a time.
-   * Gives whether such a turn is under way, or has just ended and may still be priced.
+   * Returns whether such a turn is under way, or has just ended and may still be priced.
    */
   awaitsFirstPrice(model: string): boolean {
     const { store, clock } = this.deps;
@@ -148,14 +148,14 @@ export class Budget {
     );
   }
 
-  /** Inside a write. Hyperagent tells no cost for this turn, so today its model's turns need not wait for one. */
+  /** Call it inside `store.write`. Hyperagent tells no cost for this turn, so today its model's turns need not wait for one. */
   noteNoPrice(turnId: number): void {
     const sql = `SELECT model FROM turns WHERE id = ? AND route = 'session' AND outcome IN ('completed', 'recovered')`;
     const turn = this.deps.store.get<{ model: string }>(sql, turnId);
     if (turn) this.deps.store.setFact(`no price ${turn.model}`, localDay(this.deps.clock.now()));
   }
 
-  /** Inside a write. Makes each of the day's two events once, and gives the refusal if a cap is reached. */
+  /** Call it inside `store.write`. Returns the refusal if a cap is reached, and adds each budget event once a day. */
   review(caps: Cap[] = this.caps()): BridgeError | undefined {
     if (!caps.length) return undefined;
     const spending = this.today();

@@ -36,7 +36,7 @@ interface Poll {
 /** `unpriced`: the total has not risen yet. `unavailable`: Hyperagent tells no cost. */
 type CostState = 'priced' | 'unpriced' | 'calculating' | 'unavailable';
 
-/** Asks Hyperagent what turns have cost, until it knows, and books that. Nothing here rejects. */
+/** Polls Hyperagent for the cost of each ended turn, and books it. No promise here rejects. */
 export class CostCollector {
   /** The newest poll of each thread. An older one gives way to it. */
   readonly #polls = new Map<string, Poll>();
@@ -48,7 +48,7 @@ export class CostCollector {
     this.#sweepAlarm = new Alarm(deps.clock, () => this.sweep());
   }
 
-  /** Gives Hyperagent's counts for the turn that has just ended, if its first reading has them. */
+  /** Returns Hyperagent's counts for the turn that has just ended, if its first reading has them. */
   afterTurn(id: number, thread: Thread, isPrivate: boolean): Promise<TokenCounts | undefined> {
     return new Promise((onCounts) => {
       const poll = this.#poll(thread, { isPrivate, timeoutMs: CALCULATING_MS, turn: { id, onCounts } });
@@ -56,7 +56,7 @@ export class CostCollector {
     });
   }
 
-  /** What the user's thread has cost so far, in the browser too, is not this turn's cost. */
+  /** Reads what the user's thread has cost so far, so that turns from the browser are not booked as ours. */
   beforeTurn(thread: Thread): Promise<void> {
     return this.#poll(thread, { isPrivate: false, timeoutMs: 0, isBaseline: true });
   }
@@ -107,7 +107,7 @@ export class CostCollector {
       if (outcome === 'calculating') wait = backoffMs(attempt, 50, 4 * SECOND);
       else if (turn && outcome === 'unpriced') wait = backoffMs(attempt, SECOND, 4 * SECOND);
       else if (turn && outcome === 'priced' && age < SETTLED_AFTER_MS) wait = SETTLED_AFTER_MS - age;
-      // A total can rise again after it was read. So soon after our turn, that rise is ours in any thread.
+      // A total can still rise after it was read. A rise this soon after our turn is ours, even in a shared thread.
       if (outcome === 'priced') isPrivate = true;
       if (wait === undefined || age >= poll.timeoutMs) break;
       await pause(clock, wait);

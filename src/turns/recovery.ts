@@ -6,9 +6,9 @@ import type { Observation } from './thread-watch.js';
 export const POLL_MS = 4 * SECOND;
 /** How long a message that may not have been accepted has to show in its thread. */
 const ARRIVAL_MS = 10 * SECOND;
-/** No single failed look ends a paid turn: the thread has to stay unreadable for this many in a row. */
+/** One failed poll must not end a paid turn, so the thread has to be unreadable this many times in a row. */
 const UNREADABLE_POLLS = 6;
-/** How long a wait goes on past its time, for an answer that is settling or a network that is waking up. */
+/** How long polling goes on past its deadline, for an answer that is almost final or a network that is waking up. */
 const GRACE_MS = 2 * MINUTE;
 
 export interface PollOptions {
@@ -20,13 +20,13 @@ export interface PollOptions {
   signal: AbortSignal;
 }
 
-/** Gives the test of whether a wait that should end at `until` is over. It is asked after each look. */
+/** Returns a function to call after each poll. It says whether `until` has passed, and any grace period too. */
 export function timeoutTest(clock: Clock): (until: number, seen: Observation) => boolean {
   let noticedAt: number | undefined;
   return (until, { state }) => {
     if (clock.now() < until) return false;
     if (noticedAt === undefined || noticedAt < until) noticedAt = clock.now();
-    // Time that ran out long before we noticed ran out while the computer slept or was off.
+    // If we notice the deadline this late, the computer was asleep or off.
     const wasAsleep = noticedAt - until > 15 * SECOND;
     const deservesGrace = state === 'settling' || (state === 'offline' && wasAsleep);
     return !deservesGrace || clock.now() >= noticedAt + GRACE_MS;
@@ -47,7 +47,7 @@ export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Pr
   }
 }
 
-/** Looks at the thread until the turn is final or the wait is over, and gives the last observation. */
+/** Polls the thread until the turn is final or the time is up, and returns the last observation. */
 export async function awaitAnswer({ clock, poll, deadline, maxWaitMs, signal }: PollOptions): Promise<Observation> {
   const hasTimedOut = timeoutTest(clock);
   let lastRunningAt = clock.now();

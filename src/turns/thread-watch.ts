@@ -8,13 +8,13 @@ import type { Locator, StoredTurn, Thread, Upstream } from '../hyperagent/upstre
 const SETTLE_MS = {
   /** Hyperagent does not say whether the turn is over. */
   unconfirmed: 20 * SECOND,
-  /** The status may run ahead of the messages, and the official route is at rest for a moment between two steps. */
+  /** The status can say "over" before the last message is stored. The official route also looks idle between two steps. */
   atRest: 3 * SECOND,
-  /** The official route is also at rest before a turn has started. */
+  /** The official route looks idle before a turn has started, too. */
   notStarted: 3 * MINUTE,
 };
 
-/** What one look at a thread shows of our turn. */
+/** What one poll of a thread shows of our turn. */
 export type Observation =
   /** `absent`: our message is not in the thread. `unanswered`: it is, and nothing tells whether its turn runs. */
   | { state: 'absent' | 'running' | 'unanswered' }
@@ -50,7 +50,7 @@ function settleMs(turn: StoredTurn, stream: StreamState): number | undefined {
   return mayBeFinal ? SETTLE_MS.unconfirmed : undefined;
 }
 
-/** Looks in a thread for the answer to one message, and knows when that answer is final. */
+/** Polls a thread for the answer to one message, and decides when that answer is final. */
 export class ThreadWatch {
   #candidate: { content: string; since: number } | undefined;
 

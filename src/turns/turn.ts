@@ -43,7 +43,7 @@ export interface TurnOptions {
   thread: Thread | undefined;
   /** Nobody else writes to the thread. */
   isPrivate: boolean;
-  /** When the turn fails, after a last look at its thread. */
+  /** When the turn fails, after a last poll of its thread. */
   deadline: number;
   timeoutError(): BridgeError;
   /** How long to wait for a stored answer while Hyperagent does not say that the turn runs. */
@@ -130,7 +130,7 @@ export class Turn {
         streamError = error as BridgeError;
         this.#streamState = isUnreadable ? 'ended' : 'broken';
       }
-      // A question ends the turn, and its thread stores none.
+      // A question to the user ends the turn. It is not stored in the thread, so reading that would not help.
       const isComplete = result.stored || result.questions.length || (!streamError && result.text.trim());
       if (!isComplete) yield* this.#readFromThread(streamError);
       await this.#finish();
@@ -319,7 +319,7 @@ export class Turn {
     this.#close(isRecovered ? 'recovered' : 'completed');
   }
 
-  /** Closes the books on a failure, and gives the error with `billed` set. */
+  /** Closes the books on a failure, and returns the error with `billed` set. */
   #fail(thrown: unknown): BridgeError {
     const { signal } = this.options;
     const error = BridgeError.from(signal.aborted ? signal.reason : thrown);

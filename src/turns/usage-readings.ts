@@ -21,7 +21,7 @@ export class UsageReadings {
     return this.store.get<{ compactions: number }>(sql, threadId)?.compactions ?? 0;
   }
 
-  /** The counts are those of the thread's latest model call. They are booked only where that call is surely the turn's. */
+  /** Hyperagent's counts are those of the thread's latest model call. They are booked only if that surely belongs to our turn. */
   bookTokens(threadId: string, counts: TokenCounts, askedAt: number, isBaseline: boolean): void {
     const { store } = this;
     const reading = JSON.stringify(counts);
@@ -55,9 +55,9 @@ export class UsageReadings {
   }
 
   /**
-   * Hyperagent tells a thread's running total. Its rise goes on the last of the turns that wait for a cost, and the
-   * others count as included. With none waiting, it is ours only in a thread that nobody else uses.
-   * Gives whether a turn still waits, as the total has not risen yet.
+   * Hyperagent reports only a thread's total cost. Its rise since the last reading is booked on the newest turn that has no
+   * cost yet, and older ones count as included. If there is no such turn, the rise is ours only in a private thread.
+   * Returns whether a turn still waits, as the total has not risen yet.
    */
   bookTotal(threadId: string, totalUsd: number, askedAt: number, isPrivate: boolean): boolean {
     const { store } = this;
@@ -72,7 +72,7 @@ export class UsageReadings {
     const beganHere = (): boolean =>
       !!store.get('SELECT 1 FROM turns WHERE thread_id = ? AND why_new IS NOT NULL', threadId);
     if (!known && !isPrivate && !beganHere()) {
-      // The total has a past in it that can't be told from our turns.
+      // The first total of a browser's thread includes its earlier turns, so it is only a baseline.
       noteTotal();
       store.run(`UPDATE turns SET awaits_cost = 0 WHERE ${waiting}`, threadId, askedAt);
       return false;
@@ -87,7 +87,7 @@ export class UsageReadings {
       return lastOf(waiting) !== undefined;
     }
     const last = lastOf(waiting) ?? (isPrivate ? lastOf('thread_id = ? AND ended_at <= ?') : undefined);
-    // A rise that belongs to a turn still under way is left for the look after that turn.
+    // A rise that belongs to a turn still under way is left for the reading after that turn.
     const underWay = 'thread_id = ? AND coalesce(ended_at > ?, 1)';
     if (last === undefined && lastOf(underWay) !== undefined) return false;
     noteTotal();

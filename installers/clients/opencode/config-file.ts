@@ -116,7 +116,7 @@ export function planConfig(
   }
 }
 
-/** Brings the models in the entries that `install` wrote up to date. Gives the file, if that changed. */
+/** Brings the models in the entries that `install` wrote up to date. Returns the file, if that changed. */
 export function refreshOpenCodeModels(settings: Settings): string | undefined {
   const installed = readInstallRecord(settings);
   if (!installed?.opencode || !relocated(settings, installed.opencode)) return undefined;
@@ -139,7 +139,7 @@ export function refreshOpenCodeModels(settings: Settings): string | undefined {
   return hasChanged ? record.file : undefined;
 }
 
-/** Keeps the file's mode, and a symlink. Gives false if there was nothing to change. */
+/** Keeps the file's mode, and a symlink. Returns false if there was nothing to change. */
 export function writeConfig(file: string, text: string): boolean {
   const before = readIfExists(file);
   if (before?.equals(Buffer.from(text))) return false;

@@ -23,7 +23,7 @@ export class SchemaChecker {
     { keepsPatterns: false, leftMs: BUDGET_MS.withoutPatterns, prepared: new Map<JsonObject, Prepared>() },
   ];
 
-  /** Gives the value, converted if it only fits that way, and how it still breaks the schema. */
+  /** Returns the value, converted if it only fits that way, and how it still breaks the schema. */
   check(value: unknown, given: JsonObject): { value: unknown; faults: string[] } {
     for (const pass of this.#passes.filter(({ leftMs }) => leftMs > 0)) {
       sandbox ??= vm.createContext({});

@@ -72,7 +72,7 @@ export class Receiver {
   }
 
   /**
-   * Gives whether the host took the event, or undefined at a stop. While the host is down it retries here,
+   * Returns whether the host took the event, or undefined at a stop. While the host is down it retries here,
    * because Hi drops an event after a few reported failures.
    */
   async #deliver(event: Lease['event']): Promise<boolean | undefined> {

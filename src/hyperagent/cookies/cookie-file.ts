@@ -29,7 +29,7 @@ export function readCookieBytes(source: CookieSource): Buffer {
   }
 }
 
-/** Looks at the file every time, and gives the same jar for as long as the bytes are the same. */
+/** Checks the file every time, and returns the same jar for as long as the bytes are the same. */
 export function cookieFile(settings: Settings): Cookies {
   const source = cookieSource(settings, settings.cookiesFile);
   let last: { bytes: Buffer; jar: CookieJar; version: string | undefined } | undefined;

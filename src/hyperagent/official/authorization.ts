@@ -43,7 +43,7 @@ export class Authorization {
     private readonly redirectUrl: string,
   ) {}
 
-  /** Gives the link for the user to open. */
+  /** Returns the link for the user to open. */
   async begin(): Promise<URL> {
     await this.#step();
     return this.client.network.checked(this.#link ?? '');

@@ -92,7 +92,7 @@ export class SessionClient {
     throw mayBeQueued ? new BridgeError('stream_broke', error.reason, NOT_RESENT, details) : afterSending(error);
   }
 
-  /** Asks Hyperagent whether the cookies work, and gives their user's id. It costs nothing. */
+  /** Asks Hyperagent whether the cookies work, and returns their user's id. It costs nothing. */
   async check(signal?: AbortSignal): Promise<string> {
     try {
       return await withRetries(async () => this.#askWhose(this.#readJar(), signal), signal);
@@ -108,7 +108,7 @@ export class SessionClient {
     return this.#userIds.get(jar) ?? this.#askWhose(jar, signal).catch(() => undefined);
   }
 
-  /** What binds work to the account that is in the file now. Offline, that is these very cookies. */
+  /** Identifies the account in the cookie file now: by its user id, or offline by a digest of the cookies. */
   async currentAccount(): Promise<string | undefined> {
     try {
       return (await within(2 * SECOND, this.userId())) ?? this.#readJar().digest;
@@ -183,7 +183,7 @@ export class SessionClient {
   #note(method: string, path: string, jar: CookieJar, error: BridgeError | undefined, optional = false): void {
     this.observer.onAssumption?.(callName(method, path), !error);
     const state = !error ? 'valid' : hasCode(error, 'session_expired') ? 'expired' : undefined;
-    // A late answer about cookies that were since replaced is no news.
+    // A late reply about cookies that have been replaced since must not change the state.
     if (state && !optional && (state === this.state || tryOr(false, () => this.#readJar() === jar))) this.state = state;
   }
 

@@ -199,7 +199,7 @@ export class SessionUpstream implements Upstream {
     return { id, account };
   }
 
-  /** Only one client is known to send each extra field. If the whole is refused, each is tried by itself. */
+  /** We are not sure that Hyperagent takes each of the extra fields. If it refuses them together, each is tried alone. */
   async #configure(thread: Thread, model: ModelAtEffort, signal: AbortSignal): Promise<void> {
     const required = { modelId: model.modelId, ...effortSettings(model), executionMode: 'auto' };
     // Fast mode doubles the price.
@@ -219,7 +219,7 @@ export class SessionUpstream implements Upstream {
     for (const [field, value] of Object.entries(extras)) await accepts({ [field]: value });
   }
 
-  /** Gives the system prompt back if it has to go in the message. */
+  /** Returns the system prompt if it has to go in the message. */
   async #setSystemPrompt(thread: Thread, { systemPrompt, signal }: TurnRequest): Promise<string | undefined> {
     if (systemPrompt === undefined || systemPrompt.length > SYSTEM_PROMPT_CHARS) return systemPrompt;
     try {
@@ -233,7 +233,7 @@ export class SessionUpstream implements Upstream {
 
   /**
    * A busy thread would queue our message, and the running turn's answer could then pass for ours.
-   * Gives whether the thread is known to be at rest.
+   * Returns whether the thread is known to be at rest.
    */
   async #waitUntilAtRest(thread: Thread, { isPrivate, previousDigest, signal }: TurnRequest): Promise<boolean> {
     if (isPrivate && previousDigest) return true;

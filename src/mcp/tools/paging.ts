@@ -20,7 +20,7 @@ export const pageOutput = {
 /** `end_confirmed` is false if the answer was read from its thread and Hyperagent did not say that the turn was over. */
 export const recoveryOutput = { recovered: z.boolean().optional(), end_confirmed: z.boolean().optional() };
 
-/** One part of a response, with the means to read on wherever it may not be whole. */
+/** One page of a response. If it may not be the whole, it says how to read on. */
 export function pageOf(whole: string, offset = 0, maxChars = MOST_CHARS): z.output<z.ZodObject<typeof pageOutput>> {
   const splitsPair = (whole.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff;
   const end = offset + maxChars - (splitsPair ? 1 : 0);

@@ -79,7 +79,7 @@ const GROWING: Record<'text' | 'reasoning', Growing> = {
   },
 };
 
-/** Builds one response from an answer's events, and gives the frames that tell a client of each step. */
+/** Builds one response from an answer's events, and returns the frames that tell a client of each step. */
 export class ResponseWriter implements StreamWriter {
   /** It gets its output only at the end. */
   response: WireResponse;
