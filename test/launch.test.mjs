@@ -2,6 +2,9 @@
 import fs from 'node:fs';
 import { parse } from 'smol-toml';
 import { describe, expect } from 'vitest';
+import { claudeCodeSetUp } from '../installers/clients/claude-code.js';
+import { launchContext } from '../installers/launch/context.js';
+import { loadSettings } from '../src/profile/settings.js';
 import { eventually } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
@@ -151,4 +154,21 @@ test.concurrent('config qwen prints a script that opens it on our settings', asy
   const script = rig.spawn('sh', ['-ec', (await rig.run(['config', 'qwen'])).out]);
   await script.ended;
   expect(JSON.parse(script.out).modelProviders.openai[0].baseUrl).toBe(`${rig.url}/v1`);
+});
+
+// An administrator's file lies in /etc, which a test can't write, so this plans the launch with that file made up.
+test.for([
+  [{ env: { ANTHROPIC_BASE_URL: 'https://gateway.example' } }, 'ANTHROPIC_BASE_URL'],
+  [{ env: { CLAUDE_CODE_USE_BEDROCK: '1' } }, 'CLAUDE_CODE_USE_BEDROCK'],
+  [{ env: { no_proxy: 'intranet.example' } }, 'no_proxy'],
+  [{ apiKeyHelper: 'get-key' }, 'apiKeyHelper'],
+])("Claude Code is not launched under an administrator's %j", ([managed, name], { rig }) => {
+  const settings = loadSettings({ XDG_CONFIG_HOME: rig.home });
+  const planUnder = (content) =>
+    claudeCodeSetUp.launcher(settings).plan({
+      ...launchContext(settings),
+      readJson: (file) => (file.endsWith('/managed-settings.json') ? content : {}),
+    });
+  expect(() => planUnder(managed)).toThrow(new RegExp(`^${name} in .*managed-settings.json wins`));
+  expect(planUnder({ env: { NO_PROXY: '127.0.0.1', EDITOR: 'vi' } }).flags).toContain('--settings');
 });

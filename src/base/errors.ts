@@ -114,7 +114,7 @@ export function systemCode(thrown: unknown): string {
   return cause ? systemCode(cause) : String(name);
 }
 
-/** For a call whose failure needs no explaining. */
+/** Whether the call works, for where the cause of a failure does not matter. */
 export function succeeds(call: Promise<unknown>): Promise<boolean> {
   return call.then(
     () => true,
@@ -122,7 +122,7 @@ export function succeeds(call: Promise<unknown>): Promise<boolean> {
   );
 }
 
-/** The same for synchronous work: it gives `fallback` if that throws. */
+/** Returns `fallback` if the work throws. */
 export function tryOr<T, Fallback>(fallback: Fallback, work: () => T): T | Fallback {
   try {
     return work();

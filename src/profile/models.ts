@@ -54,7 +54,7 @@ export function saveModels(profile: Profile, models: SavedModel[]): void {
   else fs.rmSync(modelsFile(profile), { force: true });
 }
 
-/** It looks at the file each time, so a change holds at once in every process. */
+/** It checks the file each time, so a change applies at once in every process. */
 export function allowedModels(profile: Profile): Models {
   const stats = fs.statSync(modelsFile(profile), { throwIfNoEntry: false });
   if (!stats) return DEFAULT_MODELS;

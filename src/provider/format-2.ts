@@ -40,7 +40,7 @@ export class Format2Rows {
     });
   }
 
-  /** Gives the old rows that match this request the hashes of today. */
+  /** Replaces the hashes in the old rows that match this request. */
   async adopt(
     { alias, effort }: ModelAtEffort,
     query: ThreadQuery,

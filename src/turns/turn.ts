@@ -233,7 +233,7 @@ export class Turn {
     return { type: 'booked' };
   }
 
-  /** Takes note of an event, and gives it back if callers should see it. */
+  /** Takes note of an event, and returns it if callers should see it. */
   #apply(event: Exclude<UpstreamEvent, Sending>): TurnEvent | undefined {
     if (event.type === 'accepted') return this.#accept().next().value;
     if (event.type === 'unstreamed') this.#isUnstreamed = true;
