@@ -1,9 +1,11 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { BridgeError } from '../src/base/errors.js';
+import { Network } from '../src/base/network.js';
 import { rememberSecret, safeQuote } from '../src/base/secrets.js';
+import { upload } from '../src/hyperagent/uploads.js';
 import { statusOf } from '../src/protocols/errors.js';
-import { SEEDED } from './support/test.mjs';
+import { SEEDED, test } from './support/test.mjs';
 
 test.each([
   ['store_failed', 503],
@@ -29,4 +31,14 @@ test("any long piece of a credential or of the message is masked in a server's w
     },
   );
   fc.assert(property, SEEDED);
+});
+
+test('a file is not uploaded to a plain http address that the real service names', async ({ standIn }) => {
+  const file = { filename: 'a.txt', mimeType: 'text/plain', base64: 'YQ==' };
+  // The slot is made up, so only the stand-in could be called.
+  const uploadUnder = (baseUrl) => upload(new Network({ baseUrl }), file, async () => standIn.uploadSlot());
+  await expect(uploadUnder('https://hyperagent.invalid')).rejects.toThrow(/not safe/);
+  expect(standIn.uploads.size).toBe(0);
+  await uploadUnder(standIn.url);
+  expect(standIn.uploads.size).toBe(1);
 });

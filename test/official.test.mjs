@@ -121,14 +121,19 @@ describe.concurrent('routes', () => {
     expect((await host.call('chat', args)).response).toBe('OK');
   });
 
-  test('a message that may have been taken never moves to the other route', async ({ rig, standIn }) => {
-    await rig.signIn();
-    standIn.override = ({ path, send }) =>
-      path.endsWith('/chat') && send(502, '<html>', { 'content-type': 'text/html' });
-    await rig.serveQuickly();
-    expect((await rig.ask('Hi')).error.status).toBe(424);
-    expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
-  });
+  test.for([
+    ['a 502', (send) => send(502, '<html>', { 'content-type': 'text/html' })],
+    ['a web page', (send) => send(200, '<html>', { 'content-type': 'text/html' })],
+  ])(
+    'a message that got %s may have been taken, and never moves to the other route',
+    async ([, reply], { rig, standIn }) => {
+      await rig.signIn();
+      standIn.override = ({ path, send }) => path.endsWith('/chat') && reply(send);
+      await rig.serveQuickly();
+      expect((await rig.ask('Hi')).error.status).toBeOneOf([403, 424]);
+      expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
+    },
+  );
 
   test("a lost thread id fails the run under the run's own name, and nothing is sent again", async ({
     rig,
@@ -181,6 +186,15 @@ describe.concurrent('the catalog', () => {
       isError: true,
     });
     await expect(client.callTool({ name: 'broken' })).rejects.toThrow(/^MCP error -32602: No such tool$/);
+  });
+
+  test('books a tool that starts a turn, and refuses it at the cap', async ({ rig, standIn }) => {
+    await rig.use('official');
+    const { client } = await rig.mcpHere({ ...MIRROR, HYPERAGENT_DAILY_TURNS: '1' });
+    const create = () => client.callTool({ name: 'create_thread', arguments: { agentId: 'fable', message: 'Hi' } });
+    expect((await create()).isError).toBeFalsy();
+    expect((await create()).content[0].text).toContain('daily cap');
+    expect(standIn.calls.filter(isTool('create_thread'))).toHaveLength(1);
   });
 
   test('a silent upstream gives the last catalog, and a later change is announced', async ({ rig, standIn }) => {

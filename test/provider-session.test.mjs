@@ -145,7 +145,7 @@ describe.concurrent('failures', () => {
     expect((await rig.ask('Hi')).error.raw).toContain('Overloaded');
   });
 
-  test("Hyperagent's words are shown without the cookie or the prompt, and neither is logged", async ({
+  test("Hyperagent's words are shown without the cookie or the prompt, and are neither logged nor stored", async ({
     rig,
     standIn,
   }) => {
@@ -158,7 +158,11 @@ describe.concurrent('failures', () => {
     expect(error.raw).not.toMatch(/overloaded/i);
     await eventually(() => service.all.includes('turn_failed'));
     expect(service.all).toMatch(/roles=\["user"\]/);
-    expect(service.all).not.toMatch(/secret|confidential/);
+    // A short echo of the prompt would pass the mask, so none of Hyperagent's words may be kept.
+    const stored = await eventually(() =>
+      rig.inspect(({ store }) => store.get(`SELECT * FROM requests WHERE state = 'failed'`)),
+    );
+    expect(service.all + JSON.stringify(stored)).not.toMatch(/secret|confidential|Overloaded/);
   });
 
   test('a call that may have made a thread is not repeated, and the client may try again', async ({ rig, standIn }) => {

@@ -67,6 +67,21 @@ describe.concurrent.for([true, false])('with the status call: %s, a completion',
     expect(await clock.windUntil(rig.ask('Hi'))).toMatchObject({ text: 'Half', error: { code: 'stream_broke' } });
   });
 
+  test.for([500, 502, 504])(
+    'whose message arrived despite a %i is answered from the thread',
+    async (status, { rig, standIn }) => {
+      standIn.override = (call) => {
+        if (!isChat(call)) return false;
+        const { thread } = standIn.beginTurn([...standIn.threads.values()][0], call.body.content);
+        standIn.addMessage(thread, 'assistant', 'Paid for');
+        thread.turn = undefined;
+        return call.send(status);
+      };
+      const clock = await serve(rig);
+      expect([(await clock.windUntil(rig.ask('Hi'))).text, standIn.turns.length]).toEqual(['Paid for', 1]);
+    },
+  );
+
   test('does not take the answer to an earlier, equal message', async ({ rig, standIn }) => {
     const clock = await serve(rig);
     const history = [user('go'), (await rig.ask('go')).message, user('go')];
