@@ -83,9 +83,10 @@ async function stream(
       timer.refresh();
       if (events.at(-1)?.type === 'done') return text;
       // Node would send it only after all pending promise callbacks, which may include the end of the turn.
-      response.cork();
+      // It has to be the socket that is corked: from Node 22 on, a corked response never emits `drain`.
+      response.socket?.cork();
       const hasRoom = response.write(text);
-      response.uncork();
+      response.socket?.uncork();
       if (!hasRoom) await drained(response);
     }
     return undefined;

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect } from 'vitest';
 import { installTool } from '../support/install-tool.mjs';
-import { ROOT } from '../support/rig.mjs';
+import { latch, ROOT } from '../support/rig.mjs';
 import { test } from '../support/test.mjs';
 
 /** TEST_NODES names other Node programs to try, separated by colons, with the newest last. */
@@ -53,7 +53,7 @@ test('a recipe whose pack fails gives the reason, and does not install the curre
 
 test.for(Object.keys(SOURCES).flatMap((source) => ['own', 12].map((npmVersion) => [source, npmVersion])))(
   'installed from %s with npm %s, the command serves a completion and the MCP server answers',
-  async ([source, npmVersion], { rig }) => {
+  async ([source, npmVersion], { rig, standIn }) => {
     const prefix = rig.path('my tools');
     const { status, stderr } = SOURCES[source](rig, npmVersion);
     expect(status, stderr).toBe(0);
@@ -72,7 +72,16 @@ test.for(Object.keys(SOURCES).flatMap((source) => ['own', 12].map((npmVersion) =
     expect(execFileSync(`${prefix}/bin/hyperagent-svc`, ['--version'], { encoding: 'utf8' })).toMatch(/^\d+\.\d+/);
     for (rig.node of NODES) {
       const service = await rig.serve();
-      expect((await rig.ask('Hi')).text, rig.node).toBe('OK');
+      // A piece that fills the socket's buffer, since Node's versions differ in when they call that drained.
+      const heard = latch();
+      standIn.chunkChars = 200_000;
+      standIn.script = async function* () {
+        yield 'x'.repeat(200_000);
+        yield await heard;
+      };
+      const options = { onText: (text) => text && heard.release('end'), signal: AbortSignal.timeout(30_000) };
+      expect((await rig.ask('Hi', {}, options)).text.slice(199_999), rig.node).toBe('xend');
+      standIn.script = () => 'OK';
       service.kill();
       expect(await service.ended).toBe(0);
       expect((await (await rig.mcp()).call('chat', { model: 'fable-5', prompt: 'Hi' })).response).toBe('OK');
