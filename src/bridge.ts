@@ -1,4 +1,5 @@
 import type { Clock } from './base/clock.js';
+import { hasCode } from './base/errors.js';
 import { digestOf } from './base/ids.js';
 import { type Log, logFailure } from './base/log.js';
 import type { Models } from './base/models.js';
@@ -61,7 +62,8 @@ export class Bridge extends LocalState {
     const [session, official] = [new SessionUpstream(this.session), new OfficialUpstream(this.official)];
     this.upstream = new Router(session, official, settings.route, log, (route, call, error) => {
       this.faultLog.note(route, call, error);
-      if (route === 'session') this.#noteSession();
+      // Any other failure says nothing of the cookies, and the state that we last saw may be out of date.
+      if (route === 'session' && (!error || hasCode(error, 'session_expired'))) this.#noteSession();
     });
 
     const locksDir = statePath(settings, 'locks');

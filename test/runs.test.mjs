@@ -190,6 +190,21 @@ describe.concurrent('events', () => {
     expect((await host.call('events_ack', { lease_id })).failure).toContain('another lease');
   });
 
+  test('a failure that says nothing of the cookies makes none, whatever its process saw last', async ({
+    rig,
+    standIn,
+  }) => {
+    const [stale, fresh] = [await rig.mcp(), await rig.mcpHere()];
+    standIn.session = 'a-new-session';
+    await stale.call('doctor');
+    rig.write(rig.cookies, cookieRow(standIn.session));
+    await eventually(async () => (await rig.inspect(({ events }) => events.countUnacknowledged())) === 2);
+    standIn.override = ({ send }) => send(400);
+    await stale.call('doctor');
+    const { events } = await fresh.call('events_claim');
+    expect(events.map(({ topic }) => topic)).toEqual(['session.expired', 'session.restored']);
+  });
+
   test('each change of the session makes one, however many processes see it', async ({ rig, standIn }) => {
     await rig.serveHere();
     const host = await rig.mcp();
