@@ -30,7 +30,7 @@ test('a deferred write outlasts the closing of the store', async ({ rig }) => {
 
 test('writes of every kind land once and in order, past locks and past writes that throw', async ({ rig }) => {
   const store = storeIn(rig);
-  const step = fc.constantFrom('write', 'writeEventually', 'defer', 'defer', 'throw', 'lock');
+  const step = fc.constantFrom('write', 'writeEventually', 'defer', 'defer', 'throw', 'defer and throw', 'lock');
   const property = fc.asyncProperty(fc.array(step, { maxLength: 12 }), async (steps) => {
     await store.write(() => store.setFact('list', []));
     const append = (number) => () => store.setFact('list', [...store.fact('list'), number]);
@@ -38,8 +38,10 @@ test('writes of every kind land once and in order, past locks and past writes th
     const failures = [];
     let unlock;
     for (const [number, kind] of steps.entries()) {
+      const broken = () => append(number)() ?? JSON.parse('');
       if (kind === 'lock') unlock ??= rig.lockDatabase();
-      else if (kind === 'throw') failures.push(store.write(() => append(number)() ?? JSON.parse('')).catch(Boolean));
+      else if (kind === 'throw') failures.push(store.write(broken).catch(Boolean));
+      else if (kind === 'defer and throw') store.defer(broken);
       else expected.push(number) && store[kind](append(number));
     }
     unlock?.();

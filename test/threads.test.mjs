@@ -82,6 +82,17 @@ describe.concurrent('clean-up', () => {
     expect(standIn.liveThreads).toEqual([own]);
   });
 
+  test('a thread is deleted though its service was killed while setting it up', async ({ rig, standIn }) => {
+    const service = await rig.serve();
+    standIn.override = ({ method }) => method === 'PATCH' && service.crash().then(() => true);
+    await rig.ask('Hi');
+    await service.ended;
+    standIn.override = () => false;
+    expect(standIn.threads.size).toBe(1);
+    await rig.serveQuickly();
+    await eventually(() => !standIn.threads.size);
+  });
+
   test("a second service on the profile leaves the first one's turn alone", async ({ rig, standIn }) => {
     const held = latch();
     standIn.script = () => held;

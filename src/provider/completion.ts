@@ -275,7 +275,7 @@ export class Completion {
       else if (event.type === 'recovery')
         this.#text.reason(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
       else if (event.type === 'thread') {
-        lease.follow(event.thread);
+        lease.setThread(event.thread);
         // The official route tells a thread's id only after its first message.
         const wasUnknown = record.turn && record.threadId === null && !request.signal.aborted;
         record.threadId = event.thread.id;

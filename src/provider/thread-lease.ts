@@ -79,16 +79,19 @@ export class ThreadLease {
   }
 
   /** Records a new thread as soon as it has an id, and what is learned of it later. */
-  follow(thread: Thread): void {
+  setThread(thread: Thread): void {
     const { store, ledger } = this.deps;
     const former = this.thread;
     this.thread = thread;
-    store.defer(() => {
+    const save = (): void => {
       // The other route has taken over.
       if (former && former.id !== thread.id) ledger.retire(former.id);
       if (this.thread === thread) this.#write('busy');
       else if (!ledger.get(thread.id)) ledger.save({ thread, tag: this.tag }, 'busy');
-    });
+    };
+    // A new thread that a crash kept out of the ledger would never be deleted.
+    if (former?.id === thread.id) store.defer(save);
+    else void store.writeEventually(save);
   }
 
   /** Inside the write that books the turn. */

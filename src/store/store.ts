@@ -81,7 +81,7 @@ export class Store {
     });
   }
 
-  /** Like `writeEventually`, but it shares the next write's commit, or gets its own after 10 ms. Until then no read sees it. */
+  /** Like `writeEventually`, but it waits for the next write or the event loop's next turn. Until then no read sees it. */
   defer(work: () => void): void {
     void this.writeEventually(work, true);
   }

@@ -2,7 +2,6 @@ import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 
 const RETRY_MS = { locked: 40, failing: 1000 };
-const DEFER_MS = 10;
 
 export interface Write {
   work(): unknown;
@@ -10,7 +9,7 @@ export interface Write {
   reject(error: unknown): void;
   /** Left out for a write that waits as long as it takes. */
   giveUpAt?: number;
-  /** It waits a moment, so that it can share the commit of the next write. */
+  /** It waits for the event loop's next turn, so that it can share a commit with other writes. */
   isDeferred?: boolean;
 }
 
@@ -23,10 +22,9 @@ export function isStoreFault(error: unknown): error is Error {
 /** Commits writes in the order in which they were asked for. A lock is waited out here, since the driver would block. */
 export class WriteQueue {
   #waiting: Write[] = [];
-  #timer: NodeJS.Timeout | undefined;
   #state: 'idle' | 'draining' | 'blocked' = 'idle';
 
-  constructor(private readonly transaction: (work: () => unknown[]) => unknown[]) {}
+  constructor(private readonly transaction: (work: () => void) => void) {}
 
   get isEmpty(): boolean {
     return !this.#waiting.length;
@@ -36,26 +34,25 @@ export class WriteQueue {
   add(write: Write): void {
     this.#waiting.push(write);
     if (this.#state !== 'idle') return;
-    if (write.isDeferred) this.#timer ??= setTimeout(() => this.#drain(), DEFER_MS);
-    else this.#drain();
+    if (!write.isDeferred) this.#drain();
+    else setImmediate(() => this.#state === 'idle' && this.#drain());
   }
 
   #drain(): void {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
     this.#state = 'draining';
     while (!this.isEmpty) {
       const batch = this.#waiting.slice(0, this.#waiting.findIndex(({ isDeferred }) => !isDeferred) + 1 || undefined);
+      const results: unknown[] = [];
       try {
-        const results = this.transaction(() => batch.map(({ work }) => work()));
+        this.transaction(() => batch.map(({ work }) => results.push(work())));
         for (const result of results) this.#waiting.shift()?.resolve(result);
       } catch (error) {
         if (isStoreFault(error)) {
           this.#retryLater(error);
           return;
         }
-        // The deferred writes before it were rolled back too, and are tried again.
-        this.#waiting.splice(batch.length - 1, 1)[0]?.reject(error);
+        // Only the write that threw fails. The rest of its batch was rolled back too, and is tried again.
+        this.#waiting.splice(Math.min(results.length, batch.length - 1), 1)[0]?.reject(error);
       }
     }
     this.#state = 'idle';
@@ -66,6 +63,6 @@ export class WriteQueue {
     const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || Date.now() >= giveUpAt);
     this.#waiting = this.#waiting.filter((write) => !givesUp(write) || void write.reject(fault));
     this.#state = this.isEmpty ? 'idle' : 'blocked';
-    if (!this.isEmpty) this.#timer = setTimeout(() => this.#drain(), isLock ? RETRY_MS.locked : RETRY_MS.failing);
+    if (!this.isEmpty) setTimeout(() => this.#drain(), isLock ? RETRY_MS.locked : RETRY_MS.failing);
   }
 }
