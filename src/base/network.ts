@@ -1,6 +1,6 @@
 import diagnostics from 'node:diagnostics_channel';
 import v8 from 'node:v8';
-import { type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
+import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
 import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
 import { isLoopback } from './loopback.js';
@@ -46,16 +46,13 @@ export class Network {
   readonly #dispatcher: Dispatcher;
 
   constructor(private readonly settings: NetworkSettings) {
-    this.#dispatcher = new EnvHttpProxyAgent({
-      // Plain http only ever goes to loopback, where a proxy would read the credentials.
-      httpProxy: '',
-      httpsProxy: settings.httpsProxy ?? '',
-      noProxy: settings.noProxy ?? '',
-      // A turn can be silent for far longer than undici's 5 minutes, so callers bring their own deadlines.
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      maxResponseSize: 64 * LIMITS.replyChars,
-    });
+    // A turn can be silent for far longer than undici's 5 minutes, so callers bring their own deadlines.
+    const options = { headersTimeout: 0, bodyTimeout: 0, maxResponseSize: 64 * LIMITS.replyChars };
+    const { httpsProxy, noProxy = '' } = settings;
+    // Plain http only ever goes to loopback, where a proxy would read the credentials.
+    this.#dispatcher = httpsProxy
+      ? new EnvHttpProxyAgent({ ...options, httpProxy: '', httpsProxy, noProxy })
+      : new Agent(options);
   }
 
   async request(url: URL, { headers, ...rest }: HttpRequest): Promise<HttpReply> {

@@ -6,7 +6,8 @@ import { after, type Habits, titleFrom } from './habits.js';
 const TITLE_CHARS = 36;
 
 function metadataOf(headers: IncomingHttpHeaders): JsonObject {
-  const metadata = parseJson(String(headers['x-codex-turn-metadata'] ?? 'null'));
+  const header = headers['x-codex-turn-metadata'];
+  const metadata = header && parseJson(String(header));
   return isObject(metadata) ? metadata : {};
 }
 

@@ -51,34 +51,22 @@ export class Router implements Upstream {
     }
   }
 
-  async *turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
-    const { thread } = request;
-    if (thread?.route && this.setting !== 'auto' && thread.route !== this.setting) {
-      const reason = `The thread belongs to the ${thread.route} route, and HYPERAGENT_ROUTE is ${this.setting}.`;
-      throw new BridgeError('thread_gone', reason, 'Start a new thread, or change the setting.');
-    }
-    if ((thread?.route ?? this.setting) === 'official') return yield* this.#turnOn('official', request);
-    try {
-      yield* this.#turnOn('session', request);
-      this.#noteCookies(undefined);
-    } catch (error) {
-      if (!closesSessionRoute(error)) throw error;
-      this.#noteCookies(error);
-      if (thread?.route || this.route === 'session') throw error;
-      // The fault is the route's, whether or not the turn now works on the other.
-      this.onOutcome('session', 'check', error);
-      yield* this.#turnOn('official', request);
-    }
-  }
-
-  async *#turnOn(route: Route, request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
+  /** A new thread tries the cookies first, since they may work again. `fallback` is the route of a second attempt. */
+  async *turn(request: TurnRequest, fallback?: Route): AsyncGenerator<UpstreamEvent[], void> {
+    const route = fallback ?? this.#firstRouteOf(request.thread);
     try {
       yield* this[route].turn(request);
-      this.onOutcome(route, 'turn');
     } catch (error) {
       if (!request.signal.aborted) this.onOutcome(route, 'turn', error);
-      throw error;
+      if (route === 'official' || !closesSessionRoute(error)) throw error;
+      this.#noteCookies(error);
+      if (request.thread?.route || this.route === 'session') throw error;
+      // The fault is the route's, whether or not the turn now works on the other.
+      this.onOutcome('session', 'check', error);
+      return yield* this.turn(request, 'official');
     }
+    this.onOutcome(route, 'turn');
+    if (route === 'session') this.#noteCookies(undefined);
   }
 
   storedTurn(thread: Thread, locator: Locator): ReturnType<Upstream['storedTurn']> {
@@ -95,6 +83,13 @@ export class Router implements Upstream {
 
   discard(thread: Thread): Promise<void> {
     return this.#of(thread).discard(thread);
+  }
+
+  #firstRouteOf(thread: Thread | undefined): Route {
+    if (this.setting === 'auto') return thread?.route ?? 'session';
+    if (!thread?.route || thread.route === this.setting) return this.setting;
+    const reason = `The thread belongs to the ${thread.route} route, and HYPERAGENT_ROUTE is ${this.setting}.`;
+    throw new BridgeError('thread_gone', reason, 'Start a new thread, or change the setting.');
   }
 
   #of({ route = this.route }: Thread): Upstream {
