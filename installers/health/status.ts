@@ -41,6 +41,6 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
     settings_fault: settings.fault?.message ?? null,
     credit_usd: sessionState === 'valid' ? await quietly((signal) => upstream.session.credit(signal)) : null,
     ...stored,
-    store_fault: stored.store_fault ?? (store.exists() ? (await store.fault())?.message : undefined) ?? null,
+    store_fault: stored.store_fault ?? (store.exists() ? (await store.findFault())?.message : undefined) ?? null,
   };
 }

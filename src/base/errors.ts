@@ -50,7 +50,7 @@ export type ErrorCode =
 interface Details {
   /** Words that are not ours, such as Hyperagent's. They are shown to the user but never logged. */
   quote?: string;
-  /** A message may have reached Hyperagent, so nobody may send it again unasked. */
+  /** The call may have been carried out, so nobody may repeat it unasked. At Hyperagent, that means a billed turn. */
   billed?: boolean;
   /** How long the other side asked us to wait. */
   retryAfterMs?: number;

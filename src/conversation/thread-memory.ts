@@ -6,7 +6,10 @@ import { remainderAfter } from './remainder.js';
 /** A longer run of messages with no reply among them is not remembered piece by piece. */
 const MOST_TAIL_PIECES = 256;
 
-/** `cut`: the client may lack the thread's last reply. `aside`: it leaves the last exchange out of its history. */
+/**
+ * What the next message may have to tell the thread. `cut`: the client may lack its last reply, which holds for every
+ * turn until it is delivered. `aside`: the client leaves the last exchange out of its history.
+ */
 export type Note = 'cut' | 'aside';
 
 /**

@@ -38,7 +38,7 @@ interface EventRow {
 interface EventOptions {
   runId?: string;
   detail?: string;
-  /** How long it stays hidden, in which time `dropHeld` can withdraw it. */
+  /** How long it is hidden from claims and endpoints. */
   holdMs?: number;
   /** False to queue it for no endpoint. */
   push?: boolean;
@@ -71,7 +71,7 @@ export class Events {
     return id;
   }
 
-  /** A chat whose reply has reached its host needs no event. */
+  /** Deletes a chat's event, unless it has been claimed. A chat whose reply has reached its host needs none. */
   dropHeld(runId: string): void {
     void this.store.writeEventually(() =>
       this.store.run('DELETE FROM events WHERE run_id = ? AND lease_id IS NULL', runId),

@@ -11,7 +11,7 @@ export interface QuotedEvent {
   /** Our own words before the data: who reports it, and which parts of it are strangers' text. */
   preface: string;
   data: JsonObject;
-  /** The member of `data` that is cut if the whole is too long, and what the agent is told then. */
+  /** The member of `data` that is cut if it is too long for the hook, and what the agent is told then. */
   longField: string;
   truncationNote: string;
 }

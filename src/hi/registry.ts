@@ -20,10 +20,10 @@ export class Registry {
   constructor(private readonly deps: { platform: Platform; agent: Agent }) {}
 
   /** A route that Hi no longer has gives `api_changed`. */
-  async ask(method: string, route: string, body?: unknown, signal?: AbortSignal): Promise<JsonObject> {
+  async ask(method: string, subpath: string, body?: unknown, signal?: AbortSignal): Promise<JsonObject> {
     const { platform, agent } = this.deps;
     await agent.identity();
-    const path = `/v1/agents/me${route}`;
+    const path = `/v1/agents/me${subpath}`;
     const reply = await agent.send({ method, url: (await platform.addresses(signal)).registry + path, body, signal });
     if (isOk(reply)) return isObject(reply.json) ? reply.json : { result: reply.json ?? null };
     if (errorCodeOf(reply) === 'agent_sign_in_required')

@@ -7,7 +7,7 @@ import { Notifier } from '../base/notifier.js';
 import { rememberSecret } from '../base/secrets.js';
 import type { HiSettings } from './settings.js';
 
-// Every object is loose, since a file from @hirey-ai/mcp-server has keys of its own, which are kept.
+// A file from @hirey-ai/mcp-server has keys of its own, so the objects that we share with it are loose, and keep them.
 
 const text = z.string().nullish();
 

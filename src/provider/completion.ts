@@ -98,7 +98,7 @@ export class Completion {
       Buffer.from(digestOf(`${record.id} ${place}`), 'base64url').toString('hex', 0, 12);
     const calls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
     const tokens = await this.#tokens();
-    if (!calls.length && !(this.job.reasonsFirst && answer.text)) this.#text.reason(this.#receipt());
+    if (!calls.length && !(this.job.reasonsFirst && answer.text)) this.#text.addReasoning(this.#receipt());
     answer.add({ type: 'done', calls, tokens, stoppedBy });
 
     const reply: Reply = { role: 'assistant', text: answer.text, calls };
@@ -215,7 +215,7 @@ export class Completion {
       kind: earlier.turn ? 'repair' : 'completion',
       label: labelOf(request),
       previousDigest: earlier.digest,
-      record: (id, { route, thread, locator, missing }) => {
+      onBooked: (id, { route, thread, locator, missing }) => {
         record.turn = { id, route, trace: locator, ...detailsOf(missing) };
         record.threadId = thread?.id ?? null;
         requestRecords.save(record);
@@ -239,7 +239,7 @@ export class Completion {
   #recover({ id, trace: locator, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
     const { request, lease, received } = this.job;
     const laterMessages = lease.thread && !lease.isHeld ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
-    // The turn before a repair can't be read again, so what the client has of it stands.
+    // Only the repair's reply can be recovered, so the answer starts with what the client has of the first reply.
     if (repairing && received) this.#text.startWith(received);
     const turn = this.#newTurn(holdsProse || repairing !== undefined);
     return this.#follow(turn, turn.resume(id, { ...locator, laterMessages }, labelOf(request)));
@@ -268,12 +268,12 @@ export class Completion {
     const { record, answer } = request;
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
-      else if (event.type === 'reasoning') this.#text.reason(event.text);
-      else if (event.type === 'accepted') this.#text.open(record.turn?.notice ?? '');
+      else if (event.type === 'reasoning') this.#text.addReasoning(event.text);
+      else if (event.type === 'accepted') this.#text.start(record.turn?.notice ?? '');
       else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack();
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
       else if (event.type === 'recovery')
-        this.#text.reason(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
+        this.#text.addReasoning(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
       else if (event.type === 'thread') {
         lease.setThread(event.thread);
         // The official route tells a thread's id only after its first message.

@@ -41,7 +41,7 @@ export class Format2Rows {
   }
 
   /** Replaces the hashes in the old rows that match this request. */
-  async adopt(
+  async rehash(
     { alias, effort }: ModelAtEffort,
     query: ThreadQuery,
     sessionId: string,

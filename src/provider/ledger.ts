@@ -88,8 +88,8 @@ export class Ledger {
   }
 
   /**
-   * The threads that have seen one of these histories, newest first. Every conversation starts from the empty history,
-   * so that one finds only threads whose first reply was cut off, unless the client says that it `wasInterrupted`.
+   * The threads that have seen one of these histories, newest first. All conversations share the empty history, so
+   * that matches only a thread whose first reply was not delivered, unless the client says that it `wasInterrupted`.
    */
   candidates(histories: string[], wasInterrupted: boolean): LedgerEntry[] {
     const isAmong = (column: string): string => histories.map((_, at) => `${column} = ?${at + 3}`).join(' OR ');
@@ -181,7 +181,7 @@ export class Ledger {
     this.store.run(sql, +change.hasFailed, +change.mayBeRunning, until, id);
   }
 
-  /** Threads of no known account are taken to be those of `userId`. */
+  /** Makes every postponed deletion due. Threads of the cookie route that have no account are assigned to `userId`. */
   retryDeletionsNow(userId?: string): void {
     this.store.run('UPDATE provider_threads SET next_try_at = 0 WHERE next_try_at > 0');
     if (userId)

@@ -79,7 +79,7 @@ export class Provider {
       key: idempotencyKey && digestOf(idempotencyKey),
     };
     for (const query of this.#format2.mayExist ? [own, continued] : [])
-      if (query) await this.#format2.adopt(model, query, sessionId, query.fingerprint);
+      if (query) await this.#format2.rehash(model, query, sessionId, query.fingerprint);
 
     for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
       const decision = decide(identity, this.#requests.candidates(identity), clock.now());
@@ -114,29 +114,29 @@ export class Provider {
 
   /**
    * Sends a new record's turn, or recovers a stored record's. `received` is what the client has of a recovered answer.
-   * `beforeStart` is the history before a partial reply that the client asks the model to continue.
+   * `beforePartial` is the history before a partial reply that the client asks the model to continue.
    */
   #start(
     record: RequestRecord,
     given: ProviderRequest,
     query: ThreadQuery,
-    beforeStart: ThreadQuery | undefined,
+    beforePartial: ThreadQuery | undefined,
     received = '',
   ): ProviderReply {
     if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
-    const request = this.#requests.open(record);
+    const request = this.#requests.register(record);
     const lease = new ThreadLease(this.deps, query);
-    const start = beforeStart ? (given.continues?.received ?? '') : '';
+    const partial = beforePartial ? (given.continues?.received ?? '') : '';
     const completion = new Completion(this.deps, {
       ...given,
       conversation: query.fingerprints.conversation,
       request,
       lease,
       received,
-      historyWith: (reply) => (beforeStart ?? query).fingerprints.after({ ...reply, text: start + reply.text }),
+      historyWith: (reply) => (beforePartial ?? query).fingerprints.after({ ...reply, text: partial + reply.text }),
       recoveryMs: this.settings.recoverySeconds * SECOND,
     });
     const subscription = this.#subscribe(request, received);
@@ -189,7 +189,7 @@ export class Provider {
   }
 }
 
-/** With the `fingerprint` of the whole request, by which a retry is known. */
+/** What finds the request's thread, and the `fingerprint` of the whole request, which identifies a retry. */
 function threadQueryOf(
   { model, intent, sessionId = '' }: ProviderRequest,
   conversation: Conversation,

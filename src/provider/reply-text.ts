@@ -8,7 +8,7 @@ import type { Answer } from './answer.js';
 export class ReplyText {
   readonly #cutter: StopCutter;
   #gate: ProseGate | undefined;
-  #isOpen = false;
+  #hasStarted = false;
   /** The client has text from the turn before a repair, so a blank line has to come before this turn's. */
   #needsGap = false;
   #lateNotice = '';
@@ -19,7 +19,7 @@ export class ReplyText {
     /** For a client that takes no reasoning after text: the last reasoning, which goes just before the first text. */
     private readonly lastReasoning?: () => string,
   ) {
-    // Cut JSON would be no JSON.
+    // Stop sequences are ignored for JSON output, which a cut would make invalid.
     this.#cutter = new StopCutter(conversation.format ? [] : conversation.stopSequences);
   }
 
@@ -39,25 +39,25 @@ export class ReplyText {
   }
 
   /** Starts the answer, once Hyperagent has accepted the first message. */
-  open(notice: string): void {
-    if (this.#isOpen) return;
-    this.#isOpen = true;
+  start(notice: string): void {
+    if (this.#hasStarted) return;
+    this.#hasStarted = true;
     this.answer.add({ type: 'start' });
-    this.#notify(notice && `${notice}\n\n`);
+    this.#addNotice(notice && `${notice}\n\n`);
   }
 
   startWith(received: string): void {
-    this.open('');
-    this.#show(received);
+    this.start('');
+    this.#emit(received);
     this.#needsGap = true;
   }
 
   feed(piece: string): void {
-    this.#show(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
+    this.#emit(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
   }
 
   /** Adds reasoning. If the client takes none after text, it is dropped, unless it is `vital`: then it ends the answer. */
-  reason(text: string, vital = false): void {
+  addReasoning(text: string, vital = false): void {
     if (text && !(this.lastReasoning && this.answer.text)) this.answer.add({ type: 'reasoning', text });
     else if (vital) this.#lateNotice = text;
   }
@@ -70,27 +70,27 @@ export class ReplyText {
   finish({ prose, opening, closing }: Accepted, questions: string[]): void {
     const rest = opening ? prose : prose.slice(this.passed);
     const asked = questions.length && !this.conversation.format ? `${prose && '\n\n'}${questions.join('\n\n')}` : '';
-    if (this.#needsGap && (rest || asked || opening)) this.#say('', '\n\n');
-    if (opening) this.#notify(`${opening}\n\n`);
-    this.#say(rest + asked);
-    if (closing) this.#notify(`${this.answer.text.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
-    this.#notify(this.#lateNotice);
+    if (this.#needsGap && (rest || asked || opening)) this.#addProse('', '\n\n');
+    if (opening) this.#addNotice(`${opening}\n\n`);
+    this.#addProse(rest + asked);
+    if (closing) this.#addNotice(`${this.answer.text.endsWith('\n') ? '\n' : '\n\n'}${closing}`);
+    this.#addNotice(this.#lateNotice);
   }
 
-  #say(text: string, gap = ''): void {
-    this.#show(this.#cutter.feed(text) + this.#cutter.end());
-    if (!this.answer.text.endsWith('\n')) this.#show(gap);
+  #addProse(text: string, gap = ''): void {
+    this.#emit(this.#cutter.feed(text) + this.#cutter.end());
+    if (!this.answer.text.endsWith('\n')) this.#emit(gap);
   }
 
   /** JSON output has to stay bare, so there a notice goes in the reasoning. */
-  #notify(notice: string): void {
-    if (!this.conversation.format) this.#show(notice);
-    else this.reason(notice);
+  #addNotice(notice: string): void {
+    if (!this.conversation.format) this.#emit(notice);
+    else this.addReasoning(notice);
   }
 
-  #show(text: string): void {
+  #emit(text: string): void {
     if (!text) return;
-    if (this.lastReasoning && !this.answer.text) this.reason(this.lastReasoning());
+    if (this.lastReasoning && !this.answer.text) this.addReasoning(this.lastReasoning());
     this.answer.add({ type: 'text', text });
   }
 }

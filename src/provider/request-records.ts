@@ -40,7 +40,7 @@ export class RequestRecords {
     this.store.run('DELETE FROM requests WHERE id = ?', id);
   }
 
-  /** For a turn that is about to be interrupted: what its thread then holds is no answer. */
+  /** Call it before a turn is interrupted, so that no retry recovers its half of an answer. */
   deleteRunningIn(threadId: string): void {
     this.store.run(`DELETE FROM requests WHERE thread_id = ? AND state = 'running'`, threadId);
   }

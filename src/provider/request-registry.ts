@@ -57,7 +57,7 @@ export class RequestRegistry {
   }
 
   /** Takes a new record, or a stored one whose answer is to be recovered. */
-  open(record: RequestRecord): OpenRequest {
+  register(record: RequestRecord): OpenRequest {
     const endedAt = record.state === 'running' ? null : record.endedAt;
     const request = new OpenRequest({ ...record, worker: this.deps.workers.self, endedAt });
     this.#open.set(record.id, request);
@@ -188,7 +188,7 @@ export class RequestRegistry {
     }
   }
 
-  /** A client can't retry while the computer sleeps. A late tick shows a sleep, and every time limit is extended by its length. */
+  /** A client can't retry while the computer sleeps. A late tick shows a sleep, and the times for a retry are extended by its length. */
   #discountSleep(): void {
     const { store, requestRecords, clock } = this.deps;
     const sleptMs = clock.now() - this.#tickDueAt;

@@ -5,14 +5,14 @@ import type { Locator, Route } from '../hyperagent/upstream.js';
 
 /** How long an answer waits for its retry, and how long an idempotency key holds. */
 export const KEEP_MS = 10 * MINUTE;
-/** How long a billed failure answers its own retries. */
+/** How long a retry with no idempotency key gets the same billed failure. */
 export const FAILURE_MS = 15 * SECOND;
 
 /** All that another process needs, beside the request itself, to finish the request's latest turn. */
 export interface SentTurn {
   id: number;
   route: Route;
-  /** The key keeps its released name. */
+  /** Finds our message in its thread. Stored rows have it under this key. */
   trace: Locator;
   /** What the user is told of files that the model could not be shown. */
   notice: string;
@@ -31,7 +31,7 @@ export interface RequestRecord {
   /** Set from when a message may have reached Hyperagent. This alone says whether the request was billed. */
   turn: SentTurn | null;
   failure: { code: ErrorCode; reason: string } | null;
-  /** When it was answered or failed; or, if it is still `running`, when its process was found dead. */
+  /** Its expiry counts from this: when it was answered or failed, or its process was found dead. A sleep moves it on. */
   endedAt: number | null;
 }
 

@@ -44,7 +44,7 @@ export interface Reuse {
 
 /** Finds the thread in which a request goes on, and stops the abandoned turn that the request replaces. */
 export class ThreadFinder {
-  /** By thread: the text of a reply that may not have arrived, to tell its start from a reply that the user has edited. */
+  /** Replies not known to be delivered, by thread id. They show whether a client's partial reply is a prefix of ours. */
   readonly undeliveredReplies = new LRUCache<string, string>({
     maxSize: LIMITS.replyChars,
     sizeCalculation: (text) => text.length + 1000,
@@ -79,7 +79,7 @@ export class ThreadFinder {
     }
   }
 
-  /** Call it inside `store.write`. Takes the fitting thread with the longest history, or returns why the closest did not fit. */
+  /** Call it inside `store.write`. Claims the fitting thread with the longest history, or names one to wait for, or says why none fits. */
   #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
     const { ledger, requestRecords, readings, clock } = this.deps;
     const misses: WhyNew[] = [];

@@ -24,7 +24,7 @@ export class ThreadLease {
   whyNew: WhyNew | undefined;
   /** The digest of the thread's last message, if its turn ended normally. */
   previousDigest: string | undefined;
-  /** False if the thread has moved on, and is only read for an earlier answer. */
+  /** False if the thread has later turns, is in use or is retired. We then only read an earlier answer from it. */
   isHeld = true;
 
   /** What is sent, and what the thread will then have seen. */
@@ -94,7 +94,7 @@ export class ThreadLease {
     else void store.writeEventually(save);
   }
 
-  /** Inside the write that books the turn. */
+  /** Records the message as sent. Call it in the transaction that books the turn. */
   recordMessage(lastTurnId: number, lastDigest: string | undefined): void {
     this.#lastMessage = { lastDigest, lastTurnId };
     this.previousDigest = lastDigest;

@@ -125,7 +125,7 @@ export class RunJob {
       previousDigest: previous && messageDigest(previous),
       whyNew: run.created_thread ? 'first_message' : undefined,
       inputTokens: estimateText(prompt),
-      record: (turnId, { thread, locator }) => {
+      onBooked: (turnId, { thread, locator }) => {
         runs.markSent(run.id, turnId, thread?.id, locator.mark);
         Object.assign(run, { sent: 1, thread_id: thread?.id ?? null, mark: JSON.stringify(locator.mark) });
       },
@@ -164,7 +164,7 @@ export class RunJob {
     const { store, runs, userThreads, clock } = this.deps;
     const run = this.#run;
     for await (const event of events) {
-      // The mark of being sent has to be on disk first, or a power cut would have the run sent twice.
+      // `sent` has to be on disk before the message leaves, or a power cut could have it sent twice.
       if (event.type === 'booked') await store.flush();
       if (event.type === 'recovery') this.#isUnconfirmed = event.stage === 'unconfirmed';
       if (event.type === 'text') {

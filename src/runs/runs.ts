@@ -19,7 +19,7 @@ const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
 /** An empty file, named this and a run's id, tells other processes of a cancel even while the database can't be written. */
 const CANCEL_FILE = 'cancel-';
-/** The column keeps its released name. */
+/** `Run.worker` is stored in the column `carrier`, which older releases still use. */
 const SELECT_RUNS = 'SELECT *, carrier AS worker FROM runs';
 
 interface Deps {
@@ -44,7 +44,7 @@ export interface NewRun {
 
 export type RunEnd = { response: string; isRecovered: boolean; isUnconfirmed: boolean } | { error: BridgeError };
 
-/** The table of runs. Each update checks the run's state first, since another process may have changed it. */
+/** The table of runs. Any process may end or take a run at any time, so those updates are conditional. */
 export class Runs {
   readonly account: string;
   readonly #store: Store;
@@ -57,7 +57,7 @@ export class Runs {
     this.#store = deps.store;
   }
 
-  /** A known key returns its earlier run. `differs` says that this had other arguments. */
+  /** A repeated key returns the existing run. `differs` is true if that run's request was another. */
   async start(newRun: NewRun): Promise<{ run: Run; differs: boolean }> {
     // Concurrent calls share one look-up of the user, so their runs are inserted in the order of the calls.
     this.#user ??= this.deps.currentUser().finally(() => {
@@ -110,7 +110,7 @@ export class Runs {
   }
 
   /** The runs that are running, or that have ended and still have a worker. Oldest first. */
-  open(): Run[] {
+  unfinished(): Run[] {
     const rows = this.#store.all<Run>(`${SELECT_RUNS} WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
     return rows.map((run) => ({ ...run, state: this.#unsaved.get(run.id)?.run.state ?? run.state }));
   }
@@ -175,7 +175,7 @@ export class Runs {
     this.#store.run('UPDATE runs SET thread_id = ? WHERE id = ?', threadId, id);
   }
 
-  /** Inside the write that books the turn. It throws if the run has ended meanwhile. */
+  /** Call it in the transaction that books the turn. It throws if the run has ended meanwhile. */
   markSent(id: string, turnId: number, threadId: string | undefined, mark: Watermark | null): void {
     const sql = `UPDATE runs SET sent = 1, turn_id = ?, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
     if (!this.#store.run(sql, turnId, threadId ?? null, JSON.stringify(mark), id)) throw runEnded();
@@ -269,7 +269,7 @@ export class Runs {
   ): Run {
     const { userThreads, clock, defaultEffort } = this.deps;
     const { model, threadId = null } = request;
-    const open = this.open();
+    const open = this.unfinished();
     if (open.length >= LIMITS.unfinishedRuns) {
       const reason = `${LIMITS.unfinishedRuns} runs are unfinished, which is the limit.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for some to end, or cancel them.');

@@ -24,7 +24,7 @@ function mayExecute(account: string, run: Run): boolean {
 export class Scheduler {
   readonly #jobs = new Map<string, AbortController>();
   readonly #beingTaken = new Set<string>();
-  /** For each run of another process: its worker at the last poll, and since when that has had it. */
+  /** For each run that is not ours: its live worker, if any, and when that last changed. */
   #watched = new Map<string, { worker: string | undefined; since: number }>();
   #role: Role = 'host';
   #unsubscribe: (() => void) | undefined;
@@ -41,7 +41,7 @@ export class Scheduler {
   start(role: Role): void {
     const { runs, workers, store } = this.deps;
     this.#role = role;
-    workers.join(role, runs.account);
+    workers.register(role, runs.account);
     this.#unsubscribe = store.notifier.subscribe(() => this.#poll());
     this.#poll();
   }
@@ -50,7 +50,7 @@ export class Scheduler {
   isNeeded(): boolean {
     const { runs, workers } = this.deps;
     const isOurs = (run: Run): boolean => (run.worker ? run.worker === workers.self : mayExecute(runs.account, run));
-    return this.#jobs.size > 0 || runs.open().some(isOurs);
+    return this.#jobs.size > 0 || runs.unfinished().some(isOurs);
   }
 
   /** Leaves running turns running. The next process reads their answers from the threads. */
@@ -68,7 +68,7 @@ export class Scheduler {
     const run = runs.cancel(id);
     const isOrphan = run.worker && !workers.isAlive(run.worker) && mayExecute(runs.account, run);
     if (!isOrphan) return run;
-    workers.join('host', runs.account);
+    workers.register('host', runs.account);
     // If the database can't be written, the next process to take the run interrupts it.
     if (await runs.take(run, workers.self).catch(() => false)) await this.#execute(id);
     return run;
@@ -76,7 +76,7 @@ export class Scheduler {
 
   /** Stops the unfinished runs, and clears runs, events and endpoints. */
   async reset(): ReturnType<Runs['reset']> {
-    await Promise.all(this.deps.runs.open().map(({ id }) => this.cancel(id)));
+    await Promise.all(this.deps.runs.unfinished().map(({ id }) => this.cancel(id)));
     return this.deps.runs.reset();
   }
 
@@ -90,7 +90,7 @@ export class Scheduler {
         runs.deleteExpired();
       }
       runs.applyCancels();
-      this.#schedule(runs.open());
+      this.#schedule(runs.unfinished());
     } catch (error) {
       logFailure(log, 'The runs could not be scheduled', error);
     }

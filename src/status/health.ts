@@ -14,7 +14,7 @@ export const healthSchema = statusSchema.pick({ version: true, session: true, ro
 export type Health = z.output<typeof healthSchema>;
 
 export async function readHealth({ settings, store, session, upstream }: StatusDeps): Promise<Health> {
-  const fault = await store.fault();
+  const fault = await store.findFault();
   return {
     status: fault ? 'degraded' : 'ok',
     ...RUNNING,

@@ -3,7 +3,7 @@ import type { Clock } from '../base/clock.js';
 import { aliasesOf } from '../base/models.js';
 import { RUNNING } from '../base/package-info.js';
 import { localDay } from '../turns/books.js';
-import type { Resent, Totals, TurnView } from '../turns/usage-report.js';
+import type { NewThreadCost, Totals, TurnView } from '../turns/usage-report.js';
 import { type Check, failedWith, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
 import { readFaults, routeInUse } from './faults.js';
@@ -29,7 +29,7 @@ export interface Overview {
     totals: (Totals & { day: string; model: string })[];
     sum: Totals | undefined;
     byClient: (Totals & { client: string })[];
-    resent: Resent[];
+    resent: NewThreadCost[];
     underWay: TurnView[];
     latest: TurnView[];
   };

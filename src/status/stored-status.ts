@@ -11,7 +11,7 @@ type StoredStatus = Pick<
 
 export async function checkStore({ store }: StatusDeps, thoroughly: boolean): Promise<Check> {
   if (!store.exists()) return ok('store', 'There is no database yet.');
-  const fault = await store.fault(thoroughly);
+  const fault = await store.findFault(thoroughly);
   return fault ? failedWith('store', fault) : ok('store', store.file);
 }
 
@@ -35,7 +35,7 @@ export function readStoredStatus(deps: StatusDeps): StoredStatus {
         .underWay()
         .map(({ started_at, seconds, model, client, kind }) => ({ started_at, seconds, model, client, kind })),
       budget: readBudget(deps),
-      running_runs: runs.open().filter(({ state }) => state === 'running').length,
+      running_runs: runs.unfinished().filter(({ state }) => state === 'running').length,
       unacknowledged_events: events.countUnacknowledged(),
       endpoints: endpoints
         .list()

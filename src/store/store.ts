@@ -12,7 +12,7 @@ export type Value = string | number | null;
 
 const LOCK_TIMEOUT_MS = 5 * SECOND;
 const FLUSH_DELAY_MS = 100;
-/** A lease can expire with no write, and so with no notification. */
+/** `waitFor` also polls, since an event's lease can expire with no notification. */
 const RECHECK_MS = 1.5 * SECOND;
 
 /** The profile's database, shared by all its processes. It is created by the first write, and until then every read is empty. */
@@ -121,7 +121,7 @@ export class Store {
     }
   }
 
-  /** Syncs the write-ahead log to disk. Without this, a commit survives a crash at once, but a power cut only a moment later. */
+  /** Syncs the write-ahead log to disk. A commit survives a crash at once, but a power cut only after this has run. */
   async flush(): Promise<void> {
     clearTimeout(this.#flushTimer);
     this.#flushTimer = undefined;
@@ -146,7 +146,7 @@ export class Store {
   }
 
   /** Why the store can't record a turn right now, if it can't. `thoroughly` also reads every page. */
-  async fault(thoroughly = false): Promise<BridgeError | undefined> {
+  async findFault(thoroughly = false): Promise<BridgeError | undefined> {
     try {
       await this.write(() => this.touch(), SECOND / 2);
       const verdict = thoroughly ? this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check : 'ok';

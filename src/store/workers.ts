@@ -4,13 +4,14 @@ import path from 'node:path';
 import { isLocked, tryLock, type Unlock } from '../base/file-lock.js';
 import type { Store } from './store.js';
 
-/** `background` is a service that `hyperagent-svc start` runs with no service manager. */
+/** `background` is a service that `start` runs with no service manager. `host` is an MCP server that its host has started. */
 export type Role = 'service' | 'background' | 'host';
 
 export interface Worker {
   id: string;
   pid: number;
   role: Role;
+  /** As in `Run.account`. */
   account: string;
 }
 
@@ -28,7 +29,7 @@ export class Workers {
   ) {}
 
   /** The row may have to wait for a locked database. The lock alone shows that we are alive. */
-  join(role: Role, account: string): void {
+  register(role: Role, account: string): void {
     if (this.#unlock) return;
     this.store.open();
     const known = this.store.all<Worker>('SELECT id FROM workers');

@@ -35,9 +35,9 @@ export class Booking {
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
     for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
       const refusal = await store.write(() => {
-        const refusal = budget.review();
+        const refusal = budget.checkCaps();
         if (refusal || budget.awaitsFirstPrice(entry.model.alias)) return refusal;
-        this.#reservation = books.open({ ...entry, route: 'session' }, 'reserved');
+        this.#reservation = books.insert({ ...entry, route: 'session' }, 'reserved');
         return undefined;
       });
       if (refusal) throw refusal;
@@ -56,11 +56,11 @@ export class Booking {
     const booked = await store.write(() => {
       const caps = budget.caps();
       // The refusal is returned, not thrown, so that its event is committed.
-      const refusal = earlier === undefined ? budget.review(caps) : books.withdraw(earlier);
+      const refusal = earlier === undefined ? budget.checkCaps(caps) : books.withdraw(earlier);
       if (refusal) return refusal;
-      const turnId = books.open(entry, 'sending');
+      const turnId = books.insert(entry, 'sending');
       alongside?.(turnId);
-      budget.review(caps);
+      budget.checkCaps(caps);
       return turnId;
     });
     if (typeof booked !== 'number') throw booked;

@@ -60,7 +60,10 @@ export class Books {
     private readonly clock: Clock,
   ) {}
 
-  open({ model, client, kind, route, thread, whyNew, inputTokens }: NewTurn, outcome: 'reserved' | 'sending'): number {
+  insert(
+    { model, client, kind, route, thread, whyNew, inputTokens }: NewTurn,
+    outcome: 'reserved' | 'sending',
+  ): number {
     const now = this.clock.now();
     const effort = route === 'official' ? 'agent' : model.effort;
     const row = this.store.get<{ id: number }>(
@@ -83,7 +86,7 @@ export class Books {
     this.store.run(sql, thread?.id ?? null, id);
   }
 
-  /** Whether the turn's message is known to have arrived. */
+  /** False only while it is not known whether the turn's message arrived. */
   wasAccepted(id: number): boolean {
     return !this.store.get(`SELECT 1 FROM turns WHERE id = ? AND outcome IN ('sending', 'unsure')`, id);
   }
@@ -94,7 +97,7 @@ export class Books {
     return this.store.get<{ count: number }>(sql, threadId, id)?.count ?? 0;
   }
 
-  /** Takes over a turn that another process left unfinished. Returns whether its message is known to have arrived. */
+  /** Takes over a turn that another process left unfinished. Returns `wasAccepted`. */
   reopen(id: number): boolean {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
@@ -118,8 +121,8 @@ export class Books {
     this.store.run('UPDATE turns SET joins = joins + ? WHERE id = ?', count, id);
   }
 
-  /** Ends the rows of processes that have died, and drops those that are old. */
-  tidy(): void {
+  /** Closes the turns of processes that have died, and deletes the rows that are over 90 days old. */
+  closeOrphansAndPrune(): void {
     const now = this.clock.now();
     for (const { worker } of this.store.all<{ worker: string }>(
       'SELECT DISTINCT worker FROM turns WHERE ended_at IS NULL',

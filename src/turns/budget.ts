@@ -8,7 +8,7 @@ import { localDay } from './books.js';
 
 export const WARNING_SHARE = 0.8;
 const AVERAGE_DAYS = 14;
-/** How long Hyperagent is known to go on calculating a cost. */
+/** The longest that we wait for an ended turn's cost. */
 export const CALCULATING_MS = 60 * SECOND;
 const SETTING = { usd: 'HYPERAGENT_DAILY_USD', turns: 'HYPERAGENT_DAILY_TURNS' } as const;
 
@@ -156,7 +156,7 @@ export class Budget {
   }
 
   /** Call it inside `store.write`. Returns the refusal if a cap is reached, and adds each budget event once a day. */
-  review(caps: Cap[] = this.caps()): BridgeError | undefined {
+  checkCaps(caps: Cap[] = this.caps()): BridgeError | undefined {
     if (!caps.length) return undefined;
     const spending = this.today();
     const [warned, reached] = [WARNING_SHARE, 1].map((share) => caps.find((cap) => isAtShare(share, cap, spending)));

@@ -27,7 +27,7 @@ interface Poll {
   /** Nobody else writes to the thread, so all that it costs is ours. */
   isPrivate: boolean;
   timeoutMs: number;
-  /** The reading comes before our turn, so its token counts are none of ours. */
+  /** A reading taken before our turn. Its token counts are booked on no turn. */
   isBaseline?: boolean;
   /** The turn that has just ended. */
   turn?: { id: number; onCounts(counts: TokenCounts | undefined): void };
@@ -65,12 +65,12 @@ export class CostCollector {
     return this.#poll(thread, { isPrivate: true, timeoutMs });
   }
 
-  /** Fetches the missing costs of ended turns, now and from time to time. */
+  /** Closes the turns of dead processes and fetches the missing costs, now and every 10 minutes. */
   sweep(): void {
     const { store, books, clock } = this.deps;
     this.#sweepAlarm.within(SWEEP_MS);
     const unpriced = store.write(() => {
-      books.tidy();
+      books.closeOrphansAndPrune();
       return books.threadsAwaitingCost(clock.now() - 7 * DAY);
     });
     const poll = (thread: Thread): unknown =>
@@ -126,7 +126,7 @@ export class CostCollector {
     void store.writeEventually(() => {
       if (tokens) readings.bookTokens(thread.id, tokens, askedAt, isBaseline);
       if (totalUsd !== undefined && readings.bookTotal(thread.id, totalUsd, askedAt, isPrivate)) outcome = 'unpriced';
-      budget.review();
+      budget.checkCaps();
       turn?.onCounts(books.countsOf(turn.id));
     });
     return outcome;

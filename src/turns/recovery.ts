@@ -21,7 +21,7 @@ export interface PollOptions {
 }
 
 /** Returns a function to call after each poll. It says whether `until` has passed, and any grace period too. */
-export function timeoutTest(clock: Clock): (until: number, seen: Observation) => boolean {
+export function deadlineCheck(clock: Clock): (until: number, seen: Observation) => boolean {
   let noticedAt: number | undefined;
   return (until, { state }) => {
     if (clock.now() < until) return false;
@@ -36,7 +36,7 @@ export function timeoutTest(clock: Clock): (until: number, seen: Observation) =>
 /** Whether a message shows in its thread. With `waitsOffline`, time without a network does not count against it. */
 export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Promise<boolean> {
   const { clock, poll, deadline, maxWaitMs, signal } = wait;
-  const hasTimedOut = timeoutTest(clock);
+  const hasTimedOut = deadlineCheck(clock);
   const startedAt = clock.now();
   for (; ; await pause(clock, SECOND, signal)) {
     const seen = await poll();
@@ -49,7 +49,7 @@ export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Pr
 
 /** Polls the thread until the turn is final or the time is up, and returns the last observation. */
 export async function awaitAnswer({ clock, poll, deadline, maxWaitMs, signal }: PollOptions): Promise<Observation> {
-  const hasTimedOut = timeoutTest(clock);
+  const hasTimedOut = deadlineCheck(clock);
   let lastRunningAt = clock.now();
   let unreadablePolls = 0;
   for (let attempt = 0; ; attempt++) {

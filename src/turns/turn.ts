@@ -21,7 +21,7 @@ import { Booking } from './booking.js';
 import type { Books, Outcome, TurnKind, WhyNew } from './books.js';
 import type { Budget } from './budget.js';
 import type { CostCollector } from './cost-collector.js';
-import { awaitAnswer, awaitArrival, POLL_MS, timeoutTest } from './recovery.js';
+import { awaitAnswer, awaitArrival, deadlineCheck, POLL_MS } from './recovery.js';
 import { goesBeyond, joinedText, type Observation, type StreamState, ThreadWatch } from './thread-watch.js';
 
 /** A stream that brings nothing but pings for this long may be dead without our knowing. */
@@ -60,7 +60,7 @@ export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 
   whyNew: WhyNew | undefined;
   inputTokens: number;
   /** Writes the caller's own record, in the transaction that books the turn. If it throws, nothing is sent. */
-  record(turnId: number, sending: Sending): void;
+  onBooked(turnId: number, sending: Sending): void;
 }
 
 export type TurnEvent =
@@ -183,7 +183,7 @@ export class Turn {
     const abort = (): void => connection.abort(signal.reason);
     signal.addEventListener('abort', abort);
     const reads = upstream.turn({ ...message, thread: this.thread, isPrivate, signal: connection.signal });
-    const hasTimedOut = timeoutTest(clock);
+    const hasTimedOut = deadlineCheck(clock);
     let nextRead = reads.next();
     let pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
     let hasSaidSilent = false;
@@ -209,7 +209,7 @@ export class Turn {
           yield { type: 'recovery', stage: 'silent' };
         }
         const seen = await this.#poll();
-        if (seen.state === 'final') return yield* this.#adopt(seen.turn, timeoutError());
+        if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, timeoutError());
         if (hasTimedOut(deadline, seen)) connection.abort(timeoutError());
         pollAt = Math.min(clock.now() + POLL_MS, Math.max(deadline, clock.now() + SECOND));
       }
@@ -227,7 +227,7 @@ export class Turn {
 
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
     const { route, thread, locator } = sending;
-    await this.#booking.open({ ...message, route, thread }, (turnId) => message.record(turnId, sending));
+    await this.#booking.open({ ...message, route, thread }, (turnId) => message.onBooked(turnId, sending));
     this.#watch = new ThreadWatch(this.deps, locator);
     this.thread = thread;
     return { type: 'booked' };
@@ -272,14 +272,15 @@ export class Turn {
     }
     if (this.#streamState === 'ended') {
       const seen = await this.#poll();
-      if (seen.state === 'final' && (seen.turn.texts.length || !streamError)) return yield* this.#adopt(seen.turn);
+      if (seen.state === 'final' && (seen.turn.texts.length || !streamError))
+        return yield* this.#useStoredAnswer(seen.turn);
       if (seen.state !== 'running' && streamError) throw streamError;
       if (seen.state !== 'running') return;
       this.#streamState = 'broken';
     }
     if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
     const seen = await awaitAnswer(wait);
-    if (seen.state === 'final') return yield* this.#adopt(seen.turn, streamError);
+    if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
     if (clock.now() >= deadline) throw timeoutError();
     throw streamError ?? ('error' in seen ? seen.error : undefined) ?? emptyTurn();
   }
@@ -290,7 +291,7 @@ export class Turn {
   }
 
   /** Takes a final stored turn as the answer. `ifIncomplete` is thrown if it is empty, or holds less than the stream brought. */
-  *#adopt(stored: StoredTurn, ifIncomplete: BridgeError = emptyTurn()): Generator<TurnEvent> {
+  *#useStoredAnswer(stored: StoredTurn, ifIncomplete: BridgeError = emptyTurn()): Generator<TurnEvent> {
     const { result } = this;
     const text = joinedText(stored);
     const isUnconfirmed = stored.status === 'unknown' && this.#streamState !== 'ended';

@@ -94,7 +94,7 @@ export class UsageReadings {
     if (last === undefined) return false;
     const booked = 'cost_usd = coalesce(cost_usd, 0) + ?, cost_included = 0, awaits_cost = 0';
     store.run(`UPDATE turns SET ${booked} WHERE id = ?`, rise, last);
-    // The rise may hold the cost of the next turn too, which then counts as included if no other rise follows.
+    // The rise may cover the running turn too. That turn is flagged, so that it costs 0 if the total stays the same.
     store.run(`UPDATE turns SET cost_included = 1 WHERE ${underWay} AND cost_usd IS NULL`, threadId, askedAt);
     // A turn that was taken up again after a crash may have part of its cost already.
     const included = 'cost_included = (coalesce(cost_usd, 0) = 0), cost_usd = coalesce(cost_usd, 0), awaits_cost = 0';

@@ -27,7 +27,7 @@ export interface Totals {
   turns_without_cost: number;
 }
 
-export interface Resent extends Pick<Totals, 'turns' | 'input_tokens' | 'cost_usd' | 'turns_without_cost'> {
+export interface NewThreadCost extends Pick<Totals, 'turns' | 'input_tokens' | 'cost_usd' | 'turns_without_cost'> {
   why: WhyNew;
 }
 
@@ -96,7 +96,7 @@ export class UsageReport {
   }
 
   /** What sending a history again has cost, by cause, dearest first. */
-  resent(days: number): Resent[] {
+  resent(days: number): NewThreadCost[] {
     const sql = `SELECT why_new AS why, count(*) AS turns, sum(input_tokens) AS input_tokens, sum(cost_usd) AS cost_usd,
       count(*) - count(cost_usd) AS turns_without_cost FROM turns INDEXED BY resent_turns
       WHERE why_new != 'first_message' AND day > ? GROUP BY why_new ORDER BY cost_usd DESC, input_tokens DESC`;

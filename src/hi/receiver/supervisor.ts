@@ -86,7 +86,7 @@ export class Supervisor {
     fs.rmSync(this.#configFile(), { force: true });
   }
 
-  /** Profiles may share a folder. The usual name is left to the one that had it first. */
+  /** Profiles may share a folder. The first uses hi-agent-receiver.json, and later ones add their name to that. */
   #configFile(): string {
     const { stateDir, profile } = this.settings;
     const [usual, own] = [CONFIG_NAME, `hi-agent-receiver.${profile}.json`].map((name) =>
