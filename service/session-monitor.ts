@@ -1,21 +1,22 @@
+import type { Clock } from '../src/base/clock.js';
 import { type Log, logFailure } from '../src/base/log.js';
 import { backoffMs } from '../src/base/retry.js';
 import { MINUTE, SECOND } from '../src/base/time.js';
 import type { StatusDeps } from '../src/status/deps.js';
 import { CookieWatcher } from './cookie-watcher.js';
 
-type Deps = Pick<StatusDeps, 'settings' | 'upstream' | 'session'> & { log: Log };
+type Deps = Pick<StatusDeps, 'settings' | 'upstream' | 'session'> & { log: Log; clock: Clock };
 
 /** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */
 export function monitorSession(
-  { settings, upstream, session, log }: Deps,
+  { settings, upstream, session, log, clock }: Deps,
   onValid: (userId: string) => void,
 ): () => Promise<void> {
   let current = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
+  let cancelRetry: (() => void) | undefined;
 
   const check = async (attempt = 0): Promise<void> => {
-    clearTimeout(timer);
+    cancelRetry?.();
     current.abort();
     current = new AbortController();
     const { signal } = current;
@@ -27,14 +28,14 @@ export function monitorSession(
       if (session.state === 'missing' && upstream.route === 'official') log.info('There is no cookie file');
       else logFailure(log, `The session is ${session.state}`, error);
       if (session.state === 'unknown')
-        timer = setTimeout(() => check(attempt + 1), backoffMs(attempt, 5 * SECOND, 30 * MINUTE));
+        cancelRetry = clock.after(backoffMs(attempt, 5 * SECOND, 30 * MINUTE), () => check(attempt + 1));
     }
   };
 
   const watcher = new CookieWatcher(settings.cookiesFile, () => void check(), log);
   void check();
   return () => {
-    clearTimeout(timer);
+    cancelRetry?.();
     current.abort();
     return watcher.close();
   };

@@ -97,8 +97,8 @@ describe.concurrent('the process', () => {
 
   test('it stays up with no network, and finds the session valid once that is back', async ({ rig, standIn }) => {
     standIn.override = ({ response }) => response.destroy();
-    const service = await rig.serve();
-    await eventually(() => service.all.includes('The session is unknown'));
+    const { logged } = await rig.serveQuickly();
+    await eventually(() => logged.join().includes('The session is unknown'));
     standIn.override = () => false;
     await eventually(async () => (await rig.health()).session === 'valid');
   });
