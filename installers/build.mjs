@@ -32,7 +32,8 @@ async function bundle() {
     output: {
       dir: 'dist',
       chunkFileNames: 'chunks/[name]-[hash].js',
-      // V8 keeps the source in memory, at two bytes a character unless it is ASCII. Functions keep their names, for stack frames.
+      // V8 keeps the source in memory, at two bytes a character unless it is ASCII. Functions keep their names, for
+      // stack frames.
       charset: 'ascii',
       minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
       comments: false,

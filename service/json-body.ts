@@ -47,7 +47,8 @@ export async function readJsonBody(
 }
 
 async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
-  // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character. For a small body the worst case is assumed.
+  // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character. For a small body the worst
+  // case is assumed.
   const isLarge = bytes.length > LIMITS.smallRequestBytes;
   const textCost = bytes.length * TEXT_COPIES * (isLarge && isAscii(bytes) && !bytes.includes('\\u') ? 1 : 2);
   await heapShare.growTo(textCost);

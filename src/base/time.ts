@@ -45,7 +45,10 @@ export async function withAbort<T>(
   }
 }
 
-/** Aborts the work once the time is up. After a sleep, timers fire before waiting replies are read, so a late one starts anew. */
+/**
+ * Aborts the work once the time is up. After a sleep, timers fire before waiting replies are read, so a late one
+ * starts anew.
+ */
 export function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,

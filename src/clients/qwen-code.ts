@@ -13,7 +13,10 @@ const SYSTEM_SETTINGS =
     ? '/Library/Application Support/QwenCode/settings.json'
     : '/etc/qwen-code/settings.json';
 
-/** Our file takes the place of an administrator's, which is the one layer that wins over the user's, so it carries theirs on. */
+/**
+ * Our file takes the place of an administrator's, which is the one layer that wins over the user's, so it carries
+ * theirs on.
+ */
 function plan({ url, models, effort, args, env, folder, readJson }: LaunchContext): LaunchPlan {
   const file = path.join(folder, 'qwen-settings.json');
   const usersFile = path.join(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');

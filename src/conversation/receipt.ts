@@ -2,7 +2,10 @@ import type { Intent, ToolOutcome } from './conversation.js';
 
 const MOST_NAMES = 20;
 
-/** What the local tools did since the user's last message, as in "Local tools since your last message: read ×2, bash (1 failed)." */
+/**
+ * What the local tools did since the user's last message, as in "Local tools since your last message: read ×2, bash (1
+ * failed)."
+ */
 export function receiptOf({ toolResults }: Intent): string {
   const byName = new Map<string, ToolOutcome[]>();
   for (const { name, outcome } of toolResults) {

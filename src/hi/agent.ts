@@ -56,7 +56,10 @@ export class Agent {
     return !(await this.state.locked('token', () => this.#renew(identity))).isPending;
   }
 
-  /** A call is retried, with a new token, only after a 401, or after a 403 if the token was pending. Hi did not carry those out. */
+  /**
+   * A call is retried, with a new token, only after a 401, or after a 403 if the token was pending. Hi did not carry
+   * those out.
+   */
   async send(request: HiRequest): Promise<HiReply> {
     const identity = await this.identity();
     const send = (token: Token): Promise<HiReply> => this.platform.send(request, token.value);

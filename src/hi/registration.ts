@@ -18,7 +18,10 @@ export function outcomeUnknown(cause = 'An earlier registration got no clear rep
   );
 }
 
-/** Returns the profile's agent. A new one is registered only if no earlier attempt can have made one. Call it under the install lock. */
+/**
+ * Returns the profile's agent. A new one is registered only if no earlier attempt can have made one. Call it under the
+ * install lock.
+ */
 export async function register(
   { platform, state, settings }: { platform: Platform; state: StateFile; settings: HiSettings },
   { displayName, isOpenClaw }: { displayName: string | undefined; isOpenClaw: boolean },

@@ -14,7 +14,10 @@ export function targetOf({ kind, url }: Pick<HostAdapter, 'kind' | 'url'>): stri
   return `${kind} at ${new URL(url).origin}`;
 }
 
-/** Binds HI_HOST_ADAPTER_TOKEN to the adapter that uses it, or throws if it is bound to another. A caller that `knowsToken` may move it. */
+/**
+ * Binds HI_HOST_ADAPTER_TOKEN to the adapter that uses it, or throws if it is bound to another. A caller that
+ * `knowsToken` may move it.
+ */
 export function bindToken(
   { stateDir, profile, adapterToken }: HiSettings,
   adapter: HostAdapter | undefined,

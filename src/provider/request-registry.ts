@@ -188,7 +188,10 @@ export class RequestRegistry {
     }
   }
 
-  /** A client can't retry while the computer sleeps. A late tick shows a sleep, and the times for a retry are extended by its length. */
+  /**
+   * A client can't retry while the computer sleeps. A late tick shows a sleep, and the times for a retry are extended
+   * by its length.
+   */
   #discountSleep(): void {
     const { store, requestRecords, clock } = this.deps;
     const sleptMs = clock.now() - this.#tickDueAt;

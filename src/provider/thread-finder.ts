@@ -79,7 +79,10 @@ export class ThreadFinder {
     }
   }
 
-  /** Call it inside `store.write`. Claims the fitting thread with the longest history, or names one to wait for, or says why none fits. */
+  /**
+   * Call it inside `store.write`. Claims the fitting thread with the longest history, or names one to wait for, or
+   * says why none fits.
+   */
   #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
     const { ledger, requestRecords, readings, clock } = this.deps;
     const misses: WhyNew[] = [];

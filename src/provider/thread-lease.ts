@@ -16,7 +16,10 @@ export interface LeaseDeps {
   upstream: Upstream;
 }
 
-/** One request's use of a thread, from before its first message until its last turn has ended. It writes each change to the ledger. */
+/**
+ * One request's use of a thread, from before its first message until its last turn has ended. It writes each change to
+ * the ledger.
+ */
 export class ThreadLease {
   /** Undefined until a new thread has its id. */
   thread: Thread | undefined;

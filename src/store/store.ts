@@ -15,7 +15,10 @@ const FLUSH_DELAY_MS = 100;
 /** `waitFor` also polls, since an event's lease can expire with no notification. */
 const RECHECK_MS = 1.5 * SECOND;
 
-/** The profile's database, shared by all its processes. It is created by the first write, and until then every read is empty. */
+/**
+ * The profile's database, shared by all its processes. It is created by the first write, and until then every read is
+ * empty.
+ */
 export class Store {
   #database: DatabaseSyncInstance | undefined;
   #flushTimer: NodeJS.Timeout | undefined;

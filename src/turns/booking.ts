@@ -29,7 +29,10 @@ export class Booking {
 
   constructor(private readonly deps: Deps) {}
 
-  /** Checks the caps and the database before any call to Hyperagent, so that no thread is made for a message that can't be sent. */
+  /**
+   * Checks the caps and the database before any call to Hyperagent, so that no thread is made for a message that can't
+   * be sent.
+   */
   async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
     const { store, books, budget, clock } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());

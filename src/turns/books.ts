@@ -52,7 +52,10 @@ export interface TurnEnd {
   savedTokens?: number;
 }
 
-/** One row for each billed turn, with no text. Triggers keep the day's totals in step. Call what changes them inside `store.write`. */
+/**
+ * One row for each billed turn, with no text. Triggers keep the day's totals in step. Call what changes them inside
+ * `store.write`.
+ */
 export class Books {
   constructor(
     private readonly store: Store,

@@ -290,7 +290,10 @@ export class Turn {
     return this.#watch && this.isBilled ? this.#watch.poll(this.thread, stream) : { state: 'unreadable' };
   }
 
-  /** Takes a final stored turn as the answer. `ifIncomplete` is thrown if it is empty, or holds less than the stream brought. */
+  /**
+   * Takes a final stored turn as the answer. `ifIncomplete` is thrown if it is empty, or holds less than the stream
+   * brought.
+   */
   *#useStoredAnswer(stored: StoredTurn, ifIncomplete: BridgeError = emptyTurn()): Generator<TurnEvent> {
     const { result } = this;
     const text = joinedText(stored);

@@ -21,7 +21,10 @@ export class UsageReadings {
     return this.store.get<{ compactions: number }>(sql, threadId)?.compactions ?? 0;
   }
 
-  /** Hyperagent's counts are those of the thread's latest model call. They are booked only if that surely belongs to our turn. */
+  /**
+   * Hyperagent's counts are those of the thread's latest model call. They are booked only if that surely belongs to
+   * our turn.
+   */
   bookTokens(threadId: string, counts: TokenCounts, askedAt: number, isBaseline: boolean): void {
     const { store } = this;
     const reading = JSON.stringify(counts);

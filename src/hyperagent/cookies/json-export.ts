@@ -11,7 +11,10 @@ export function findJsonExport(text: string): string | undefined {
   return tree ? rest.slice(0, tree.offset + tree.length) : rest;
 }
 
-/** Reads a list of cookies, bare or under `cookies`, a single one, or a map of names to values. Returns undefined for broken JSON. */
+/**
+ * Reads a list of cookies, bare or under `cookies`, a single one, or a map of names to values. Returns undefined for
+ * broken JSON.
+ */
 export function readJsonExport(json: string): CookieRow[] | undefined {
   const parsed = parseJson(json);
   if (parsed === undefined) return undefined;
