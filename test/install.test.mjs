@@ -132,9 +132,16 @@ describe.concurrent('install', () => {
     await rig.run(['install']);
     const settings = () => rig.read('.config/hyperagent/settings.json');
     const before = settings();
+    // The install waits for the old service to end, so with that one paused it cannot finish before the signal.
+    const { pid } = await rig.health();
+    process.kill(pid, 'SIGSTOP');
     const moving = rig.start(['install', '--port', String(await freePort())]);
-    await eventually(() => settings() !== before);
-    moving.kill('SIGINT');
+    try {
+      await eventually(() => settings() !== before);
+      moving.kill('SIGINT');
+    } finally {
+      process.kill(pid, 'SIGCONT');
+    }
     expect([await moving.ended, settings()]).toEqual([1, before]);
     await eventually(() => rig.health());
   });
