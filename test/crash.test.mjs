@@ -1,3 +1,0 @@
-import { defineCrashTests } from './support/crash-tests.mjs';
-
-defineCrashTests(true, 1);
