@@ -1,6 +1,7 @@
 // Reading a paid answer from its thread when the stream does not bring it.
+import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect } from 'vitest';
-import { eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { eventually, holdAfterFirstWord, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
 import { LOSE_LINK, RESET } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
 
@@ -380,4 +381,39 @@ test.concurrent('a run is cancelled and interrupted from another process though 
   await host.crash();
   unlock();
   await eventually(async () => (await rig.json(['runs', 'show', run_id])).state === 'cancelled');
+});
+
+describe.concurrent('the warning that an end was not confirmed', () => {
+  test.for([
+    ['a program', 'my-app', 'create'],
+    ['a program', 'my-app', 'stream'],
+    ['a coding client', 'claude-cli', 'stream'],
+  ])('reaches %s (%s, %s) that asked Messages for no thinking, after the text', async ([, name, how], { rig }) => {
+    rig.standIn.facts.status = false;
+    rig.standIn.script = () => [{ type: 'thinking', content: 'Hm.' }, 'Half', LOSE_LINK, ' and the rest'];
+    const { clock } = await rig.serveWithClock(WAITS);
+    const client = new Anthropic({ baseURL: rig.url, apiKey: 'local', defaultHeaders: { 'user-agent': name } });
+    const reply = client.messages[how]({ model: 'fable-5', max_tokens: 100, messages: [user('Hi')] });
+    const { content } = await clock.windUntil(how === 'stream' ? reply.finalMessage() : reply);
+    expect(content.map((block) => block.text ?? block.thinking.trim())).toEqual([
+      'Half and the rest',
+      expect.stringMatching(/^\[The answer .* did not confirm its end[^[]*$/),
+    ]);
+  });
+
+  test('reaches a client that has the start of the answer from before a restart', async ({ rig, standIn }) => {
+    standIn.facts.status = false;
+    const held = holdAfterFirstWord(standIn);
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('Hi');
+    const { clock } = await first.restart();
+    held.release();
+    const history = [user('Hi'), { role: 'assistant', content: 'First' }];
+    const { text, reasoning } = await clock.windUntil(rig.ask(history));
+    expect([text, reasoning, standIn.turns.length]).toEqual([
+      ' and last',
+      expect.stringContaining('did not confirm its end'),
+      1,
+    ]);
+  });
 });

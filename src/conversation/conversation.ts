@@ -111,7 +111,11 @@ export interface AnswerEnd {
 
 /** What every front end loops over. `start` comes once, first, and `done` last. */
 export type AnswerEvent =
-  { type: 'start' } | { type: 'text'; text: string } | { type: 'reasoning'; text: string } | AnswerEnd;
+  | { type: 'start' }
+  | { type: 'text'; text: string }
+  /** A warning is the bridge's own, and reaches even a client that gets no other reasoning. */
+  | { type: 'reasoning'; text: string; isWarning?: boolean }
+  | AnswerEnd;
 
 export function partsOf(message: Message): Part[] {
   if (message.role === 'assistant')

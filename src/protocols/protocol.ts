@@ -48,11 +48,16 @@ export interface StreamWriter {
 export interface WholeAnswer extends AnswerEnd {
   text: string;
   reasoning: string;
+  /** The part of `reasoning` that every client has to get. */
+  warnings: string;
 }
 
 export function wholeAnswerOf(events: AnswerEvent[]): WholeAnswer {
-  const said = { text: '', reasoning: '' };
-  for (const event of events) if (event.type === 'text' || event.type === 'reasoning') said[event.type] += event.text;
+  const said = { text: '', reasoning: '', warnings: '' };
+  for (const event of events) {
+    if (event.type === 'text' || event.type === 'reasoning') said[event.type] += event.text;
+    if (event.type === 'reasoning' && event.isWarning) said.warnings += event.text;
+  }
   return { ...(events.at(-1) as AnswerEnd), ...said };
 }
 
@@ -71,15 +76,15 @@ export function unixTime(): number {
  */
 export function withTextInOnePiece(writer: StreamWriter, { client }: Caller): StreamWriter {
   if (!client) return writer;
-  let late: string | undefined;
+  let late: AnswerEvent[] | undefined;
   return {
     keepAlive: () => writer.keepAlive(),
     fail: (error) => writer.fail(error),
     write(event) {
-      if (event.type === 'text') late ??= '';
-      if (event.type === 'done' && late) return writer.write({ type: 'reasoning', text: late }) + writer.write(event);
-      if (event.type !== 'reasoning' || late === undefined) return writer.write(event);
-      late += event.text;
+      if (event.type === 'text') late ??= [];
+      if (event.type === 'done' && late) return [...late, event].map((held) => writer.write(held)).join('');
+      if (event.type !== 'reasoning' || !late) return writer.write(event);
+      late.push(event);
       return '';
     },
   };

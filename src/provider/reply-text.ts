@@ -56,10 +56,10 @@ export class ReplyText {
     this.#emit(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
   }
 
-  /** Adds reasoning. If the client takes none after text, it is dropped, unless it is `vital`: then it ends the answer. */
-  addReasoning(text: string, vital = false): void {
-    if (text && !(this.lastReasoning && this.answer.text)) this.answer.add({ type: 'reasoning', text });
-    else if (vital) this.#lateNotice = text;
+  /** Adds reasoning. If the client takes none after text, it is dropped, but a warning then ends the answer. */
+  addReasoning(text: string, isWarning = false): void {
+    if (text && !(this.lastReasoning && this.answer.text)) this.answer.add({ type: 'reasoning', text, isWarning });
+    else if (isWarning) this.#lateNotice = text;
   }
 
   holdBack(): void {
@@ -85,7 +85,7 @@ export class ReplyText {
   /** JSON output has to stay bare, so there a notice goes in the reasoning. */
   #addNotice(notice: string): void {
     if (!this.conversation.format) this.#emit(notice);
-    else this.addReasoning(notice);
+    else this.addReasoning(notice, true);
   }
 
   #emit(text: string): void {

@@ -1,5 +1,6 @@
 import type {
   Message,
+  RawContentBlockDelta,
   RawMessageDeltaEvent,
   RawMessageStreamEvent,
   TextBlock,
@@ -71,6 +72,7 @@ export function wholeMessage(request: MessagesRequest, id: string, answer: Whole
   const prose = [
     ...(answer.reasoning && request.showsThinking ? [blockOf('thinking', answer.reasoning)] : []),
     ...(answer.text || !answer.calls.length ? [blockOf('text', answer.text)] : []),
+    ...(answer.warnings && !request.showsThinking ? [blockOf('thinking', answer.warnings)] : []),
   ];
   // Arguments go in as they were written, since parsing would round a long number.
   const withMember = (object: object, key: string, json: string): string =>
@@ -85,6 +87,8 @@ export class MessageWriter implements StreamWriter {
   /** The place of the block that is open, or of the next one. */
   #index = 0;
   #open: BlockKind | undefined;
+  /** With no thinking asked for, they wait until the text is over. */
+  #warnings = '';
 
   constructor(
     private readonly request: MessagesRequest,
@@ -93,30 +97,13 @@ export class MessageWriter implements StreamWriter {
   ) {}
 
   write(event: AnswerEvent): string {
-    if (event.type === 'start' || (event.type === 'reasoning' && !this.request.showsThinking)) return this.#start();
-    if (event.type !== 'done')
-      return this.#start() + this.#delta(event.type === 'text' ? 'text' : 'thinking', event.text);
-    let frames = this.#start() + this.#stopBlock();
-    for (const call of event.calls) {
-      const index = this.#index++;
-      frames +=
-        frame({
-          type: 'content_block_start',
-          index,
-          content_block: toolUseOf(call, {}),
-        }) +
-        frame({
-          type: 'content_block_delta',
-          index,
-          delta: { type: 'input_json_delta', partial_json: call.arguments },
-        }) +
-        frame({ type: 'content_block_stop', index });
-    }
-    return (
-      frames +
-      frame({ type: 'message_delta', delta: stopOf(event), usage: usageOf(event.tokens) }) +
-      frame({ type: 'message_stop' })
-    );
+    const start = this.#start();
+    if (event.type === 'start') return start;
+    if (event.type === 'done') return start + this.#end(event);
+    if (event.type === 'text') return start + this.#delta('text', event.text);
+    if (this.request.showsThinking) return start + this.#delta('thinking', event.text);
+    if (event.isWarning) this.#warnings += event.text;
+    return start;
   }
 
   /** Pings and comments do not reset Claude Code's clock, but an empty delta does. */
@@ -136,21 +123,29 @@ export class MessageWriter implements StreamWriter {
     return frame({ type: 'message_start', message: messageOf(this.request, this.id) });
   }
 
+  #end(end: AnswerEnd): string {
+    let frames = (this.#warnings && this.#delta('thinking', this.#warnings)) + this.#stopBlock();
+    for (const call of end.calls) {
+      const index = this.#index++;
+      const delta = { type: 'input_json_delta', partial_json: call.arguments } as const;
+      frames += frame({ type: 'content_block_start', index, content_block: toolUseOf(call, {}) });
+      frames += frame({ type: 'content_block_delta', index, delta });
+      frames += frame({ type: 'content_block_stop', index });
+    }
+    frames += frame({ type: 'message_delta', delta: stopOf(end), usage: usageOf(end.tokens) });
+    return frames + frame({ type: 'message_stop' });
+  }
+
   #delta(kind: BlockKind, text: string): string {
-    const opening =
-      this.#open === kind
-        ? ''
-        : this.#stopBlock() +
-          frame({ type: 'content_block_start', index: this.#index, content_block: blockOf(kind, '') });
-    this.#open = kind;
-    return (
-      opening +
-      frame({
-        type: 'content_block_delta',
-        index: this.#index,
-        delta: kind === 'text' ? { type: 'text_delta', text } : { type: 'thinking_delta', thinking: text },
-      })
-    );
+    let frames = '';
+    if (this.#open !== kind) {
+      frames += this.#stopBlock();
+      frames += frame({ type: 'content_block_start', index: this.#index, content_block: blockOf(kind, '') });
+      this.#open = kind;
+    }
+    const delta: RawContentBlockDelta =
+      kind === 'text' ? { type: 'text_delta', text } : { type: 'thinking_delta', thinking: text };
+    return frames + frame({ type: 'content_block_delta', index: this.#index, delta });
   }
 
   #stopBlock(): string {
