@@ -46,13 +46,13 @@ export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): 
 }
 
 async function deleteThreads(bridge: Bridge): Promise<void> {
-  const { store, ledger } = bridge;
+  const { store, providerThreads } = bridge;
   if (!store.exists()) return;
-  const [deletable, undeletable] = [ledger.count('session'), ledger.count('official')];
+  const [deletable, undeletable] = [providerThreads.count('session'), providerThreads.count('official')];
   // No retry will come for these.
   await store.write(() => store.run('DELETE FROM requests')).catch(() => {});
   await new ThreadCleaner(bridge, 0).finish();
-  const left = ledger.count('session');
+  const left = providerThreads.count('session');
   if (deletable) say(`Cleared ${deletable - left} of the provider's ${countOf(deletable, 'thread')}.`);
   if (left) say('The rest could not be deleted; remove them at hyperagent.com.');
   if (undeletable)

@@ -68,7 +68,7 @@ describe.concurrent("another account's cookies", () => {
     rig.write(rig.cookies, cookieRow(rig.standIn.session));
   }
 
-  test("do not make the ledger forget the first one's threads", async ({ rig, standIn }) => {
+  test("do not make the database forget the first one's threads", async ({ rig, standIn }) => {
     const { clock } = await rig.serveWithClock();
     const history = [user('one'), (await rig.ask('one')).message, user('two')];
     const [{ thread }] = standIn.turns;

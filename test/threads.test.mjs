@@ -66,7 +66,7 @@ describe.concurrent('reuse', () => {
 });
 
 describe.concurrent('clean-up', () => {
-  test("an idle thread is deleted in time, the user's own never, and the ledger holds no text", async ({
+  test("an idle thread is deleted in time, the user's own never, and the database holds no text", async ({
     rig,
     standIn,
   }) => {

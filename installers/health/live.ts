@@ -68,7 +68,7 @@ export async function runLive(main: Bridge, allModels: boolean, say: Say): Promi
     if (route === 'session') await tryFreeCalls(bridge, apiObserver.onAssumption);
     await provider.stop();
     await bridge.store.writeEventually(() => {
-      for (const { id } of bridge.ledger.ownIdle()) bridge.ledger.retire(id);
+      for (const { id } of bridge.providerThreads.ownIdle()) bridge.providerThreads.retire(id);
     });
     await provider.cleaner.finish();
     await bridge.close();
@@ -88,13 +88,13 @@ export function withoutHome(text: string): string {
 
 /** The calls that a good turn doesn't need. The session client reports each call's own outcome. */
 async function tryFreeCalls(
-  { upstream: { session }, ledger, network }: Bridge,
+  { upstream: { session }, providerThreads, network }: Bridge,
   note: (name: string, held: boolean) => void,
 ): Promise<void> {
   const attachment = { filename: 'pixel.gif', mimeType: 'image/gif', base64: PIXEL };
   note('PUT to the upload URL', await succeeds(upload(network, attachment, (file) => session.reserveUpload(file))));
   await succeeds(session.credit());
-  const [thread] = ledger.ownIdle();
+  const [thread] = providerThreads.ownIdle();
   if (!thread) return;
   const messages = await session.messages(thread).catch(() => undefined);
   if (messages)

@@ -6,7 +6,7 @@ import type { ModelAtEffort } from '../base/models.js';
 import { field } from '../conversation/fingerprint.js';
 import { planUpdate, type ThreadQuery } from '../conversation/thread-memory.js';
 import type { Store } from '../store/store.js';
-import type { Ledger } from './ledger.js';
+import type { ProviderThreads } from './provider-threads.js';
 import { FAILURE_MS, KEEP_MS } from './retry-policy.js';
 
 const PREFIX = 'format 2 ';
@@ -31,7 +31,7 @@ export class Format2Rows {
   mayExist = true;
 
   /** The earlier release's service may have written requests after the database was migrated, so they are moved now. */
-  constructor(private readonly deps: { store: Store; ledger: Ledger }) {
+  constructor(private readonly deps: { store: Store; providerThreads: ProviderThreads }) {
     const { store } = deps;
     void store.writeEventually(() => {
       store.run(MOVE_REQUESTS);
@@ -47,7 +47,7 @@ export class Format2Rows {
     sessionId: string,
     requestFingerprint: string,
   ): Promise<void> {
-    const { store, ledger } = this.deps;
+    const { store, providerThreads } = this.deps;
     const { fingerprints } = query;
     const { messages, tools, choice, parallelCalls, stopSequences, format } = fingerprints.conversation;
     const byName = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
@@ -69,9 +69,9 @@ export class Format2Rows {
       for (const { old, fingerprint } of prefixes) {
         const sql = `SELECT id, reminders FROM provider_threads WHERE state = 'idle' AND memory IS NULL AND fingerprint = ?`;
         const row = store.get<{ id: string; reminders: string | null }>(sql, old);
-        const entry = row && ledger.get(row.id);
+        const entry = row && providerThreads.get(row.id);
         const seen = { fingerprint, base: null, tail: [], note: null, reminders: row?.reminders ?? '' };
-        if (entry) ledger.save({ ...entry, memory: { ...planUpdate(query).memory, ...seen } }, 'idle');
+        if (entry) providerThreads.save({ ...entry, memory: { ...planUpdate(query).memory, ...seen } }, 'idle');
       }
       this.mayExist = store.get(OLD_ROWS) !== undefined;
     });

@@ -168,11 +168,11 @@ export class Provider {
   }
 
   #subscribe(request: OpenRequest, received: string | undefined): Subscription {
-    const { store, ledger } = this.deps;
+    const { store, providerThreads } = this.deps;
     return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
       if (!threadId || !turn) return;
       this.#finder.undeliveredReplies.delete(threadId);
-      store.defer(() => ledger.markDelivered(threadId, turn.id));
+      store.defer(() => providerThreads.markDelivered(threadId, turn.id));
     });
   }
 

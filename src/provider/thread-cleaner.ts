@@ -7,7 +7,7 @@ import type { Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { CostCollector } from '../turns/cost-collector.js';
 import { SETTLED_AFTER_MS, type UsageReadings } from '../turns/usage-readings.js';
-import type { Ledger } from './ledger.js';
+import type { ProviderThreads } from './provider-threads.js';
 
 const AT_ONCE = 32;
 const LONGEST_WAIT_MS = 30 * MINUTE;
@@ -18,7 +18,7 @@ const BATCH_MS = 500;
 
 export interface CleanerDeps {
   store: Store;
-  ledger: Ledger;
+  providerThreads: ProviderThreads;
   readings: UsageReadings;
   costs: CostCollector;
   upstream: Upstream;
@@ -26,7 +26,7 @@ export interface CleanerDeps {
   log: Log;
 }
 
-type Deletion = ReturnType<Ledger['dueForDeletion']>[number];
+type Deletion = ReturnType<ProviderThreads['dueForDeletion']>[number];
 
 /** Interrupts and deletes the threads that the provider is done with, and tries again until that works. */
 export class ThreadCleaner {
@@ -44,7 +44,7 @@ export class ThreadCleaner {
 
   /** Retries the postponed deletions at once, for example when the cookies of `userId` work again. */
   retryDeletionsNow(userId?: string): void {
-    void this.deps.store.writeEventually(() => this.deps.ledger.retryDeletionsNow(userId));
+    void this.deps.store.writeEventually(() => this.deps.providerThreads.retryDeletionsNow(userId));
     this.wake();
   }
 
@@ -62,12 +62,12 @@ export class ThreadCleaner {
   }
 
   async #sweep(): Promise<void> {
-    const { store, ledger, clock, log } = this.deps;
+    const { store, providerThreads, clock, log } = this.deps;
     const idleMs = this.idleSeconds * SECOND;
     try {
-      await store.write(() => ledger.retireStale(clock.now() - idleMs));
-      this.wake(Math.max(BATCH_MS, Math.min(SWEEP_MS, ledger.nextDueAt(idleMs) - clock.now())));
-      const due = ledger.dueForDeletion();
+      await store.write(() => providerThreads.retireStale(clock.now() - idleMs));
+      this.wake(Math.max(BATCH_MS, Math.min(SWEEP_MS, providerThreads.nextDueAt(idleMs) - clock.now())));
+      const due = providerThreads.dueForDeletion();
       for (const deletion of due) {
         const { id } = deletion.thread;
         if (this.#underWay.size >= AT_ONCE && !deletion.mayBeRunning) break;
@@ -85,10 +85,10 @@ export class ThreadCleaner {
   }
 
   async #delete({ thread, mayBeRunning, tries }: Deletion): Promise<void> {
-    const { store, ledger, readings, costs, upstream, clock, log } = this.deps;
+    const { store, providerThreads, readings, costs, upstream, clock, log } = this.deps;
     const postpone = (ms: number, hasFailed: boolean): Promise<void> =>
       store.writeEventually(() =>
-        ledger.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
+        providerThreads.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
       );
     try {
       if (mayBeRunning) {
@@ -100,7 +100,7 @@ export class ThreadCleaner {
       await upstream.discard(thread);
       await store.writeEventually(() => {
         readings.forgetThread(thread.id);
-        ledger.forget(thread.id);
+        providerThreads.forget(thread.id);
       });
     } catch (error) {
       if (!tries) logFailure(log, `The thread ${thread.id} will be deleted later`, error);

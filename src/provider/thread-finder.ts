@@ -13,13 +13,13 @@ import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { Books, WhyNew } from '../turns/books.js';
 import type { UsageReadings } from '../turns/usage-readings.js';
-import type { Ledger, LedgerEntry } from './ledger.js';
 import type { OpenRequest } from './open-request.js';
+import type { ProviderThread, ProviderThreads } from './provider-threads.js';
 import type { RequestRecords } from './request-records.js';
 
 export interface FinderDeps {
   store: Store;
-  ledger: Ledger;
+  providerThreads: ProviderThreads;
   requestRecords: RequestRecords;
   books: Books;
   readings: UsageReadings;
@@ -35,7 +35,7 @@ export interface Running {
 }
 
 export interface Reuse {
-  entry: LedgerEntry & { memory: ThreadMemory };
+  entry: ProviderThread & { memory: ThreadMemory };
   continuation: Continuation;
   compactions: number;
   /** The thread's process died in mid-turn, so that turn may still run. */
@@ -58,9 +58,9 @@ export class ThreadFinder {
 
   /** Claims a thread, or says why a new one is needed. `isCodingClient` lets a request with no session id replace a turn. */
   async claim(query: ThreadQuery, isCodingClient: boolean, signal: AbortSignal): Promise<Reuse | WhyNew> {
-    const { store, ledger } = this.deps;
+    const { store, providerThreads } = this.deps;
     const histories = query.fingerprints.prefixes.map(({ fingerprint }) => fingerprint);
-    const candidates = (): LedgerEntry[] => ledger.candidates(histories, query.wasInterrupted);
+    const candidates = (): ProviderThread[] => providerThreads.candidates(histories, query.wasInterrupted);
     const isFirst = histories[0] === EMPTY_HISTORY;
     if (isFirst && !candidates().length) return 'first_message';
     for (;;) {
@@ -83,8 +83,11 @@ export class ThreadFinder {
    * Call it inside `store.write`. Claims the fitting thread with the longest history, or names one to wait for, or
    * says why none fits.
    */
-  #choose(entries: LedgerEntry[], query: ThreadQuery): Reuse | WhyNew | { entry: LedgerEntry; waitFor: Promise<void> } {
-    const { ledger, requestRecords, readings, clock } = this.deps;
+  #choose(
+    entries: ProviderThread[],
+    query: ThreadQuery,
+  ): Reuse | WhyNew | { entry: ProviderThread; waitFor: Promise<void> } {
+    const { providerThreads, requestRecords, readings, clock } = this.deps;
     const misses: WhyNew[] = [];
     for (const { fingerprint: history } of query.fingerprints.prefixes) {
       for (const entry of entries) {
@@ -99,7 +102,7 @@ export class ThreadFinder {
           misses.push('thread_expired');
         else if (entry.state === 'idle' || (isOrphaned && this.#hasLastMessage(entry))) {
           if (isOrphaned) requestRecords.deleteRunningIn(thread.id);
-          ledger.save(entry, 'busy');
+          providerThreads.save(entry, 'busy');
           return {
             entry: { ...entry, memory },
             continuation,
@@ -109,7 +112,7 @@ export class ThreadFinder {
         } else if (running && this.#willEndSoon(running, memory)) return { entry, waitFor: running.ended };
         else misses.push('thread_busy');
       }
-      const lost = ledger.whyLost(history);
+      const lost = providerThreads.whyLost(history);
       // A thread of another model or effort may share the history, but the lost one is the thread that would have fitted.
       if (lost && !misses.includes('thread_busy')) misses.unshift(lost);
       if (misses.length > 1) misses.sort((a, b) => +(a === 'history_changed') - +(b === 'history_changed')).splice(1);
@@ -123,27 +126,27 @@ export class ThreadFinder {
     return note === 'aside' || request.signal.aborted || request.answer.state !== 'running';
   }
 
-  #stopIfAbandoned(entry: LedgerEntry): void {
-    const { ledger, requestRecords } = this.deps;
+  #stopIfAbandoned(entry: ProviderThread): void {
+    const { providerThreads, requestRecords } = this.deps;
     const running = this.runningIn(entry.thread.id);
     if (running?.request.abandonedAt !== undefined) running.abandon();
     if (!this.#isOrphaned(entry)) return;
     requestRecords.deleteRunningIn(entry.thread.id);
-    ledger.retire(entry.thread.id, true);
+    providerThreads.retire(entry.thread.id, true);
   }
 
-  #isOrphaned({ state, worker }: LedgerEntry): boolean {
+  #isOrphaned({ state, worker }: ProviderThread): boolean {
     return state === 'busy' && !this.deps.workers.isAlive(worker);
   }
 
   /** A process can die between booking a message and sending it. */
-  #hasLastMessage({ lastTurnId }: LedgerEntry): boolean {
+  #hasLastMessage({ lastTurnId }: ProviderThread): boolean {
     return lastTurnId !== undefined && this.deps.books.wasAccepted(lastTurnId);
   }
 }
 
 /** Whether the request is the next one of the conversation whose turn runs in this thread, as after Esc and an edit. */
-function isReplacedBy({ state, memory, thread }: LedgerEntry, query: ThreadQuery, isCodingClient: boolean): boolean {
+function isReplacedBy({ state, memory, thread }: ProviderThread, query: ThreadQuery, isCodingClient: boolean): boolean {
   if (state !== 'busy' || thread.route === 'official' || query.isAside || memory?.session !== query.session)
     return false;
   // A program may send several requests on one history, and none of them replaces another.

@@ -6,19 +6,18 @@ import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
-import type { Ledger, LedgerEntry } from './ledger.js';
+import type { ProviderThread, ProviderThreads } from './provider-threads.js';
 import type { Reuse } from './thread-finder.js';
 
 export interface LeaseDeps {
   store: Store;
-  ledger: Ledger;
+  providerThreads: ProviderThreads;
   workers: Workers;
   upstream: Upstream;
 }
 
 /**
- * One request's use of a thread, from before its first message until its last turn has ended. It writes each change to
- * the ledger.
+ * One request's use of a thread, from before its first message until its last turn has ended. It stores each change.
  */
 export class ThreadLease {
   /** Undefined until a new thread has its id. */
@@ -33,8 +32,8 @@ export class ThreadLease {
   /** What is sent, and what the thread will then have seen. */
   #plan: { update: ThreadUpdate; memory: ThreadMemory } | undefined;
   /** The thread as it was when we claimed it. */
-  #claimed: LedgerEntry | undefined;
-  #lastMessage: Pick<LedgerEntry, 'lastDigest' | 'lastTurnId'> | undefined;
+  #claimed: ProviderThread | undefined;
+  #lastMessage: Pick<ProviderThread, 'lastDigest' | 'lastTurnId'> | undefined;
 
   constructor(
     private readonly deps: LeaseDeps,
@@ -68,9 +67,9 @@ export class ThreadLease {
 
   /** Takes the thread of a turn that an earlier process sent, for reading its answer. */
   async resume(threadId: string | null, turnId: number): Promise<void> {
-    const { store, ledger, workers } = this.deps;
+    const { store, providerThreads, workers } = this.deps;
     await store.write(() => {
-      const entry = threadId === null ? undefined : ledger.get(threadId);
+      const entry = threadId === null ? undefined : providerThreads.get(threadId);
       const isFree = entry?.state === 'idle' || (entry?.state === 'busy' && !workers.isAlive(entry.worker));
       this.isHeld = isFree && entry.lastTurnId === turnId;
       if (!entry) return;
@@ -83,16 +82,16 @@ export class ThreadLease {
 
   /** Records a new thread as soon as it has an id, and what is learned of it later. */
   setThread(thread: Thread): void {
-    const { store, ledger } = this.deps;
+    const { store, providerThreads } = this.deps;
     const former = this.thread;
     this.thread = thread;
     const save = (): void => {
       // The other route has taken over.
-      if (former && former.id !== thread.id) ledger.retire(former.id);
+      if (former && former.id !== thread.id) providerThreads.retire(former.id);
       if (this.thread === thread) this.#write('busy');
-      else if (!ledger.get(thread.id)) ledger.save({ thread, tag: this.tag }, 'busy');
+      else if (!providerThreads.get(thread.id)) providerThreads.save({ thread, tag: this.tag }, 'busy');
     };
-    // A new thread that a crash kept out of the ledger would never be deleted.
+    // A new thread that a crash kept out of the database would never be deleted.
     if (former?.id === thread.id) store.defer(save);
     else void store.writeEventually(save);
   }
@@ -112,21 +111,21 @@ export class ThreadLease {
 
   /** Has the thread deleted. `why` is what the books will say when its history is sent again. */
   retire(why?: WhyNew, mayBeRunning = false): void {
-    const { store, ledger } = this.deps;
+    const { store, providerThreads } = this.deps;
     const entry = this.#entry();
     if (!entry) return;
     const { base } = this.#planned().memory;
     void store.writeEventually(() => {
-      ledger.save(entry, 'busy');
-      ledger.retire(entry.thread.id, mayBeRunning);
-      if (why) ledger.noteLost(base, why);
+      providerThreads.save(entry, 'busy');
+      providerThreads.retire(entry.thread.id, mayBeRunning);
+      if (why) providerThreads.noteLost(base, why);
     });
   }
 
   /** After a failure that cost nothing, a thread that we claimed is as good as before. */
   restore(): void {
     const claimed = this.#claimed;
-    if (claimed) void this.deps.store.writeEventually(() => this.deps.ledger.save(claimed, 'idle'));
+    if (claimed) void this.deps.store.writeEventually(() => this.deps.providerThreads.save(claimed, 'idle'));
     else this.retire();
   }
 
@@ -146,7 +145,7 @@ export class ThreadLease {
     return this.#plan;
   }
 
-  #entry(): Parameters<Ledger['save']>[0] | undefined {
+  #entry(): Parameters<ProviderThreads['save']>[0] | undefined {
     const { thread, tag } = this;
     if (!thread || !this.isHeld) return undefined;
     return this.#lastMessage
@@ -156,6 +155,6 @@ export class ThreadLease {
 
   #write(state: 'busy' | 'idle'): void {
     const entry = this.#entry();
-    if (entry) this.deps.ledger.save(entry, state);
+    if (entry) this.deps.providerThreads.save(entry, state);
   }
 }

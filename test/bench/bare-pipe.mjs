@@ -1,5 +1,5 @@
 // The limit: Node's http module making the bridge's upstream calls and piping the reply back unread.
-// It checks no caller, hashes no history and keeps no ledger; a request with a history just goes to its last thread.
+// It checks no caller, hashes no history and stores nothing; a request with a history just goes to its last thread.
 import http from 'node:http';
 import { json } from 'node:stream/consumers';
 

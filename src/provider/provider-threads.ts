@@ -14,7 +14,7 @@ const LOST_HISTORIES = 2000;
 /** The threads from which a retry may still have to read its answer. */
 const AWAITED = `SELECT thread_id FROM requests WHERE thread_id IS NOT NULL AND state != 'failed'`;
 
-export interface LedgerEntry {
+export interface ProviderThread {
   thread: Thread;
   tag: string;
   /** A thread is busy in one request, idle until its conversation goes on, or retired until its deletion succeeds. */
@@ -34,7 +34,7 @@ interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
   session_id: string | null;
   account: string | null;
   tag: string;
-  state: LedgerEntry['state'];
+  state: ProviderThread['state'];
   worker: string;
   used_at: number;
   memory: string | null;
@@ -44,7 +44,7 @@ interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
   tries: number;
 }
 
-function entryOf(row: Row): LedgerEntry {
+function entryOf(row: Row): ProviderThread {
   const { id, route, tag, state, worker, fingerprint, base, note } = row;
   return {
     thread: { id, route, sessionId: row.session_id ?? undefined, account: row.account ?? undefined },
@@ -59,21 +59,21 @@ function entryOf(row: Row): LedgerEntry {
 }
 
 /** The threads that the provider made, the only ones that are ever deleted. Call what changes them inside `store.write`. */
-export class Ledger {
+export class ProviderThreads {
   constructor(
     private readonly store: Store,
     private readonly workers: Workers,
     private readonly clock: Clock,
   ) {}
 
-  get(id: string): LedgerEntry | undefined {
+  get(id: string): ProviderThread | undefined {
     const row = this.store.get<Row>('SELECT * FROM provider_threads WHERE id = ?', id);
     return row && entryOf(row);
   }
 
   /** Writes a thread that this process has just used. */
   save(
-    { thread, tag, memory, lastDigest, lastTurnId }: Omit<LedgerEntry, 'state' | 'worker' | 'usedAt'>,
+    { thread, tag, memory, lastDigest, lastTurnId }: Omit<ProviderThread, 'state' | 'worker' | 'usedAt'>,
     state: 'busy' | 'idle',
   ): void {
     const { fingerprint = null, base = null, note = null, ...rest } = memory ?? {};
@@ -91,7 +91,7 @@ export class Ledger {
    * The threads that have seen one of these histories, newest first. All conversations share the empty history, so
    * that matches only a thread whose first reply was not delivered, unless the client says that it `wasInterrupted`.
    */
-  candidates(histories: string[], wasInterrupted: boolean): LedgerEntry[] {
+  candidates(histories: string[], wasInterrupted: boolean): ProviderThread[] {
     const isAmong = (column: string): string => histories.map((_, at) => `${column} = ?${at + 3}`).join(' OR ');
     // The inner query reads the index alone, which makes it several times faster.
     const sql = `SELECT * FROM provider_threads WHERE id IN (
