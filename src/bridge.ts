@@ -1,6 +1,5 @@
 import type { Clock } from './base/clock.js';
 import { hasCode } from './base/errors.js';
-import { digestOf } from './base/ids.js';
 import { type Log, logFailure } from './base/log.js';
 import type { Models } from './base/models.js';
 import { Network } from './base/network.js';
@@ -69,13 +68,7 @@ export class Bridge extends LocalState {
     const locksDir = statePath(settings, 'locks');
     const currentUser = async (): Promise<string | undefined> =>
       settings.route === 'official' ? undefined : this.session.currentAccount();
-    this.runs = new Runs({
-      ...this,
-      locksDir,
-      account: accountOf(settings),
-      defaultEffort: settings.effort,
-      currentUser,
-    });
+    this.runs = new Runs({ ...this, locksDir, defaultEffort: settings.effort, currentUser });
     this.scheduler = new Scheduler(this, settings.recoverySeconds * SECOND);
     this.delivery = new Delivery({ ...this, fullEvent: (id) => this.runs.fullEvent(id) }, locksDir);
   }
@@ -101,9 +94,4 @@ export class Bridge extends LocalState {
       logFailure(this.log, "The session's state could not be recorded", error);
     }
   }
-}
-
-/** Processes that read the same credential files, and choose between them alike, can execute each other's runs. */
-function accountOf({ baseUrl, route, cookiesFile }: Settings): string {
-  return `${digestOf(`${baseUrl} ${cookiesFile}`)}/${route}`;
 }

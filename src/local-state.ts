@@ -1,4 +1,5 @@
 import { type Clock, SYSTEM_CLOCK } from './base/clock.js';
+import { digestOf } from './base/ids.js';
 import type { Log } from './base/log.js';
 import { Notifier } from './base/notifier.js';
 import { Events } from './events/events.js';
@@ -24,10 +25,11 @@ export class LocalState {
     readonly log: Log,
     readonly clock: Clock = SYSTEM_CLOCK,
   ) {
+    const { baseUrl, cookiesFile, route } = settings;
     const locksDir = statePath(settings, 'locks');
     const store = new Store(statePath(settings, 'database'), new Notifier(`${locksDir}/bell`), log);
     this.store = store;
-    this.workers = new Workers(store, locksDir);
+    this.workers = new Workers(store, locksDir, `${digestOf(`${baseUrl} ${cookiesFile}`)}/${route}`);
     this.events = new Events(store, clock);
     this.budget = new Budget(this, settings.dailyCaps, (topic, detail) => this.events.add(topic, { detail }));
     this.faultLog = new FaultLog(store, settings, clock);

@@ -24,8 +24,10 @@ function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Rec
     [...keys, 'turns', 'repairs', 'tokens in', 'tokens out', 'cost', 'reuse'],
     ...rows.map((row) => [
       ...keys.map((key) => row[key]),
-      ...[count(row.turns), count(row.repairs)],
-      ...[row.input_tokens, row.output_tokens].map((tokens) => count(tokens, row.estimated_turns > 0)),
+      count(row.turns),
+      count(row.repairs),
+      count(row.input_tokens, row.estimated_turns > 0),
+      count(row.output_tokens, row.estimated_turns > 0),
       costOfTotals(row),
       row.cache_share === null
         ? `${count(row.estimated_saved_tokens, true)} tokens saved`

@@ -50,7 +50,7 @@ export async function runLive(main: Bridge, allModels: boolean, say: Say): Promi
   };
   for (const route of routes) {
     const bridge = new Bridge({ ...settings, route }, log, { apiObserver, clock: main.clock });
-    bridge.workers.register('host', bridge.runs.account);
+    bridge.workers.register('host');
     const provider = new Provider(bridge, {
       ...settings,
       threadIdleSeconds: Math.max(settings.threadIdleSeconds, 3600),

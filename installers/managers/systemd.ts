@@ -52,9 +52,9 @@ export function systemd(settings: Settings, program: Program): Manager {
     stop: () => run(systemctl('stop', unit)),
 
     // --user-unit also works where the journal is not split by user.
-    logCommand: (lines, follow) => [
-      ...['journalctl', '--user-unit', unit, '--quiet', '--no-pager', '-n', String(lines)],
-      ...(follow ? ['-f'] : []),
-    ],
+    logCommand(lines, follow) {
+      const command = ['journalctl', '--user-unit', unit, '--quiet', '--no-pager', '-n', String(lines)];
+      return follow ? [...command, '-f'] : command;
+    },
   };
 }

@@ -163,10 +163,9 @@ export class Delivery {
       'UPDATE deliveries SET tries = tries + 1, next_try_at = ?, is_posting = 0 WHERE endpoint = ? AND event_seq = ?';
     store.run(sql, nextTry, endpoint, event_seq);
     // An event is given up 24 hours after `first_try_at`. When the endpoint is down, that starts for all of its events.
-    store.run(
-      'UPDATE deliveries SET first_try_at = ? WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)',
-      ...[now, endpoint, isEventAtFault ? event_seq : null],
-    );
+    const startClock = `UPDATE deliveries SET first_try_at = ?
+      WHERE endpoint = ? AND first_try_at IS NULL AND event_seq = coalesce(?, event_seq)`;
+    store.run(startClock, now, endpoint, isEventAtFault ? event_seq : null);
     if (!isEventAtFault) store.run('UPDATE endpoints SET paused_until = ? WHERE name = ?', nextTry, endpoint);
   }
 
@@ -175,10 +174,8 @@ export class Delivery {
     const cause = isGone
       ? `${failure.cause}, so it gets no more events until it is edited or passes a test`
       : failure?.cause;
-    this.deps.store.run(
-      `UPDATE endpoints SET last_error = ?1, last_success_at = coalesce(?2, last_success_at),
-       is_gone = ?3 OR (is_gone AND ?1 IS NOT NULL) WHERE name = ?4`,
-      ...[cause ?? null, failure ? null : this.deps.clock.now(), +isGone, name],
-    );
+    const sql = `UPDATE endpoints SET last_error = ?1, last_success_at = coalesce(?2, last_success_at),
+      is_gone = ?3 OR (is_gone AND ?1 IS NOT NULL) WHERE name = ?4`;
+    this.deps.store.run(sql, cause, failure ? null : this.deps.clock.now(), isGone, name);
   }
 }

@@ -56,17 +56,13 @@ export class Events {
 
   /** Call it inside a write. The event is queued for each endpoint that subscribes to its topic. */
   add(topic: Topic, { runId, detail, holdMs = 0, push = true }: EventOptions = {}): string {
-    const [id, now] = [newId('evt_'), this.clock.now()];
-    this.store.run(
-      'INSERT INTO events (id, topic, run_id, detail, created_at, claimable_at) VALUES (?, ?, ?, ?, ?, ?)',
-      ...[id, topic, runId ?? null, detail ?? null, now, now + holdMs],
-    );
-    this.store.run(
-      `INSERT INTO deliveries (endpoint, event_seq, next_try_at)
-       SELECT name, (SELECT seq FROM events WHERE id = ?), ? FROM endpoints
-       WHERE ? AND NOT is_gone AND ? IN (SELECT value FROM json_each(config, '$.topics'))`,
-      ...[id, now + holdMs, +push, topic],
-    );
+    const id = newId('evt_');
+    const now = this.clock.now();
+    const dueAt = now + holdMs;
+    const seq = this.store.insert('events', { id, topic, run_id: runId, detail, created_at: now, claimable_at: dueAt });
+    const sql = `INSERT INTO deliveries (endpoint, event_seq, next_try_at) SELECT name, ?, ? FROM endpoints
+      WHERE NOT is_gone AND ? IN (SELECT value FROM json_each(config, '$.topics'))`;
+    if (push) this.store.run(sql, seq, dueAt, topic);
     this.store.notifyOnCommit();
     return id;
   }
@@ -110,7 +106,7 @@ export class Events {
       if (!rows.length) return undefined;
       const leaseId = newId('lease_');
       const ids = JSON.stringify(rows.map(({ id }) => id));
-      this.store.run('INSERT INTO leases VALUES (?, ?, ?)', leaseId, ids, this.clock.now());
+      this.store.insert('leases', { id: leaseId, event_ids: ids, created_at: this.clock.now() });
       this.store.run(
         'UPDATE events SET lease_id = ?, claimable_at = ? WHERE id IN (SELECT value FROM json_each(?))',
         leaseId,

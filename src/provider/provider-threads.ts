@@ -28,6 +28,8 @@ export interface ProviderThread {
   lastTurnId?: number;
 }
 
+export type ThreadToSave = Omit<ProviderThread, 'state' | 'worker' | 'usedAt'>;
+
 interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
   id: string;
   route: Route;
@@ -72,19 +74,26 @@ export class ProviderThreads {
   }
 
   /** Writes a thread that this process has just used. */
-  save(
-    { thread, tag, memory, lastDigest, lastTurnId }: Omit<ProviderThread, 'state' | 'worker' | 'usedAt'>,
-    state: 'busy' | 'idle',
-  ): void {
-    const { fingerprint = null, base = null, note = null, ...rest } = memory ?? {};
-    this.store.run(
-      `INSERT OR REPLACE INTO provider_threads
-       (id, route, session_id, account, tag, state, worker, used_at, fingerprint, base, note, memory, last_message, last_turn)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[thread.id, thread.route ?? null, thread.sessionId ?? null, thread.account ?? null, tag, state],
-      ...[this.workers.self, this.clock.now(), fingerprint, base, note, memory ? JSON.stringify(rest) : null],
-      ...[lastDigest ?? null, lastTurnId ?? null],
-    );
+  save(entry: ThreadToSave, state: 'busy' | 'idle'): void {
+    const { thread, memory } = entry;
+    const { fingerprint, base, note, ...rest } = memory ?? {};
+    const row = {
+      id: thread.id,
+      route: thread.route,
+      session_id: thread.sessionId,
+      account: thread.account,
+      tag: entry.tag,
+      state,
+      worker: this.workers.self,
+      used_at: this.clock.now(),
+      fingerprint,
+      base,
+      note,
+      memory: memory && JSON.stringify(rest),
+      last_message: entry.lastDigest,
+      last_turn: entry.lastTurnId,
+    };
+    this.store.insert('provider_threads', row, 'REPLACE');
   }
 
   /**
@@ -98,7 +107,7 @@ export class ProviderThreads {
       SELECT id FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
       AND (${isAmong('fingerprint')} OR ((${isAmong('base')}) AND (base != ?1 OR note IS NOT NULL OR ?2)))
     ) ORDER BY used_at DESC`;
-    return this.store.all<Row>(sql, EMPTY_HISTORY, +wasInterrupted, ...histories).map(entryOf);
+    return this.store.all<Row>(sql, EMPTY_HISTORY, wasInterrupted, ...histories).map(entryOf);
   }
 
   markDelivered(id: string, turnId: number): void {
@@ -111,17 +120,15 @@ export class ProviderThreads {
 
   /** The deletion waits until Hyperagent's figures for the last turn have settled, but an interrupt does not. */
   retire(id: string, mayBeRunning = false): void {
-    this.store.run(
-      `UPDATE provider_threads SET state = 'retired', may_be_running = ?1,
-       next_try_at = iif(?1 OR last_turn IS NULL, 0, used_at + ?2) WHERE id = ?3`,
-      ...[+mayBeRunning, SETTLED_AFTER_MS, id],
-    );
+    const sql = `UPDATE provider_threads SET state = 'retired', may_be_running = ?1,
+      next_try_at = iif(?1 OR last_turn IS NULL, 0, used_at + ?2) WHERE id = ?3`;
+    this.store.run(sql, mayBeRunning, SETTLED_AFTER_MS, id);
   }
 
   /** Notes why no thread has this history any more. */
   noteLost(history: string | null, why: WhyNew): void {
     if (!history || history === EMPTY_HISTORY) return;
-    this.store.run('INSERT OR REPLACE INTO lost_histories VALUES (?, ?)', history, why);
+    this.store.insert('lost_histories', { fingerprint: history, why }, 'REPLACE');
     this.store.run('DELETE FROM lost_histories WHERE rowid <= last_insert_rowid() - ?', LOST_HISTORIES);
   }
 
@@ -178,7 +185,7 @@ export class ProviderThreads {
   /** After an interrupt, or a deletion that failed. */
   postpone(id: string, until: number, change: { hasFailed: boolean; mayBeRunning: boolean }): void {
     const sql = 'UPDATE provider_threads SET tries = tries + ?, may_be_running = ?, next_try_at = ? WHERE id = ?';
-    this.store.run(sql, +change.hasFailed, +change.mayBeRunning, until, id);
+    this.store.run(sql, change.hasFailed, change.mayBeRunning, until, id);
   }
 
   /** Makes every postponed deletion due. Threads of the cookie route that have no account are assigned to `userId`. */

@@ -29,11 +29,9 @@ export class RequestRecords {
   }
 
   save({ id, fingerprint, keys, worker, threadId, state, turn, failure, endedAt }: RequestRecord): void {
-    this.store.run(
-      'INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
-      ...[id, fingerprint, JSON.stringify(keys), worker, threadId, state],
-      ...[JSON.stringify(turn), JSON.stringify(failure), endedAt],
-    );
+    const json = { keys: JSON.stringify(keys), turn: JSON.stringify(turn), failure: JSON.stringify(failure) };
+    const row = { id, fingerprint, worker, thread_id: threadId, state, ended_at: endedAt, ...json };
+    this.store.insert('requests', row, 'REPLACE');
   }
 
   delete(id: string): void {

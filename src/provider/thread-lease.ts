@@ -6,7 +6,7 @@ import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
-import type { ProviderThread, ProviderThreads } from './provider-threads.js';
+import type { ProviderThread, ProviderThreads, ThreadToSave } from './provider-threads.js';
 import type { Reuse } from './thread-finder.js';
 
 export interface LeaseDeps {
@@ -145,7 +145,7 @@ export class ThreadLease {
     return this.#plan;
   }
 
-  #entry(): Parameters<ProviderThreads['save']>[0] | undefined {
+  #entry(): ThreadToSave | undefined {
     const { thread, tag } = this;
     if (!thread || !this.isHeld) return undefined;
     return this.#lastMessage

@@ -15,8 +15,8 @@ export interface RunRequest {
 export interface Run {
   id: string;
   kind: 'chat' | 'run';
-  /** A digest of the credential files, and the route. Only a process with the same may take the run. */
-  account: string;
+  /** That of the process that started it. Only a process with the same may take the run. */
+  credentialSet: string;
   /** The Hyperagent user who is to be billed. */
   user_id: string | null;
   model: string;

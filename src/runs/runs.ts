@@ -11,6 +11,7 @@ import { DAY, SECOND } from '../base/time.js';
 import type { Events, FullEvent } from '../events/events.js';
 import type { Watermark } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
+import type { Workers } from '../store/workers.js';
 import { type Run, type RunRequest, type RunState, summaryOf } from './run.js';
 import type { UserThreads } from './user-threads.js';
 
@@ -19,17 +20,16 @@ const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
 /** An empty file, named this and a run's id, tells other processes of a cancel even while the database can't be written. */
 const CANCEL_FILE = 'cancel-';
-/** `Run.worker` is stored in the column `carrier`, which older releases still use. */
-const SELECT_RUNS = 'SELECT *, carrier AS worker FROM runs';
+/** Two columns keep the names that released formats gave them. */
+const SELECT_RUNS = 'SELECT *, carrier AS worker, account AS credentialSet FROM runs';
 
 interface Deps {
   store: Store;
   events: Events;
   userThreads: UserThreads;
+  workers: Workers;
   clock: Clock;
   locksDir: string;
-  /** See `Run.account`. */
-  account: string;
   defaultEffort: Effort;
   currentUser(): Promise<string | undefined>;
 }
@@ -46,14 +46,12 @@ export type RunEnd = { response: string; isRecovered: boolean; isUnconfirmed: bo
 
 /** The table of runs. Any process may end or take a run at any time, so those updates are conditional. */
 export class Runs {
-  readonly account: string;
   readonly #store: Store;
   /** Runs that have ended in this process and are not saved yet, so that a locked database delays no paid answer. */
   readonly #unsaved = new Map<string, { run: Run; response: string | undefined }>();
   #user: Promise<string | undefined> | undefined;
 
   constructor(private readonly deps: Deps) {
-    this.account = deps.account;
     this.#store = deps.store;
   }
 
@@ -102,11 +100,7 @@ export class Runs {
   }
 
   recent(limit: number, state?: RunState): Run[] {
-    return this.#store.all(
-      `${SELECT_RUNS} WHERE state = coalesce(?, state) ORDER BY seq DESC LIMIT ?`,
-      state ?? null,
-      limit,
-    );
+    return this.#store.all(`${SELECT_RUNS} WHERE state = coalesce(?, state) ORDER BY seq DESC LIMIT ?`, state, limit);
   }
 
   /** The runs that are running, or that have ended and still have a worker. Oldest first. */
@@ -168,7 +162,7 @@ export class Runs {
   /** Runs that were queued with no readable cookies belong to the first user whose cookies work. */
   assignUser(userId: string): void {
     const sql = `UPDATE runs SET user_id = ? WHERE state = 'running' AND user_id IS NULL AND account = ?`;
-    void this.#store.writeEventually(() => this.#store.run(sql, userId, this.account));
+    void this.#store.writeEventually(() => this.#store.run(sql, userId, this.deps.workers.credentialSet));
   }
 
   setThread(id: string, threadId: string): void {
@@ -178,7 +172,7 @@ export class Runs {
   /** Call it in the transaction that books the turn. It throws if the run has ended meanwhile. */
   markSent(id: string, turnId: number, threadId: string | undefined, mark: Watermark | null): void {
     const sql = `UPDATE runs SET sent = 1, turn_id = ?, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
-    if (!this.#store.run(sql, turnId, threadId ?? null, JSON.stringify(mark), id)) throw runEnded();
+    if (!this.#store.run(sql, turnId, threadId, JSON.stringify(mark), id)) throw runEnded();
   }
 
   markUnsent(id: string): void {
@@ -267,7 +261,7 @@ export class Runs {
     storedKey: string | null,
     userId: string | undefined,
   ): Run {
-    const { userThreads, clock, defaultEffort } = this.deps;
+    const { userThreads, workers, clock, defaultEffort } = this.deps;
     const { model, threadId = null } = request;
     const open = this.unfinished();
     if (open.length >= LIMITS.unfinishedRuns) {
@@ -278,14 +272,25 @@ export class Runs {
     const effort = (threadId && userThreads.find(threadId).effort) || request.effort || defaultEffort;
     const waits =
       open.length >= LIMITS.runsAtOnce || (threadId !== null && open.some((run) => run.thread_id === threadId));
-    const [id, now] = [newId('run_'), clock.now()];
-    this.#store.run(
-      `INSERT INTO runs (id, request_key, kind, account, user_id, model, effort, client, state, thread_id, created_thread,
-       created_at, started_at, deadline) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, ?, ?)`,
-      ...[id, storedKey, kind, this.account, userId ?? null, model, effort, client, threadId, threadId ? 0 : 1],
-      ...[now, waits ? null : now, now + timeoutSeconds * SECOND],
-    );
-    this.#store.run('INSERT INTO run_requests VALUES (?, ?)', id, JSON.stringify(request));
+    const id = newId('run_');
+    const now = clock.now();
+    this.#store.insert('runs', {
+      id,
+      request_key: storedKey,
+      kind,
+      account: workers.credentialSet,
+      user_id: userId,
+      model,
+      effort,
+      client,
+      state: 'running',
+      thread_id: threadId,
+      created_thread: !threadId,
+      created_at: now,
+      started_at: waits ? null : now,
+      deadline: now + timeoutSeconds * SECOND,
+    });
+    this.#store.insert('run_requests', { run_id: id, request: JSON.stringify(request) });
     this.#store.notifyOnCommit();
     return this.get(id);
   }

@@ -15,9 +15,10 @@ const HAND_OFF_MS = 5 * SECOND;
 /** How long another process's run may be overdue before we fail it. A live worker may still be reading its answer. */
 const OVERDUE_MS = { noWorker: 2 * HAND_OFF_MS, liveWorker: 3 * MINUTE };
 
-/** `account` is `credentials/route`. Once a run is sent, only its answer is read, so the route may differ. */
-function mayExecute(account: string, run: Run): boolean {
-  return run.sent ? account.split('/')[0] === run.account.split('/')[0] : account === run.account;
+/** A credential set is written `files/route`. Once a run is sent, only its answer is read, so the route may differ. */
+function mayExecute({ credentialSet }: Pick<Worker, 'credentialSet'>, run: Run): boolean {
+  const filesOf = (set: string): string | undefined => set.split('/')[0];
+  return run.sent ? filesOf(credentialSet) === filesOf(run.credentialSet) : credentialSet === run.credentialSet;
 }
 
 /** Decides which runs this process executes, and when. It takes those that have no worker, or whose worker has died. */
@@ -39,9 +40,9 @@ export class Scheduler {
   }
 
   start(role: Role): void {
-    const { runs, workers, store } = this.deps;
+    const { workers, store } = this.deps;
     this.#role = role;
-    workers.register(role, runs.account);
+    workers.register(role);
     this.#unsubscribe = store.notifier.subscribe(() => this.#poll());
     this.#poll();
   }
@@ -49,7 +50,7 @@ export class Scheduler {
   /** Whether a run would lose its worker, or find none, if this process ended now. */
   isNeeded(): boolean {
     const { runs, workers } = this.deps;
-    const isOurs = (run: Run): boolean => (run.worker ? run.worker === workers.self : mayExecute(runs.account, run));
+    const isOurs = (run: Run): boolean => (run.worker ? run.worker === workers.self : mayExecute(workers, run));
     return this.#jobs.size > 0 || runs.unfinished().some(isOurs);
   }
 
@@ -66,9 +67,9 @@ export class Scheduler {
   async cancel(id: string): Promise<Run> {
     const { runs, workers } = this.deps;
     const run = runs.cancel(id);
-    const isOrphan = run.worker && !workers.isAlive(run.worker) && mayExecute(runs.account, run);
+    const isOrphan = run.worker && !workers.isAlive(run.worker) && mayExecute(workers, run);
     if (!isOrphan) return run;
-    workers.register('host', runs.account);
+    workers.register('host');
     // If the database can't be written, the next process to take the run interrupts it.
     if (await runs.take(run, workers.self).catch(() => false)) await this.#execute(id);
     return run;
@@ -124,8 +125,8 @@ export class Scheduler {
     const since = known && known.worker === worker ? known.since : clock.now();
     this.#watched.set(run.id, { worker, since });
 
-    if (!worker && mayExecute(runs.account, run)) {
-      const serviceCan = alive.some(({ role, account }) => role !== 'host' && mayExecute(account, run));
+    if (!worker && mayExecute(workers, run)) {
+      const serviceCan = alive.some((other) => other.role !== 'host' && mayExecute(other, run));
       const leavesToService = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
       // A process holds its lock file before its row in `workers` is written.
       if (leavesToService || this.#beingTaken.has(run.id) || (run.worker && workers.isAlive(run.worker))) return;

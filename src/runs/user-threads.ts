@@ -31,11 +31,9 @@ export class UserThreads {
   /** Call it inside `store.write`. */
   remember({ id, route, sessionId }: Thread, model?: ModelAtEffort): void {
     if (!route) return;
-    this.store.run(
-      `INSERT INTO user_threads VALUES (?, ?, ?, ?)
-       ON CONFLICT DO UPDATE SET route = excluded.route, session_id = coalesce(excluded.session_id, session_id)`,
-      ...[id, route, sessionId ?? null, model?.alias ?? null],
-    );
+    const sql = `INSERT INTO user_threads VALUES (?, ?, ?, ?)
+      ON CONFLICT DO UPDATE SET route = excluded.route, session_id = coalesce(excluded.session_id, session_id)`;
+    this.store.run(sql, id, route, sessionId, model?.alias);
     if (model) this.store.run('INSERT OR IGNORE INTO user_thread_efforts VALUES (?, ?)', id, model.effort);
   }
 

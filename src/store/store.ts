@@ -8,7 +8,10 @@ import { SECOND, within } from '../base/time.js';
 import { openDatabase } from './open-database.js';
 import { isStoreFault, WriteQueue } from './write-queue.js';
 
-export type Value = string | number | null;
+/** `undefined` is stored as NULL, and a boolean as 0 or 1. */
+export type Value = string | number | boolean | null | undefined;
+
+const toSql = (value: Value): string | number | null => (typeof value === 'boolean' ? Number(value) : (value ?? null));
 
 const LOCK_TIMEOUT_MS = 5 * SECOND;
 const FLUSH_DELAY_MS = 100;
@@ -49,7 +52,7 @@ export class Store {
   all<Row>(sql: string, ...values: Value[]): Row[] {
     if (!this.exists()) return [];
     try {
-      return this.#prepare(sql).all(...values) as Row[];
+      return this.#prepare(sql).all(...values.map(toSql)) as Row[];
     } catch (error) {
       // Inside a write, the queue has to see the driver's own error.
       throw this.#database?.isTransaction ? error : this.#explained(error);
@@ -58,7 +61,14 @@ export class Store {
 
   /** Only inside a write. Returns the number of rows changed. */
   run(sql: string, ...values: Value[]): number {
-    return Number(this.#prepare(sql).run(...values).changes);
+    return Number(this.#prepare(sql).run(...values.map(toSql)).changes);
+  }
+
+  /** Only inside a write. The keys of `row` are the columns. Returns the new rowid. */
+  insert(table: string, row: Record<string, Value>, verb: 'INSERT' | 'REPLACE' = 'INSERT'): number {
+    const columns = Object.keys(row);
+    const sql = `${verb} INTO ${table} (${columns}) VALUES (${columns.map(() => '?')})`;
+    return Number(this.#prepare(sql).run(...Object.values(row).map(toSql)).lastInsertRowid);
   }
 
   /** One transaction, which may be attempted more than once. It fails with `store_failed` if it can't be had soon. */
@@ -140,7 +150,7 @@ export class Store {
   }
 
   setFact(key: string, value: unknown): void {
-    this.run('INSERT OR REPLACE INTO facts VALUES (?, ?)', key, JSON.stringify(value));
+    this.insert('facts', { key, value: JSON.stringify(value) }, 'REPLACE');
   }
 
   /** Call it inside `write` to test the disk: a full one shows only when a page is written. */

@@ -11,8 +11,7 @@ export interface Worker {
   id: string;
   pid: number;
   role: Role;
-  /** As in `Run.account`. */
-  account: string;
+  credentialSet: string;
 }
 
 /**
@@ -26,18 +25,19 @@ export class Workers {
   constructor(
     private readonly store: Store,
     private readonly locksDir: string,
+    /** Names this process's credential files and route. Processes with the same set can execute each other's runs. */
+    readonly credentialSet: string,
   ) {}
 
   /** The row may have to wait for a locked database. The lock alone shows that we are alive. */
-  register(role: Role, account: string): void {
+  register(role: Role): void {
     if (this.#unlock) return;
     this.store.open();
     const known = this.store.all<Worker>('SELECT id FROM workers');
     this.#unlock = tryLock(this.#lockOf(this.self));
     for (const { id } of known) if (!this.isAlive(id)) this.#forget(id);
-    this.store.writeEventually(() => {
-      this.store.run('INSERT INTO workers VALUES (?, ?, ?, ?)', this.self, process.pid, role, account);
-    });
+    const row = { id: this.self, pid: process.pid, role, account: this.credentialSet };
+    void this.store.writeEventually(() => this.store.insert('workers', row));
   }
 
   leave(): void {
@@ -53,7 +53,8 @@ export class Workers {
   }
 
   alive(): Worker[] {
-    return this.store.all<Worker>('SELECT * FROM workers').filter(({ id }) => this.isAlive(id));
+    const known = this.store.all<Worker>('SELECT id, pid, role, account AS credentialSet FROM workers');
+    return known.filter(({ id }) => this.isAlive(id));
   }
 
   #forget(id: string): void {

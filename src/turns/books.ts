@@ -63,20 +63,23 @@ export class Books {
     private readonly clock: Clock,
   ) {}
 
-  insert(
-    { model, client, kind, route, thread, whyNew, inputTokens }: NewTurn,
-    outcome: 'reserved' | 'sending',
-  ): number {
+  insert(turn: NewTurn, outcome: 'reserved' | 'sending'): number {
     const now = this.clock.now();
-    const effort = route === 'official' ? 'agent' : model.effort;
-    const row = this.store.get<{ id: number }>(
-      `INSERT INTO turns
-       (started_at, day, worker, model, effort, client, kind, route, thread_id, account, why_new, input_tokens, outcome)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-      ...[now, localDay(now), this.workers.self, model.alias, effort, client, kind, route],
-      ...[thread?.id ?? null, thread?.account ?? null, whyNew ?? null, inputTokens, outcome],
-    );
-    return (row as { id: number }).id;
+    return this.store.insert('turns', {
+      started_at: now,
+      day: localDay(now),
+      worker: this.workers.self,
+      model: turn.model.alias,
+      effort: turn.route === 'official' ? 'agent' : turn.model.effort,
+      client: turn.client,
+      kind: turn.kind,
+      route: turn.route,
+      thread_id: turn.thread?.id,
+      account: turn.thread?.account,
+      why_new: turn.whyNew,
+      input_tokens: turn.inputTokens,
+      outcome,
+    });
   }
 
   /** For a message that is known not to have been accepted. */
@@ -86,7 +89,7 @@ export class Books {
 
   markAccepted(id: number, thread: Thread | undefined): void {
     const sql = `UPDATE turns SET outcome = 'running', thread_id = ? WHERE id = ? AND ended_at IS NULL`;
-    this.store.run(sql, thread?.id ?? null, id);
+    this.store.run(sql, thread?.id, id);
   }
 
   /** False only while it is not known whether the turn's message arrived. */
@@ -112,11 +115,9 @@ export class Books {
   }
 
   close(id: number, { outcome, thread, modelId, outputTokens = 0, savedTokens = 0 }: TurnEnd, endedAt: number): void {
-    this.store.run(
-      `UPDATE turns SET outcome = ?, ended_at = ?, thread_id = coalesce(?, thread_id), model_id = ?, output_tokens = ?,
-       saved_tokens = ?, awaits_cost = (route = 'session') WHERE id = ? AND ended_at IS NULL`,
-      ...[outcome, endedAt, thread?.id ?? null, modelId ?? null, outputTokens, savedTokens, id],
-    );
+    const sql = `UPDATE turns SET outcome = ?, ended_at = ?, thread_id = coalesce(?, thread_id), model_id = ?, output_tokens = ?,
+      saved_tokens = ?, awaits_cost = (route = 'session') WHERE id = ? AND ended_at IS NULL`;
+    this.store.run(sql, outcome, endedAt, thread?.id, modelId, outputTokens, savedTokens, id);
   }
 
   /** Retries got this turn's answer, where they would have paid for another. */

@@ -36,6 +36,22 @@ export interface Spending {
   uncountedTurns: number;
 }
 
+interface ModelToday {
+  turns: number;
+  cost: number;
+  unpriced: number;
+  /** Those of `unpriced` that still run, or whose cost may still come. */
+  pending: number;
+  /** The cost of a turn in the last days. */
+  average: number | null;
+}
+
+const TODAY = `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
+    total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average,
+    (SELECT count(*) FROM turns WHERE ended_at IS NULL AND day = ?1 AND model = totals.model) +
+    (SELECT count(*) FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ?3 AND model = totals.model) AS pending
+  FROM day_totals AS totals WHERE day > ?2 GROUP BY model`;
+
 /** Adds an event. It is called inside `store.write`. */
 export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: string) => void;
 
@@ -87,21 +103,13 @@ export class Budget {
 
   today(): Spending {
     const now = this.deps.clock.now();
-    const rows = this.deps.store.all<{
-      turns: number;
-      cost: number;
-      unpriced: number;
-      pending: number;
-      average: number | null;
-    }>(
-      `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
-         total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average,
-         (SELECT count(*) FROM turns WHERE ended_at IS NULL AND day = ?1 AND model = totals.model) +
-         (SELECT count(*) FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ?3 AND model = totals.model) AS pending
-       FROM day_totals AS totals WHERE day > ?2 GROUP BY model`,
-      ...[localDay(now), localDay(now, AVERAGE_DAYS), now - CALCULATING_MS],
+    const rows = this.deps.store.all<ModelToday>(
+      TODAY,
+      localDay(now),
+      localDay(now, AVERAGE_DAYS),
+      now - CALCULATING_MS,
     );
-    const sum = (of: (row: (typeof rows)[number]) => number): number =>
+    const sum = (of: (row: ModelToday) => number): number =>
       roundedUsd(rows.reduce((total, row) => total + of(row), 0));
     return {
       turns: sum((row) => row.turns),

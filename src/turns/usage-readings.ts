@@ -28,22 +28,18 @@ export class UsageReadings {
   bookTokens(threadId: string, counts: TokenCounts, askedAt: number, isBaseline: boolean): void {
     const { store } = this;
     const reading = JSON.stringify(counts);
-    const known = store.get<{ booked: string | null }>(
-      `INSERT INTO thread_contexts (id, tokens) VALUES (?1, ?2)
-       ON CONFLICT DO UPDATE SET compactions = compactions + (2 * ?2 <= tokens), tokens = ?2 RETURNING booked`,
-      ...[threadId, counts.input],
-    );
+    const upsert = `INSERT INTO thread_contexts (id, tokens) VALUES (?1, ?2)
+      ON CONFLICT DO UPDATE SET compactions = compactions + (2 * ?2 <= tokens), tokens = ?2 RETURNING booked`;
+    const known = store.get<{ booked: string | null }>(upsert, threadId, counts.input);
     if (known?.booked === reading) return;
     const turn = isBaseline ? undefined : this.#turnOfNewCounts(threadId, askedAt);
     if (turn || isBaseline) store.run('UPDATE thread_contexts SET booked = ? WHERE id = ?', reading, threadId);
     if (!turn) return;
     const hasCache = counts.cacheRead !== undefined || counts.cacheWrite !== undefined;
     const cache = [counts.cacheRead, counts.cacheWrite].map((tokens) => (hasCache ? (tokens ?? 0) : null));
-    store.run(
-      `UPDATE turns SET input_tokens = ?, output_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, estimated = 0
-       WHERE id = ?`,
-      ...[counts.input, counts.output, ...cache, turn.id],
-    );
+    const sql = `UPDATE turns SET input_tokens = ?, output_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, estimated = 0
+      WHERE id = ?`;
+    store.run(sql, counts.input, counts.output, ...cache, turn.id);
   }
 
   #turnOfNewCounts(threadId: string, askedAt: number): TurnRow | undefined {

@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import type { Route } from '../hyperagent/upstream.js';
-import type { Store } from '../store/store.js';
+import type { Store, Value } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import { localDay, type Outcome, type TurnKind, type WhyNew } from './books.js';
 
@@ -110,11 +110,11 @@ export class UsageReport {
 
   /** Oldest first. `worker` narrows them to one process. */
   underWay(worker?: string): TurnView[] {
-    const open = this.#views('ended_at IS NULL AND worker = coalesce(?, worker) ORDER BY id', worker ?? null);
+    const open = this.#views('ended_at IS NULL AND worker = coalesce(?, worker) ORDER BY id', worker);
     return open.filter(({ outcome }) => outcome === 'running');
   }
 
-  #views(condition: string, ...values: (string | number | null)[]): TurnView[] {
+  #views(condition: string, ...values: Value[]): TurnView[] {
     const sql = `SELECT ${TURN_COLUMNS} FROM turns WHERE outcome != 'reserved' AND ${condition}`;
     return this.store.all<TurnRow>(sql, ...values).map(({ ended_at, worker, estimated, ...row }) => {
       const outcome = this.#outcomeOf(row.outcome, worker);
