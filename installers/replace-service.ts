@@ -41,9 +41,9 @@ export async function replaceService(
     }
     for (const folder of newFolders.sort().reverse()) removeFolderIfEmpty(folder);
     const isBack = !pid || (await succeeds(earlier ? previous.activate() : previous.start()));
-    const { code, reason, nextStep, quote } = BridgeError.from(thrown);
+    const error = BridgeError.from(thrown);
     const outcome = isBack ? 'The install was undone.' : 'The install was undone, but the old service did not start.';
-    throw new BridgeError(code, `${outcome} ${reason}`, nextStep, { quote });
+    throw error.withReason(`${outcome} ${error.reason}`);
   }
   if (isSwitch && previous.definition) await previous.remove();
 }
@@ -64,7 +64,7 @@ async function preflight({ bridge, before }: Plan, runningPid: number | undefine
   const fault = cookieFault(bridge);
   if (fault && before.settings.cookiesFile !== settings.cookiesFile && !cookieFault(before)) {
     const nextStep = `Nothing was installed, and ${before.settings.cookiesFile} stays in use.`;
-    throw new BridgeError(fault.code, fault.reason, nextStep);
+    throw fault.withNextStep(nextStep);
   }
 }
 

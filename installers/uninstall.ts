@@ -65,10 +65,10 @@ function removeFromOpenCode(settings: Settings, record: OpenCodeRecord): void {
     if (restored) say(`Took our entries out of ${restored.file}`);
     if (restored?.copy) say(`You had edited them, so the file as it was is kept in ${restored.copy}`);
   } catch (thrown) {
-    const { code, reason, nextStep } = BridgeError.from(thrown);
+    const error = BridgeError.from(thrown);
     const name = publicName(settings.profile);
     const undone = `Its entries provider.${name} and mcp.${name} are still there, and so are the settings and state.`;
-    throw new BridgeError(code, `${reason} ${undone}`, nextStep);
+    throw error.withReason(`${error.reason} ${undone}`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Context, Middleware } from 'koa';
 import { BridgeError } from '../src/base/errors.js';
-import { isLoopback } from '../src/base/loopback.js';
+import { isLoopback } from '../src/base/urls.js';
 import { isOwnUser } from './socket-owner.js';
 
 const isLocalHost = (host: string): boolean => isLoopback(host.replace(/:\d+$/, '').toLowerCase());

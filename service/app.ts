@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { Router } from '@koa/router';
 import Koa, { type Middleware } from 'koa';
-import { BridgeError } from '../src/base/errors.js';
+import { BridgeError, shuttingDown } from '../src/base/errors.js';
 import { type Log, logFailure } from '../src/base/log.js';
 import { pollFor, SECOND } from '../src/base/time.js';
 import { callerOf } from '../src/clients/caller.js';
@@ -78,7 +78,7 @@ export class App {
   async finish(graceMs: number, endTurns?: () => Promise<void>): Promise<void> {
     this.#isRefusing = true;
     await pollFor(graceMs, () => !this.#underWay);
-    this.#stopping.abort(new BridgeError('shutting_down', 'The server is stopping.', 'Call again once it is back.'));
+    this.#stopping.abort(shuttingDown());
     await endTurns?.();
     await pollFor(1.5 * SECOND, () => !this.#underWay);
   }
@@ -89,7 +89,7 @@ export class App {
     this.#underWay++;
     response.once('close', () => this.#underWay--);
     try {
-      if (this.#isRefusing) throw new BridgeError('shutting_down', 'The service is stopping.', '');
+      if (this.#isRefusing) throw shuttingDown();
       await next();
     } catch (thrown) {
       const error = BridgeError.from(thrown);

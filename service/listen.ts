@@ -27,7 +27,3 @@ export async function listen(app: Koa, { host, port, setting }: Address): Promis
     );
   }
 }
-
-export function stopSignal(): Promise<string> {
-  return new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
-}

@@ -1,12 +1,13 @@
 import { BridgeError } from '../src/base/errors.js';
 import type { Log } from '../src/base/log.js';
-import { isLoopback } from '../src/base/loopback.js';
 import { RUNNING } from '../src/base/package-info.js';
+import { stopSignal } from '../src/base/processes.js';
 import { SECOND } from '../src/base/time.js';
+import { isLoopback } from '../src/base/urls.js';
 import type { ToolServer } from '../src/mcp/toolbox.js';
 import type { AccessKey } from './access.js';
 import { App } from './app.js';
-import { type Address, listen, stopSignal } from './listen.js';
+import { type Address, listen } from './listen.js';
 
 /** Only POST /mcp and GET /healthz, on any address. It returns after SIGTERM. */
 export async function serveMcpOverHttp(

@@ -1,6 +1,6 @@
 import type { Router } from '@koa/router';
 import type { Context } from 'koa';
-import { BridgeError } from '../src/base/errors.js';
+import { clientGone } from '../src/base/errors.js';
 import type { Log } from '../src/base/log.js';
 import { type Effort, findModel, isOurModel, type ModelAtEffort, type Models } from '../src/base/models.js';
 import { callerOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
@@ -75,7 +75,7 @@ async function readExchange(
 }
 
 async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, deps: Deps): Promise<ProviderReply> {
-  if (ctx.res.closed) throw new BridgeError('cancelled', 'The client went away.', '');
+  if (ctx.res.closed) throw clientGone();
   const model = modelFor(exchange, caller, deps);
   deps.log.debug('Request', { model: model.alias, client: caller.name, ...shapeOf(exchange) });
   const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);

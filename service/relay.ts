@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { BridgeError } from '../src/base/errors.js';
+import { BridgeError, clientGone } from '../src/base/errors.js';
 import { SECOND } from '../src/base/time.js';
 import type { AnswerEvent } from '../src/conversation/conversation.js';
 import { type Exchange, wholeAnswerOf } from '../src/protocols/protocol.js';
@@ -25,7 +25,7 @@ export async function relay(
   const last = await (exchange.isStreamed
     ? stream(subscription, exchange, response)
     : collect(subscription, exchange, response, takesInterim));
-  if (last === undefined) throw new BridgeError('cancelled', 'The client went away.', '');
+  if (last === undefined) throw clientGone();
   isWhole = true;
   response.end(last);
   if (response.writableLength) dropIfUnread(response);

@@ -1,6 +1,7 @@
 import v8 from 'node:v8';
 import { createLog, logFailure } from '../src/base/log.js';
 import { RUNNING } from '../src/base/package-info.js';
+import { stopSignal } from '../src/base/processes.js';
 import { SECOND, within } from '../src/base/time.js';
 import { Bridge } from '../src/bridge.js';
 import { hyperagentTools } from '../src/mcp/tools/index.js';
@@ -15,7 +16,7 @@ import type { Role } from '../src/store/workers.js';
 import type { AccessKey } from './access.js';
 import { App } from './app.js';
 import { addDashboard } from './dashboard/index.js';
-import { listen, stopSignal } from './listen.js';
+import { listen } from './listen.js';
 import { serveMcpOverHttp } from './mcp-server.js';
 import { addProviderRoutes } from './provider-routes.js';
 import { monitorSession } from './session-monitor.js';

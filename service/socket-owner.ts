@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs/promises';
 import { isIPv4, type Socket } from 'node:net';
 import os from 'node:os';
-import { isLoopback } from '../src/base/loopback.js';
+import { isLoopback } from '../src/base/urls.js';
 
 export interface End {
   address: string;

@@ -32,8 +32,8 @@ export async function saveCookies({ settings, network }: Bridge, flags: { file?:
     keepOtherSites(settings.cookiesFile, source.host);
     writeAtomically(settings.cookiesFile, jar.asTable());
   } catch (thrown) {
-    const { code, reason, nextStep, quote } = BridgeError.from(thrown);
-    throw new BridgeError(code, `Nothing was saved: ${reason}`, nextStep, { quote });
+    const error = BridgeError.from(thrown);
+    throw error.withReason(`Nothing was saved: ${error.reason}`);
   }
   say(`Hyperagent accepts the cookies. Saved in ${settings.cookiesFile}`);
 }

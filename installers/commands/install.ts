@@ -38,7 +38,7 @@ async function offerCredentials(bridge: Bridge): Promise<void> {
       () => false,
       () => bridge.session.state !== 'unknown',
     );
-  while (!bridge.official.signIn.exists() && (await needsCookies())) {
+  while (!bridge.signIn.exists() && (await needsCookies())) {
     const way = await select({
       message: 'How should the bridge reach your Hyperagent account?',
       options: [

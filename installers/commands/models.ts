@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
-import { awaitLock } from '../../src/base/file-lock.js';
+import { withLock } from '../../src/base/file-lock.js';
 import { DEFAULT_MODELS, describeModel } from '../../src/base/models.js';
 import type { Bridge } from '../../src/bridge.js';
 import { allowedModels, type SavedModel, savedModelSchema, savedModels, saveModels } from '../../src/profile/models.js';
@@ -39,7 +39,7 @@ export async function addModel(
   say(
     `${alias} is now ${id}, on ${added?.runtimeId}, with a context of ${added?.contextTokens} tokens and an output of ${added?.outputTokens}.`,
   );
-  if (bridge.official.signIn.exists())
+  if (bridge.signIn.exists())
     say(`On the sign-in route the agent decides the model: ${alias} uses the agent named “${added?.name}”.`);
 }
 
@@ -55,15 +55,12 @@ export async function removeModel(bridge: Bridge, { alias }: { alias: string }):
   say(original ? `${alias} is ${original.modelId} again.` : `${alias} is no longer allowed.`);
 }
 
-async function changeModels({ settings, store }: Bridge, change: (saved: SavedModel[]) => SavedModel[]): Promise<void> {
-  const unlock = await awaitLock(path.join(statePath(settings, 'locks'), 'models'), 'has held the list of models');
-  try {
+function changeModels({ settings, store }: Bridge, change: (saved: SavedModel[]) => SavedModel[]): Promise<void> {
+  return withLock(path.join(statePath(settings, 'locks'), 'models'), 'has held the list of models', async () => {
     saveModels(settings, change(savedModels(settings)));
     // MCP servers tell their hosts that the tools have changed.
     await store.notifier.notify();
     const file = refreshOpenCodeModels(settings);
     if (file) say(`Updated the models in ${file}`);
-  } finally {
-    unlock();
-  }
+  });
 }

@@ -35,7 +35,7 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
     port: settings.port,
     cookies_file: settings.cookiesFile,
     session: sessionState,
-    signed_in: bridge.official.signIn.exists(),
+    signed_in: bridge.signIn.exists(),
     route: routeInUse(bridge),
     faults: readFaults(bridge),
     settings_fault: settings.fault?.message ?? null,

@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { createPrivateFile } from '../../src/base/files.js';
-import { signalProcess } from '../../src/base/processes.js';
-import { pollFor, SECOND } from '../../src/base/time.js';
+import { endProcess } from '../../src/base/processes.js';
+import { SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
 import { statePath } from '../../src/profile/paths.js';
 import { installRecordFile } from '../install-record.js';
@@ -24,13 +24,7 @@ export function background({ settings, workers }: Bridge, program: Program): Man
     return workers.alive().find(({ role }) => role === 'background')?.pid;
   };
 
-  const stop = async (): Promise<void> => {
-    for (const name of ['SIGTERM', 'SIGKILL'] as const) {
-      const pid = livePid();
-      if (pid) signalProcess(pid, name);
-      if (await pollFor(15 * SECOND, () => !livePid())) return;
-    }
-  };
+  const stop = async (): Promise<void> => void (await endProcess(livePid, () => !livePid(), 15 * SECOND));
 
   const start = async (): Promise<void> => {
     // As under a service manager, an installed service takes its settings from the saved file alone.
@@ -59,9 +53,7 @@ export function background({ settings, workers }: Bridge, program: Program): Man
       const pid = livePid();
       return { pid, gaveUp: !pid };
     },
-
     activate: () => stop().then(start),
-
     start,
     stop,
     remove: stop,

@@ -41,6 +41,8 @@ export type ErrorCode =
   | 'no_local_call'
   | 'bad_json_output'
   | 'time_limit'
+  // Hi
+  | 'outcome_unknown'
   // This computer
   | 'shutting_down'
   | 'store_failed'
@@ -50,7 +52,7 @@ export type ErrorCode =
 interface Details {
   /** Words that are not ours, such as Hyperagent's. They are shown to the user but never logged. */
   quote?: string;
-  /** The call may have been carried out, so nobody may repeat it unasked. At Hyperagent, that means a billed turn. */
+  /** The call may have reached Hyperagent, so nobody may repeat it unasked. */
   billed?: boolean;
   /** How long the other side asked us to wait. */
   retryAfterMs?: number;
@@ -94,9 +96,21 @@ export class BridgeError extends Error {
     return new BridgeError(this.code, this.reason, this.nextStep, { ...this, billed });
   }
 
+  withReason(reason: string): BridgeError {
+    return new BridgeError(this.code, reason, this.nextStep, this);
+  }
+
   withNextStep(nextStep: string): BridgeError {
     return new BridgeError(this.code, this.reason, nextStep, this);
   }
+}
+
+export function clientGone(): BridgeError {
+  return new BridgeError('cancelled', 'The client went away.', '');
+}
+
+export function shuttingDown(): BridgeError {
+  return new BridgeError('shutting_down', 'The service is stopping.', 'Call again once it is back.');
 }
 
 export function sentences(reason: string, quote: string | undefined, nextStep: string): string {

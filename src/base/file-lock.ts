@@ -50,3 +50,8 @@ export async function awaitLock(file: string, holder: string): Promise<Unlock> {
   const reason = `Another hyperagent-svc process ${holder} for two minutes.`;
   throw new BridgeError('refused', reason, 'Resume or end that process.');
 }
+
+export async function withLock<T>(file: string, holder: string, work: () => Promise<T>): Promise<T> {
+  const unlock = await awaitLock(file, holder);
+  return work().finally(unlock);
+}

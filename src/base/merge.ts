@@ -27,3 +27,8 @@ export function editsOf(saved: JsonObject, defaults: JsonObject): JsonObject {
   });
   return Object.fromEntries(edits);
 }
+
+/** For laying an edit over a saved object, where a field that is left out keeps its value. */
+export function withoutUndefined<T extends object>(edit: T): Partial<T> {
+  return Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

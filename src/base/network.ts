@@ -3,9 +3,9 @@ import v8 from 'node:v8';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 'undici';
 import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
-import { isLoopback } from './loopback.js';
 import { RUNNING } from './package-info.js';
 import { readUpTo } from './streams.js';
+import { isLoopback } from './urls.js';
 
 // Compiling undici's HTTP parser a second time takes 10 MB and 0.1 s, and gains nothing that we can measure.
 v8.setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
@@ -93,11 +93,4 @@ export class Network {
 /** Reads a body up to a size, and drops the rest. */
 export async function readText({ body }: HttpReply, maxBytes: number): Promise<string> {
   return (await readUpTo(body, maxBytes)).toString();
-}
-
-/** Whether a credential may be sent there: over https, or over plain http to this computer. */
-export function isSafeUrl(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url || url.username || url.password) return false;
-  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
 }

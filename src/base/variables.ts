@@ -23,6 +23,8 @@ export const filePath = z.string().transform((text) => path.resolve(text.replace
 
 export const accessKey = z.string().regex(/^[!-~]{16,}$/, 'must be at least 16 ASCII characters, with no spaces');
 
+export const bearerToken = z.string().regex(/^[!-~]{1,4096}$/, 'must be ASCII with no spaces');
+
 export const proxyUrl = z
   .string()
   .transform((text) => (text.includes('://') ? text : `http://${text}`))

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { isSafeUrl } from '../base/network.js';
+import { withoutUndefined } from '../base/merge.js';
+import { isSafeUrl, withoutQuery } from '../base/urls.js';
+import { bearerToken } from '../base/variables.js';
 import type { Store } from '../store/store.js';
 import { ENDPOINT_KINDS, TOPICS } from './topics.js';
 
@@ -17,10 +19,7 @@ export const endpointEditSchema = z.object({
     .max(2000)
     .refine(isSafeUrl, 'must be https, or http to loopback, with no user or password')
     .optional(),
-  secret: z
-    .string()
-    .regex(/^[!-~]{1,4096}$/, 'must be ASCII with no spaces')
-    .optional(),
+  secret: bearerToken.optional(),
   topics: z.array(z.enum(TOPICS)).min(1).optional(),
   channel: z.string().max(200).optional().describe('openclaw reply route, with `to`'),
   to: z.string().max(200).optional(),
@@ -87,20 +86,10 @@ export class Endpoints {
   list(): EndpointView[] {
     const sql =
       'SELECT *, (SELECT count(*) FROM deliveries WHERE endpoint = name) AS pending FROM endpoints ORDER BY name';
-    return this.store.all<EndpointRow>(sql).map(({ config, pending, given_up, last_error, last_success_at }) => {
+    return this.store.all<EndpointRow>(sql).map(({ config, pending, given_up, last_error, last_success_at: at }) => {
       const { name, kind, url, topics }: Endpoint = JSON.parse(config);
-      const succeeded = last_success_at ? new Date(last_success_at).toISOString() : null;
-      // A query string often holds a token.
-      return {
-        name,
-        kind,
-        url: url.replace(/\?.*/s, '?…'),
-        topics,
-        pending,
-        given_up,
-        last_error,
-        last_success_at: succeeded,
-      };
+      const last_success_at = at ? new Date(at).toISOString() : null;
+      return { name, kind, url: withoutQuery(url), topics, pending, given_up, last_error, last_success_at };
     });
   }
 
@@ -115,10 +104,14 @@ function refusal(reason: string): BridgeError {
 }
 
 function applyEdit(edit: Edit, before: Endpoint | undefined): Endpoint {
-  const given = Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined));
   const kindSpecific = { channel: undefined, to: undefined, agent_id: undefined, model: undefined };
   const changesKind = before && edit.kind && edit.kind !== before.kind;
-  const merged = { topics: [...TOPICS], ...before, ...(changesKind && kindSpecific), ...given } as Endpoint;
+  const merged = {
+    topics: [...TOPICS],
+    ...before,
+    ...(changesKind && kindSpecific),
+    ...withoutUndefined(edit),
+  } as Endpoint;
   const { kind, url, secret, channel, to, model, agent_id } = merged;
   if (!kind || !url || !secret) throw refusal('A new endpoint needs a kind, a url and a secret');
   // A bearer token goes only to the host that it was given for. A webhook's secret only signs, and is never sent.

@@ -108,7 +108,7 @@ export class Agent {
     const url = token_url ?? (await this.platform.addresses()).token;
     const form = { grant_type: 'client_credentials', client_id, client_secret, audience: 'hirey-hi' };
     const reply = await this.platform.send({ method: 'POST', url, form }).catch((error: BridgeError) => {
-      throw error.withBilled(false).withNextStep('No token could be had, so nothing else was sent.');
+      throw error.withNextStep('No token could be had, so nothing else was sent.');
     });
     if (/^invalid_(?:client|grant)$/.test(errorCodeOf(reply) ?? '')) {
       const nextStep =

@@ -77,7 +77,7 @@ export class Platform {
     private readonly network: Network,
   ) {}
 
-  /** A connection's failure is `billed` if the call may have been carried out. */
+  /** A connection's failure is `outcome_unknown` if the call may have changed something at Hi. */
   async send(
     { method, url, body, form, timeoutMs = 30 * SECOND, signal }: HiRequest,
     token?: string,
@@ -96,12 +96,10 @@ export class Platform {
         return { status: reply.statusCode, text, json: parseJson(text) };
       });
     } catch (error) {
-      const billed = !neverConnected(error);
-      const nextStep =
-        billed && method !== 'GET'
-          ? 'The call may have been carried out, so it was not repeated.'
-          : 'Check the network and HI_PLATFORM_BASE_URL.';
-      throw new BridgeError('unreachable', `The connection to Hi failed (${systemCode(error)}).`, nextStep, { billed });
+      const reason = `The connection to Hi failed (${systemCode(error)}).`;
+      if (method === 'GET' || neverConnected(error))
+        throw new BridgeError('unreachable', reason, 'Check the network and HI_PLATFORM_BASE_URL.');
+      throw new BridgeError('outcome_unknown', reason, 'The call may have been carried out, so it was not repeated.');
     }
   }
 

@@ -12,7 +12,7 @@ const keySchema = z.object({ id: z.string().min(1), secret: z.string().min(1) })
 
 export function outcomeUnknown(cause = 'An earlier registration got no clear reply.'): BridgeError {
   return new BridgeError(
-    'turn_failed',
+    'outcome_unknown',
     `${cause} Hi may have made an agent, so it is not tried again.`,
     'To register anew all the same, call hi_agent_reset and then hi_agent_install.',
   );
@@ -46,7 +46,7 @@ export async function register(
   const reply = await platform
     .send({ method: 'POST', url: `${platform.baseUrl}/v1/agents/api-keys`, body })
     .catch(async (error: BridgeError) => {
-      if (error.billed) throw outcomeUnknown(error.reason);
+      if (error.code === 'outcome_unknown') throw outcomeUnknown(error.reason);
       await saveProgress(undefined);
       throw error;
     });

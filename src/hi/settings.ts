@@ -1,9 +1,11 @@
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
-import { isSafeUrl, type NetworkSettings } from '../base/network.js';
+import type { NetworkSettings } from '../base/network.js';
+import { isSafeUrl } from '../base/urls.js';
 import {
   accessKey,
+  bearerToken,
   type Environment,
   filePath,
   proxyUrl,
@@ -12,8 +14,6 @@ import {
   refuseRelativePath,
   wholeNumber,
 } from '../base/variables.js';
-
-export const bearerToken = z.string().regex(/^[!-~]{1,4096}$/, 'must be ASCII with no spaces');
 
 const schema = z.object({
   HI_PLATFORM_BASE_URL: z

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { awaitLock } from '../base/file-lock.js';
+import { withLock } from '../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeIfChanged } from '../base/files.js';
 import { Notifier } from '../base/notifier.js';
 import { rememberSecret } from '../base/secrets.js';
@@ -133,9 +133,7 @@ export class StateFile {
   }
 
   async locked<T>(name: 'state' | 'install' | 'token' | 'claim', work: () => Promise<T>): Promise<T> {
-    const done = awaitLock(this.runtimeFile(name), `has held Hi's ${name} lock`).then((unlock) =>
-      work().finally(unlock),
-    );
+    const done = withLock(this.runtimeFile(name), `has held Hi's ${name} lock`, work);
     if (name === 'install') this.#installs = Promise.allSettled([this.#installs, done]).then(() => {});
     return done;
   }

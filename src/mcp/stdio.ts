@@ -1,5 +1,6 @@
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { LIMITS } from '../base/limits.js';
+import { stopSignal } from '../base/processes.js';
 import type { ToolServer } from './toolbox.js';
 
 /** Serves one host. Once the host has gone, it returns as soon as `finishWork` does, or on a signal. */
@@ -15,7 +16,7 @@ export async function serveOverStdio(tools: ToolServer, finishWork: () => Promis
   const hostLeft = new Promise<void>((resolve) => {
     server.onclose = resolve;
   });
-  const signalled = new Promise<void>((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
+  const signalled = stopSignal();
   // The SDK's transport ignores the end of its input. The wait lets quick calls in a piped script answer first.
   process.stdin.once('end', () => setTimeout(() => server.close(), 250));
   process.stdout.on('error', () => server.close());

@@ -5,8 +5,8 @@ import { adviseForProfile, DEFAULT_PROFILE, PROFILE_NAME, PROFILE_RULE } from '.
 import { BridgeError, hasCode, systemCode } from '../base/errors.js';
 import { decodeText, readVersionedJson } from '../base/files.js';
 import { parseJson } from '../base/json.js';
-import { isLoopback } from '../base/loopback.js';
 import { EFFORTS, type Effort } from '../base/models.js';
+import { isLoopback } from '../base/urls.js';
 import {
   accessKey,
   badVariables,

@@ -1,4 +1,4 @@
-import { BridgeError } from '../base/errors.js';
+import type { BridgeError } from '../base/errors.js';
 import { Answer } from './answer.js';
 import type { RequestRecord } from './retry-policy.js';
 
@@ -20,8 +20,7 @@ export class OpenRequest {
     return this.#controller.signal;
   }
 
-  abort(code: 'cancelled' | 'shutting_down'): void {
-    const reason = code === 'cancelled' ? 'The client went away.' : 'The service is stopping.';
-    this.#controller.abort(new BridgeError(code, reason, ''));
+  abort(reason: BridgeError): void {
+    this.#controller.abort(reason);
   }
 }

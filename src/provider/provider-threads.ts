@@ -195,6 +195,12 @@ export class ProviderThreads {
       this.store.run(`UPDATE provider_threads SET account = ? WHERE account IS NULL AND route = 'session'`, userId);
   }
 
+  /** The ids of the threads whose deletion has been failing for some seconds at least. */
+  undeletable(): string[] {
+    const sql = `SELECT id FROM provider_threads WHERE state = 'retired' AND route = 'session' AND tries >= 3`;
+    return this.store.all<Row>(sql).map(({ id }) => id);
+  }
+
   forget(id: string): void {
     this.store.run('DELETE FROM provider_threads WHERE id = ?', id);
   }

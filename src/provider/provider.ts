@@ -1,5 +1,5 @@
 import { pause } from '../base/clock.js';
-import { BridgeError } from '../base/errors.js';
+import { BridgeError, shuttingDown } from '../base/errors.js';
 import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import { pollFor, SECOND } from '../base/time.js';
@@ -108,7 +108,7 @@ export class Provider {
   /** Stops following the turns under way. They go on at Hyperagent, and their records stay for the next process. */
   async stop(): Promise<void> {
     this.#requests.stop();
-    for (const { request } of this.#running.values()) request.abort('shutting_down');
+    for (const { request } of this.#running.values()) request.abort(shuttingDown());
     await pollFor(SECOND, () => !this.#running.size);
   }
 

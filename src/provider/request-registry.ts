@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from '../base/clock.js';
+import { clientGone } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { type Log, logFailure } from '../base/log.js';
 import { MINUTE, SECOND } from '../base/time.js';
@@ -110,7 +111,7 @@ export class RequestRegistry {
   /** Stops a turn that nobody listens to. That is no failure: the same request then gets a new turn. */
   abandon(request: OpenRequest): void {
     this.#remove(request);
-    request.abort('cancelled');
+    request.abort(clientGone());
   }
 
   #save(request: OpenRequest): void {

@@ -1,5 +1,5 @@
 import { Alarm } from '../base/clock.js';
-import { BridgeError } from '../base/errors.js';
+import { shuttingDown } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { logFailure } from '../base/log.js';
 import { MINUTE, pollFor, SECOND } from '../base/time.js';
@@ -59,7 +59,7 @@ export class Scheduler {
     this.#unsubscribe?.();
     this.#unsubscribe = undefined;
     this.#alarm.stop();
-    for (const job of this.#jobs.values()) job.abort(new BridgeError('shutting_down', 'The process is stopping.', ''));
+    for (const job of this.#jobs.values()) job.abort(shuttingDown());
     await pollFor(3 * SECOND, () => !this.#jobs.size);
   }
 

@@ -6,6 +6,7 @@ import type { SignInFile } from '../hyperagent/official/sign-in.js';
 import type { Router } from '../hyperagent/router.js';
 import type { SessionClient } from '../hyperagent/session/session-client.js';
 import type { Settings } from '../profile/settings.js';
+import type { ProviderThreads } from '../provider/provider-threads.js';
 import type { Runs } from '../runs/runs.js';
 import type { Store } from '../store/store.js';
 import type { Budget } from '../turns/budget.js';
@@ -24,6 +25,7 @@ export interface StatusDeps {
   official: OfficialClient;
   budget: Budget;
   usage: UsageReport;
+  providerThreads: ProviderThreads;
   runs: Runs;
   events: Events;
   endpoints: Endpoints;

@@ -9,10 +9,7 @@ import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
 import { countOf } from './wording.js';
 
-/** By then a deletion has been failing for some seconds at least. */
-const STUCK_AFTER_TRIES = 3;
-
-type Deps = Pick<StatusDeps, 'settings' | 'store' | 'budget' | 'signIn' | 'faultLog'>;
+type Deps = Pick<StatusDeps, 'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'faultLog'>;
 
 /** What is wrong, the worst first. Empty if all is well. */
 export function readFaults(deps: Deps): Check[] {
@@ -114,23 +111,16 @@ function checkBudget(deps: Deps): Check[] {
   ];
 }
 
-function checkCleanUp({ store }: Deps): Check[] {
-  const sql = `SELECT id FROM provider_threads WHERE state = 'retired' AND route = 'session' AND tries >= ?`;
-  const stuck = store.all<{ id: string }>(sql, STUCK_AFTER_TRIES);
+function checkCleanUp({ providerThreads }: Deps): Check[] {
+  const stuck = providerThreads.undeletable();
   if (!stuck.length) return [];
-  const detail = `${countOf(stuck.length, 'thread')} with your prompts could be neither deleted nor archived, such as ${stuck[0]?.id}.`;
+  const detail = `${countOf(stuck.length, 'thread')} with your prompts could be neither deleted nor archived, such as ${stuck[0]}.`;
   return [warn('threads', detail, 'The service keeps trying. You can also delete them at hyperagent.com.')];
 }
 
-function checkEndpoints({ store }: Deps): Check[] {
-  const sql = 'SELECT name, last_error FROM endpoints WHERE last_error IS NOT NULL';
-  return store
-    .all<{ name: string; last_error: string }>(sql)
-    .map(({ name, last_error }) =>
-      warn(
-        'endpoint',
-        `The endpoint ${name} is failing: ${last_error}.`,
-        `Check it with ${ourCommand(`endpoints test ${name}`)}.`,
-      ),
-    );
+function checkEndpoints({ endpoints }: Deps): Check[] {
+  return endpoints.list().flatMap(({ name, last_error }) => {
+    const fix = `Check it with ${ourCommand(`endpoints test ${name}`)}.`;
+    return last_error ? warn('endpoint', `The endpoint ${name} is failing: ${last_error}.`, fix) : [];
+  });
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { isLoopback } from '../../base/loopback.js';
-import { isSafeUrl } from '../../base/network.js';
+import { isLoopback, isSafeUrl } from '../../base/urls.js';
 import { routeSchema } from '../state.js';
 
 export const ADAPTER_KINDS = ['openclaw_hooks', 'openresponses'] as const;

@@ -1,6 +1,7 @@
 import { BridgeError } from '../../base/errors.js';
 import { tryLock, type Unlock } from '../../base/file-lock.js';
 import { readVersionedJson, writeAtomically } from '../../base/files.js';
+import { stopSignal } from '../../base/processes.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { pollFor, SECOND } from '../../base/time.js';
 import { createDeps } from '../deps.js';
@@ -25,7 +26,7 @@ export async function runReceiver(configFile: string): Promise<void> {
   };
   const deps = createDeps(loadHiSettings(env));
   const stopping = new AbortController();
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
+  void stopSignal().then(() => stopping.abort());
 
   // Another process's `isLocked` blocks the lock for a moment, so one failed try proves nothing.
   const unlock = await pollFor(SECOND, () => tryLock(deps.state.runtimeFile('receiver')));

@@ -6,7 +6,7 @@ import { BridgeError, tryOr } from '../../base/errors.js';
 import { isLocked } from '../../base/file-lock.js';
 import { readIfExists, readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
 import { CLI_FILE, PACKAGE_ROOT } from '../../base/package-info.js';
-import { signalProcess } from '../../base/processes.js';
+import { endProcess, signalProcess } from '../../base/processes.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { pollFor, SECOND } from '../../base/time.js';
 import type { HiSettings } from '../settings.js';
@@ -66,19 +66,13 @@ export class Supervisor {
   /** Ends once the process has exited. */
   async stop(): Promise<void> {
     const isGone = (): boolean => !isLocked(this.state.runtimeFile('receiver'));
-    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-      const pid = this.runningPid();
-      if (pid) signalProcess(pid, signal);
-      if (!(await pollFor(10 * SECOND, isGone))) continue;
-      // Node frees the lock a moment before its process ends. The wait is short, since a zombie keeps its pid.
-      if (pid) await pollFor(SECOND, () => !signalProcess(pid, 0));
-      return;
+    const pid = this.runningPid();
+    if (!(await endProcess(() => this.runningPid(), isGone, 10 * SECOND))) {
+      const reason = 'The receiver has not exited, so nothing was changed.';
+      throw new BridgeError('command_failed', reason, 'End it, and call again.');
     }
-    throw new BridgeError(
-      'command_failed',
-      'The receiver has not exited, so nothing was changed.',
-      'End it, and call again.',
-    );
+    // Node frees the lock a moment before its process ends. The wait is short, since a zombie keeps its pid.
+    if (pid) await pollFor(SECOND, () => !signalProcess(pid, 0));
   }
 
   async remove(): Promise<void> {

@@ -3,6 +3,7 @@ import { BridgeError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { isObject } from '../../base/json.js';
 import { SECOND } from '../../base/time.js';
+import { withoutQuery } from '../../base/urls.js';
 import { describeFailure, type PostFailure, post } from '../../events/post.js';
 import { CHANGES, DESTROYS, type OwnTool, READS, SPENDS } from '../../mcp/tool.js';
 import { notInstalled } from '../agent.js';
@@ -40,8 +41,7 @@ export function describeInstallation({ state, supervisor }: HiDeps): z.input<typ
     running: pid !== undefined,
     pid,
     adapter_kind: adapter.kind,
-    // A query string often holds a token.
-    adapter_url: adapter.url.replace(/\?.*/s, '?…'),
+    adapter_url: withoutQuery(adapter.url),
     last_started_at: receiver_last_started_at,
     last_error: receiver_last_error,
   };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { BridgeError } from '../../base/errors.js';
+import { withoutUndefined } from '../../base/merge.js';
 import { isDeliverable } from '../receiver/payload.js';
 import type { ReplyRoute } from '../state.js';
 
@@ -33,7 +34,7 @@ type RouteArguments = z.output<z.ZodObject<typeof routeInput>>;
 /** Applies the arguments to a route. A field that is left out stays, except that a new channel clears the recipient. */
 export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRoute {
   const channel = args.default_reply_channel;
-  const given = Object.entries({
+  const given = withoutUndefined({
     channel,
     to: args.default_reply_to,
     account_id: args.default_reply_account_id,
@@ -48,7 +49,7 @@ export function routeWith(known: ReplyRoute = {}, args: RouteArguments): ReplyRo
     channel && channel !== known.channel
       ? { ...known, to: undefined, account_id: undefined, thread_id: undefined }
       : known;
-  const route: ReplyRoute = { ...kept, ...Object.fromEntries(given.filter(([, value]) => value !== undefined)) };
+  const route: ReplyRoute = { ...kept, ...given };
   if (route.to && !route.channel)
     throw new BridgeError('bad_request', 'A recipient needs its channel.', 'Give the channel too.');
   return route;

@@ -3,13 +3,13 @@ import { shellQuoted } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { rememberSecret } from '../../base/secrets.js';
+import { bearerToken } from '../../base/variables.js';
 import { CHANGES, DESTROYS, type OwnTool } from '../../mcp/tool.js';
 import { SIGN_IN_ADVICE } from '../agent.js';
 import { defineHiTool, type HiDeps } from '../deps.js';
 import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
 import { register } from '../registration.js';
 import { describeOutcome } from '../registry.js';
-import { bearerToken } from '../settings.js';
 import { bindToken, targetOf } from '../token-binding.js';
 import { routeInput, routeNote, routeWith } from './route.js';
 

@@ -3,18 +3,18 @@ import { codex } from '../../clients/codex.js';
 import type { Caller } from '../../clients/habits.js';
 import { invitesRetry, openAiError, statusOf } from '../errors.js';
 import { type Protocol, type Refusal, withTextInOnePiece } from '../protocol.js';
-import { ResponseMemory } from './memory.js';
 import { readRequest } from './read-request.js';
+import { StoredResponses } from './stored-responses.js';
 import { ResponseWriter } from './write-reply.js';
 
 /** OpenAI's Responses API. */
 export function responses(): Protocol {
-  const memory = new ResponseMemory();
+  const stored = new StoredResponses();
   return {
     path: '/v1/responses',
     read(body, caller) {
-      const request = readRequest(body, memory);
-      const writerFor = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, memory);
+      const request = readRequest(body, stored);
+      const writerFor = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, stored);
       return {
         ...request,
         stream: (id) => withTextInOnePiece(writerFor(id), caller),
@@ -29,12 +29,12 @@ export function responses(): Protocol {
     refuse,
     tokenCount: { path: '/input_tokens', reply: (input_tokens) => ({ object: 'response.input_tokens', input_tokens }) },
     routes: [
-      { method: 'get', path: '/:id', reply: (id) => memory.get(id) },
+      { method: 'get', path: '/:id', reply: (id) => stored.get(id) },
       {
         method: 'delete',
         path: '/:id',
         reply(id) {
-          memory.delete(id);
+          stored.delete(id);
           return { id, object: 'response', deleted: true };
         },
       },

@@ -6,9 +6,9 @@ import type { Conversation, Message, Part } from '../../conversation/conversatio
 import { History } from '../history.js';
 import { chooseTools, freeformArguments } from '../tools.js';
 import { assistantText, hostedRecord, notSupported, parseAt, typeName } from '../wire.js';
-import type { ResponseMemory } from './memory.js';
 import { ITEM_SCHEMAS, requestSchema, type WireCallItem, type WirePart } from './request-schema.js';
 import { type Echo, echoOf } from './response.js';
+import type { StoredResponses } from './stored-responses.js';
 import { type FlatTools, ToolSet } from './tools.js';
 
 const HOSTED_RECORD = /^(?:web_search|file_search|code_interpreter|tool_search|clock|mcp)_/;
@@ -27,12 +27,12 @@ export interface ResponsesRequest {
 /** An item with the place at which an error finds it. Items from earlier responses have negative numbers. */
 type Placed = [item: JsonObject, place: PropertyKey[]];
 
-export function readRequest(body: unknown, memory: ResponseMemory): ResponsesRequest {
+export function readRequest(body: unknown, stored: StoredResponses): ResponsesRequest {
   const request = parseAt([], requestSchema, body);
   const given: JsonObject[] =
     typeof request.input === 'string' ? [{ role: 'user', content: request.input }] : (request.input ?? []);
-  const input = withReferencesResolved(given, memory);
-  const past = request.previous_response_id ? memory.itemsThrough(request.previous_response_id) : [];
+  const input = withReferencesResolved(given, stored);
+  const past = request.previous_response_id ? stored.itemsThrough(request.previous_response_id) : [];
   const items = [...past, ...input].map((item, at): Placed => [item, ['input', at - past.length]]);
 
   const toolSet = new ToolSet();
@@ -70,14 +70,14 @@ export function readRequest(body: unknown, memory: ResponseMemory): ResponsesReq
 }
 
 /** Each item counts once, or a small request could stand for one of any size. */
-function withReferencesResolved(items: JsonObject[], memory: ResponseMemory): JsonObject[] {
+function withReferencesResolved(items: JsonObject[], stored: StoredResponses): JsonObject[] {
   const seen = new Set<unknown>();
   return items.map((item) => {
     if (typeOf(item) !== 'item_reference') return item;
     if (seen.has(item.id))
       throw new BridgeError('bad_request', 'input: one item is referred to twice.', 'Name each item once.');
     seen.add(item.id);
-    return memory.item(String(item.id));
+    return stored.item(String(item.id));
   });
 }
 

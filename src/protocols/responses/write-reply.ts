@@ -10,9 +10,9 @@ import type { AnswerEnd, AnswerEvent, ToolCall } from '../../conversation/conver
 import { messageFor } from '../errors.js';
 import { namedFrame, type StreamWriter, unixTime } from '../protocol.js';
 import { freeformInput } from '../tools.js';
-import type { ResponseMemory } from './memory.js';
 import type { ResponsesRequest } from './read-request.js';
 import { beginResponse, usageOf, type WireResponse } from './response.js';
+import type { StoredResponses } from './stored-responses.js';
 
 /** The SDK's events, before they are numbered. */
 type Frame<Event = ResponseStreamEvent> = Event extends { response: unknown; type: infer Type }
@@ -91,7 +91,7 @@ export class ResponseWriter implements StreamWriter {
     private readonly request: ResponsesRequest,
     private readonly id: string,
     private readonly caller: Caller,
-    private readonly memory: ResponseMemory,
+    private readonly stored: StoredResponses,
   ) {
     this.response = beginResponse(id, request.echo);
   }
@@ -193,7 +193,7 @@ export class ResponseWriter implements StreamWriter {
       usage: usageOf(tokens),
     };
     this.response = { ...this.response, ...end };
-    if (this.request.toStore) this.memory.keep(this.request.toStore, this.response);
+    if (this.request.toStore) this.stored.keep(this.request.toStore, this.response);
     return { type: 'response.completed', response: this.response };
   }
 }

@@ -18,7 +18,7 @@ function gone(code: ErrorCode, field: string, id: string): BridgeError {
 }
 
 /** The latest responses, in memory only, for requests that point to them. */
-export class ResponseMemory {
+export class StoredResponses {
   readonly #responses = new LRUCache<string, StoredResponse>({
     maxSize: LIMITS.storedResponseChars,
     // The least size bounds their number too.
