@@ -64,7 +64,8 @@ async function installService(plan: Plan, options: InstallOptions, say: Say): Pr
   const { bridge, manager } = plan;
   const changed = plan.serviceFiles.filter(differs);
   const record = recordFile(plan, plan.record);
-  const [health, { pid }] = [await probeHealth(bridge), await manager.state()];
+  const health = await probeHealth(bridge);
+  const { pid } = await manager.state();
   if (!changed.length && health && health.pid === pid && !isOutdated(health) && (await manager.isEnabled())) {
     save(record);
     say(`The service is up to date at ${providerUrl(bridge.settings)}.`);

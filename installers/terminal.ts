@@ -4,7 +4,9 @@ import { readUpTo } from '../src/base/streams.js';
 
 /** A paste arrives in a burst, so a pause after a line's end means that it is over. */
 const PASTE_PAUSE_MS = 400;
-const [CTRL_C, CTRL_D, ESCAPE] = ['\x03', '\x04', '\x1b'];
+const CTRL_C = '\x03';
+const CTRL_D = '\x04';
+const ESCAPE = '\x1b';
 
 export type Say = (line: string) => void;
 
@@ -66,7 +68,8 @@ function withErasures(typed: string): string {
 /** Raw mode keeps TABs and line breaks, and has no limit on a line's length. */
 function readPaste(prompt: string): Promise<string> {
   const { stdin, stderr } = process;
-  const [pasteStart, pasteEnd] = [`${ESCAPE}[200~`, `${ESCAPE}[201~`];
+  const pasteStart = `${ESCAPE}[200~`;
+  const pasteEnd = `${ESCAPE}[201~`;
   stdin.setRawMode(true).setEncoding('utf8').resume();
   stderr.write(`${ESCAPE}[?2004h${prompt}`);
   return new Promise((resolve, reject) => {

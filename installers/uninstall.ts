@@ -48,7 +48,8 @@ export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): 
 async function deleteThreads(bridge: Bridge): Promise<void> {
   const { store, providerThreads } = bridge;
   if (!store.exists()) return;
-  const [deletable, undeletable] = [providerThreads.count('session'), providerThreads.count('official')];
+  const deletable = providerThreads.count('session');
+  const undeletable = providerThreads.count('official');
   // No retry will come for these.
   await store.write(() => store.run('DELETE FROM requests')).catch(() => {});
   await new ThreadCleaner(bridge, 0).finish();

@@ -41,14 +41,16 @@ export function addProviderRoutes(router: Router, deps: Deps): void {
     }
     if (tokenCount) {
       router.post(protocol.path + tokenCount.path, async (ctx) => {
-        const [caller, share] = [callerOf(ctx.req.headers), deps.memory.heap.share()];
+        const caller = callerOf(ctx.req.headers);
+        const share = deps.memory.heap.share();
         const exchange = await readExchange(ctx, protocol, caller, deps.memory, share).finally(share.release);
         modelFor(exchange, caller, deps);
         ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
     router.post(protocol.path, async (ctx) => {
-      const [caller, share] = [callerOf(ctx.req.headers), deps.memory.heap.share()];
+      const caller = callerOf(ctx.req.headers);
+      const share = deps.memory.heap.share();
       let reply: ProviderReply | undefined;
       try {
         const exchange = await readExchange(ctx, protocol, caller, deps.memory, share);

@@ -37,9 +37,12 @@ class MemoryPool {
     let held = 0;
     const asLarge = (bytes: number): number => (bytes > this.smallBytes ? bytes : 0);
     const resize = (bytes: number): boolean => {
-      const [used, usedByLarge] = [this.#used + bytes - held, this.#usedByLarge + asLarge(bytes) - asLarge(held)];
+      const used = this.#used + bytes - held;
+      const usedByLarge = this.#usedByLarge + asLarge(bytes) - asLarge(held);
       if (used > this.capacity || usedByLarge > this.capacity * LARGE_SHARE) return false;
-      [this.#used, this.#usedByLarge, held] = [used, usedByLarge, bytes];
+      this.#used = used;
+      this.#usedByLarge = usedByLarge;
+      held = bytes;
       return true;
     };
     return {

@@ -54,7 +54,8 @@ export class Bridge extends LocalState {
     this.network = new Network(settings);
     this.official = new OfficialClient(this.signIn, this.network, apiObserver);
     this.session = new SessionClient(this.network, settings.baseUrl, cookieFile(settings), apiObserver);
-    const [session, official] = [new SessionUpstream(this.session), new OfficialUpstream(this.official)];
+    const session = new SessionUpstream(this.session);
+    const official = new OfficialUpstream(this.official);
     this.upstream = new Router(session, official, settings.route, log, (route, call, error) => {
       this.faultLog.note(route, call, error);
       // Any other failure says nothing of the cookies, and the state that we last saw may be out of date.

@@ -112,7 +112,8 @@ function plan(context: LaunchContext): LaunchPlan {
   const { name, env, args, models, lastDefaults } = context;
   const home = path.resolve(env.CODEX_HOME || path.join(os.homedir(), '.codex'));
   refuseProxyInDotEnv(path.join(home, '.env'), context);
-  const [profile, catalogue] = [path.join(home, `${name}.config.toml`), path.join(home, `${name}.models.json`)];
+  const profile = path.join(home, `${name}.config.toml`);
+  const catalogue = path.join(home, `${name}.models.json`);
   const edits = editsOf(readProfile(profile), lastDefaults);
   for (const key of ['model', 'review_model']) if (!isOurModel(models, edits[key])) delete edits[key];
   const effort = edits.model_reasoning_effort ?? context.effort;

@@ -13,7 +13,8 @@ import { saySnippet } from '../terminal.js';
 export async function runHi(profile = process.env.HI_MCP_PROFILE): Promise<void> {
   const settings = loadHiSettings({ ...process.env, HI_MCP_PROFILE: profile });
   const { transport, host, port, apiKey } = settings;
-  const [deps, log] = [createDeps(settings), createLog(transport === 'http' ? 'info' : 'warn')];
+  const deps = createDeps(settings);
+  const log = createLog(transport === 'http' ? 'info' : 'warn');
   const tools = hiTools(deps, log);
   const restarted = deps.supervisor
     .restartIfDead()
@@ -47,7 +48,8 @@ export function showHiConfig(chosen = process.env.HI_MCP_PROFILE): void {
   const env = { HI_PLATFORM_BASE_URL: baseUrl, HI_MCP_TRANSPORT: 'stdio', HI_MCP_PROFILE: profile };
   const entry = (own: object): object => ({ command: 'hyperagent-svc', args: ['hi'], env: { ...env, ...own } });
   const flags = Object.entries(env).map(([name, value]) => `-e ${shellQuoted(`${name}=${value}`)}`);
-  const [ofOpenClaw, token] = [chosen ? profile : openClawProfile(), randomBytes(24).toString('hex')];
+  const ofOpenClaw = chosen ? profile : openClawProfile();
+  const token = randomBytes(24).toString('hex');
   const openClawEnv = {
     HI_MCP_PROFILE: ofOpenClaw,
     HI_MCP_STATE_DIR: openClawStateDir(ofOpenClaw),

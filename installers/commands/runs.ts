@@ -14,7 +14,8 @@ export function listRuns(
 }
 
 export function showRun({ runs }: Bridge, { id, json }: { id: string; json: boolean }): void {
-  const [summary, response] = [summaryOf(runs.get(id)), runs.responseOf(id)];
+  const summary = summaryOf(runs.get(id));
+  const response = runs.responseOf(id);
   if (json) sayJson({ ...summary, response });
   else sayTable(Object.entries(summary).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]])));
   // A model's text must not be able to drive the terminal.

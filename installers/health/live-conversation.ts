@@ -53,7 +53,8 @@ export class LiveConversation {
   }
 
   async #toolLoop(): Promise<void> {
-    const [word, number] = [randomWord('word'), String(1000 + randomBytes(2).readUInt16BE())];
+    const word = randomWord('word');
+    const number = String(1000 + randomBytes(2).readUInt16BE());
     this.#say(
       `The code word is ${word}. Call get_number. Once you have its result, reply with the code word and the number.`,
     );
@@ -95,7 +96,8 @@ export class LiveConversation {
     while (answer.text.length < 40 && (await subscription.next()));
     const thread: Thread = { id: (await pollFor(SECOND, () => this.#lastTurn()?.thread_id ?? undefined)) ?? '' };
     const [status, stored] = await Promise.all([session.status(thread), session.messages(thread).catch(() => [])]);
-    const [wasRunning, [firstWord = '']] = [answer.state === 'running', /\p{L}{3,}/u.exec(answer.text) ?? []];
+    const wasRunning = answer.state === 'running';
+    const [firstWord = ''] = /\p{L}{3,}/u.exec(answer.text) ?? [];
     subscription.close(false);
     if (!wasRunning) this.#report(warn, 'status', 'The turn was over before it could be watched or interrupted.');
     else if (status?.isRunning) this.#pass('status', 'said that the turn ran');

@@ -8,7 +8,8 @@ export function pdfSaying(word: string): Buffer {
     `<< /Length ${drawing.length} >>\nstream\n${drawing}\nendstream`,
     '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>',
   ];
-  let [body, offsets] = ['%PDF-1.4\n', '0000000000 65535 f \n'];
+  let body = '%PDF-1.4\n';
+  let offsets = '0000000000 65535 f \n';
   for (const [at, object] of objects.entries()) {
     offsets += `${String(body.length).padStart(10, '0')} 00000 n \n`;
     body += `${at + 1} 0 obj\n${object}\nendobj\n`;

@@ -22,7 +22,8 @@ export function launchd(settings: Settings, program: Program): Manager {
   const label = `local.${publicName(settings.profile)}`;
   const file = path.join(os.homedir(), 'Library/LaunchAgents', `${label}.plist`);
   const logFile = statePath(settings, 'log');
-  const [gui, user] = [`gui/${process.getuid?.()}`, `user/${process.getuid?.()}`];
+  const gui = `gui/${process.getuid?.()}`;
+  const user = `user/${process.getuid?.()}`;
   const jobs = [gui, user].map((domain) => `${domain}/${label}`);
   const bootouts = jobs.map((job) => launchctl('bootout', job));
   const loading = (domain: string): Record<'enable' | 'bootstrap' | 'kickstart', string[]> => ({

@@ -17,7 +17,8 @@ export function parseJson(text: string): unknown {
 
 /** Counts a JSON text's values, and says which limit it is past, if any. That costs far less than parsing it. */
 export function measureJson(json: string): { values: number; excess?: string } {
-  let [depth, values] = [0, 0];
+  let depth = 0;
+  let values = 0;
   for (let at = 0; at < json.length; at++) {
     const char = json[at];
     if (char === '"') at = closingQuote(json, at);

@@ -121,7 +121,8 @@ export const MODEL_ID = /^[\w][\w.:/@[\]-]{0,99}$/;
  * `.` or `-` are only spelling. A minor version is another model, and a `-latest` id may stand for any version.
  */
 export function isSameModel(asked: string, running: string): boolean {
-  const [wanted, found] = [bareName(asked), bareName(running)];
+  const wanted = bareName(asked);
+  const found = bareName(running);
   if (wanted.endsWith('-latest')) return true;
   return found.endsWith('-latest') ? wanted.startsWith(found.slice(0, -'latest'.length)) : found === wanted;
 }

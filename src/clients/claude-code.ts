@@ -20,7 +20,8 @@ function localTitle({ messages, tools, format }: Conversation): string | undefin
 export const claudeCode: Habits = {
   product: /^claude-(?:cli|code)$/i,
   planMode(text) {
-    const [on, off] = [/Plan mode (?:is|still) active/.test(text), text.includes('Exited Plan Mode')];
+    const on = /Plan mode (?:is|still) active/.test(text);
+    const off = text.includes('Exited Plan Mode');
     return on || off ? !off : undefined;
   },
   labelOf(headers) {

@@ -80,7 +80,8 @@ export function titleFrom(words: string, mostChars: number): string {
 
 /** The text between a tag's first opener and its last closer. */
 export function insideTag(text: string, tag: string): string | undefined {
-  const [start, end] = [text.indexOf(`<${tag}>`), text.lastIndexOf(`</${tag}>`)];
+  const start = text.indexOf(`<${tag}>`);
+  const end = text.lastIndexOf(`</${tag}>`);
   return start !== -1 && end > start ? text.slice(start + tag.length + 2, end) : undefined;
 }
 

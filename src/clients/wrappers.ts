@@ -12,8 +12,11 @@ export interface Unwrapped {
 /** Leaves what the user typed: the text in one of `wordTags` if there is any, else the text outside all tags. */
 export function unwrap(text: string, wordTags: ReadonlySet<string>): Unwrapped {
   if (!text.includes('<')) return { words: text.trim(), hasContent: false };
-  const [outside, wrapped]: [string[], string[]] = [[], []];
-  let [from, unclosed, hasContent] = [0, 0, false];
+  const outside: string[] = [];
+  const wrapped: string[] = [];
+  let from = 0;
+  let unclosed = 0;
+  let hasContent = false;
   for (const match of text.matchAll(OPENER)) {
     if (match.index < from) continue;
     const tag = (match[1] ?? match[2]) as string;

@@ -73,7 +73,8 @@ function runsToTheEnd(tail: string): boolean {
 
 /** A block in our form whose tag is far from ours is a quotation, from a web page say. */
 function withoutQuotations(text: string, tag: string): string {
-  let [kept, from] = ['', 0];
+  let kept = '';
+  let from = 0;
   for (const { 1: other = '', index } of text.matchAll(/<local-call-([a-z\d]{1,40})>/g)) {
     if (index < from || other === 'tag' || isWithinEdits(other, tag, 2)) continue;
     const closer = `</local-call-${other}>`;

@@ -41,7 +41,9 @@ function candidatesIn(reply: string): string[] {
 
 function bracketedIn(text: string): string[] {
   const found: string[] = [];
-  let [depth, start, isInString] = [0, 0, false];
+  let depth = 0;
+  let start = 0;
+  let isInString = false;
   for (let at = 0; at < text.length && found.length < MOST_CANDIDATES; at++) {
     const char = text[at];
     if (isInString) {

@@ -6,10 +6,13 @@ const isSpace = (char: string | undefined): boolean => char === ' ' || char === 
  */
 export function remainderAfter(start: string, whole: string): string | undefined {
   if (whole.startsWith(start)) return whole.slice(start.length);
-  let [inStart, inWhole] = [0, 0];
+  let inStart = 0;
+  let inWhole = 0;
   while (inStart < start.length) {
-    if (start[inStart] === whole[inWhole]) [inStart, inWhole] = [inStart + 1, inWhole + 1];
-    else if (isSpace(start[inStart])) inStart++;
+    if (start[inStart] === whole[inWhole]) {
+      inStart++;
+      inWhole++;
+    } else if (isSpace(start[inStart])) inStart++;
     else if (isSpace(whole[inWhole])) inWhole++;
     else return undefined;
   }

@@ -23,7 +23,8 @@ export interface HiDeps {
 
 /** Touches neither the disk nor the network. */
 export function createDeps(settings: HiSettings): HiDeps {
-  const [network, state] = [new Network(settings), new StateFile(settings)];
+  const network = new Network(settings);
+  const state = new StateFile(settings);
   const platform = new Platform(settings.baseUrl, network);
   const core = { platform, state, agent: new Agent(platform, state) };
   const supervisor = new Supervisor(state, settings);

@@ -25,10 +25,8 @@ export function bindToken(
 ): void {
   if (!adapterToken || adapter?.bearer_token !== adapterToken) return;
   const file = path.join(stateDir, `.${profile}.host-token`);
-  const [bound, wanted] = [
-    readVersionedJson(file, bindingSchema),
-    { token_digest: digestOf(adapterToken), target: targetOf(adapter) },
-  ];
+  const bound = readVersionedJson(file, bindingSchema);
+  const wanted = { token_digest: digestOf(adapterToken), target: targetOf(adapter) };
   if (!knowsToken && bound?.token_digest === wanted.token_digest && bound.target !== wanted.target) {
     const reason = `HI_HOST_ADAPTER_TOKEN is bound to ${bound.target}, and is sent nowhere else.`;
     throw new BridgeError('bad_request', reason, 'Give host_adapter_bearer_token for the new address.');

@@ -147,12 +147,9 @@ export function explainFailure(reply: FailedReply, signedOut: () => BridgeError,
   if (status < 400) return apiChanged(`it redirects (HTTP ${status}), and no redirect is followed`);
   if (status === 404 || status === 405 || status === 410) return apiChanged(`a call is gone (HTTP ${status})`, quote);
   if (status === 408 || status === 429 || status >= 500) {
-    const [code, reason] = [
-      status === 429 ? 'rate_limited' : 'unreachable',
-      `Hyperagent answered HTTP ${status}.`,
-    ] as const;
+    const code = status === 429 ? 'rate_limited' : 'unreachable';
     const details = { quote, retryAfterMs: reply.retryAfterMs, httpStatus: status, billed: status !== 429 };
-    return new BridgeError(code, reason, 'Wait a little, then resend.', details);
+    return new BridgeError(code, `Hyperagent answered HTTP ${status}.`, 'Wait a little, then resend.', details);
   }
   const nextStep = `If it happens again, run ${ourCommand('doctor --live')}.`;
   return (

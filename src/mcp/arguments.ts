@@ -38,11 +38,12 @@ function converted(value: unknown, type: unknown): unknown {
 
 /** Another spelling, a slip of a letter or two, or the first word alone, as in `timeout`. */
 function resembles(key: string, known: string): boolean {
-  const [one, other] = [key, known].map((name) => name.toLowerCase().replace(/[^a-z\d]/g, '')) as [string, string];
+  const bare = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, '');
   const [firstWord, ...rest] = known.split('_');
   const namesItsStart =
-    rest.length > 0 && [firstWord, `${firstWord}s`, `${firstWord}ms`, `${firstWord}secs`].includes(one);
-  return namesItsStart || isWithinEdits(one, other, other.length > 7 ? 2 : other.length > 3 ? 1 : 0);
+    rest.length > 0 && [firstWord, `${firstWord}s`, `${firstWord}ms`, `${firstWord}secs`].includes(bare(key));
+  const allowedSlips = Math.min(2, Math.floor(bare(known).length / 4));
+  return namesItsStart || isWithinEdits(bare(key), bare(known), allowedSlips);
 }
 
 export function parseArguments<Schema extends z.ZodType>(schema: Schema, args: unknown): z.output<Schema> {

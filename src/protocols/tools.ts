@@ -91,7 +91,8 @@ export function chooseTools(tools: Tool[], given: unknown): Pick<Conversation, '
       mode,
     );
   }
-  const [name, mode] = [nameIn(wanted), (wanted.type ?? wanted.mode ?? 'auto').toLowerCase() || 'auto'];
+  const name = nameIn(wanted);
+  const mode = (wanted.type ?? wanted.mode ?? 'auto').toLowerCase() || 'auto';
   if (mode === 'none') return { tools: [], choice: 'auto' };
   if (name && tools.some((tool) => tool.name === name)) return { tools, choice: { name } };
   if (!name && mode === 'auto') return { tools, choice: 'auto' };

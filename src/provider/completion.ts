@@ -331,12 +331,12 @@ function timeoutError(): BridgeError {
 }
 
 function unrepaired({ kind, problem }: Rejection): BridgeError {
-  const [nextStep, details] = ['Ask again, perhaps in other words or with another model.', { quote: problem }];
+  const nextStep = 'Ask again, perhaps in other words or with another model.';
   if (kind === 'json') {
     const reason = 'The model gave no JSON that fits the format, even after a second try.';
-    return new BridgeError('bad_json_output', reason, nextStep, details);
+    return new BridgeError('bad_json_output', reason, nextStep, { quote: problem });
   }
   const reason =
     'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.';
-  return new BridgeError('no_local_call', reason, nextStep, details);
+  return new BridgeError('no_local_call', reason, nextStep, { quote: problem });
 }

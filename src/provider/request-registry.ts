@@ -181,7 +181,8 @@ export class RequestRegistry {
   /** An answer whose text is dropped keeps its stored record, so a retry reads it from its thread. */
   #dropOldestTexts(): void {
     const kept = [...this.#open.values()].filter(({ answer, listeners }) => answer.state !== 'running' && !listeners);
-    let [count, chars] = [kept.length, kept.reduce((sum, { answer }) => sum + answer.chars, 0)];
+    let count = kept.length;
+    let chars = kept.reduce((sum, { answer }) => sum + answer.chars, 0);
     for (const { record, answer } of kept) {
       if (count-- <= LIMITS.keptAnswers && chars <= LIMITS.keptAnswerChars) break;
       chars -= answer.chars;

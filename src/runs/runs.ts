@@ -249,7 +249,8 @@ export class Runs {
   reset(): Promise<{ runs: number; events: number; endpoints: number }> {
     const store = this.#store;
     return store.write(() => {
-      const [endpoints, events] = [store.run('DELETE FROM endpoints'), store.run('DELETE FROM events')];
+      const endpoints = store.run('DELETE FROM endpoints');
+      const events = store.run('DELETE FROM events');
       store.run('DELETE FROM leases');
       store.notifyOnCommit();
       return { runs: store.run('DELETE FROM runs'), events, endpoints };

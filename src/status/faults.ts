@@ -72,7 +72,8 @@ function checkModels({ settings }: Deps): Check[] {
 }
 
 function checkRoute({ faultLog }: Deps, route: Route, inUse: Route): Check {
-  const [name, fault] = [route === 'session' ? 'session' : 'sign-in', faultLog.get(route)];
+  const name = route === 'session' ? 'session' : 'sign-in';
+  const fault = faultLog.get(route);
   return fault ? (route === inUse ? fail : warn)(name, fault.reason, fault.nextStep) : ok(name, 'valid');
 }
 
@@ -97,7 +98,8 @@ function checkBudget(deps: Deps): Check[] {
   const { budget } = deps;
   const caps = budget.caps();
   if (!caps.length) return [ok('budget', `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`)];
-  const [spending, gap] = [budget.today(), dollarCapGap(deps)];
+  const spending = budget.today();
+  const gap = dollarCapGap(deps);
   const checks = caps.map((cap) =>
     isAtShare(1, cap, spending)
       ? warn('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))

@@ -79,18 +79,22 @@ export class Booking {
   }
 
   markAccepted(thread: Thread | undefined): void {
-    const [{ store, books }, id] = [this.deps, this.turnId];
+    const { store, books } = this.deps;
+    const id = this.turnId;
     if (id !== undefined) store.defer(() => books.markAccepted(id, thread));
   }
 
   close(end: TurnEnd): void {
-    const [{ store, books }, id, endedAt] = [this.deps, this.turnId, this.deps.clock.now()];
+    const { store, books, clock } = this.deps;
+    const id = this.turnId;
+    const endedAt = clock.now();
     if (id !== undefined) store.defer(() => books.close(id, end, endedAt));
   }
 
   /** For a message that is known not to have been accepted. */
   cancel(): void {
-    const [{ store, books }, id] = [this.deps, this.turnId ?? this.#reservation];
+    const { store, books } = this.deps;
+    const id = this.turnId ?? this.#reservation;
     if (id !== undefined) void store.writeEventually(() => books.withdraw(id));
     this.turnId = undefined;
     this.#reservation = undefined;

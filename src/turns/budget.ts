@@ -91,7 +91,8 @@ export class Budget {
     // Every turn asks this, so it is one query.
     const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
     const facts = JSON.parse(this.deps.store.get<{ facts: string }>(sql)?.facts ?? '{}');
-    const [saved, service]: [Caps, { worker: string; caps: Caps }?] = [facts.budget ?? {}, facts['service caps']];
+    const saved: Caps = facts.budget ?? {};
+    const service: { worker: string; caps: Caps } | undefined = facts['service caps'];
     const ofService =
       service && Object.keys(service.caps).length && this.deps.workers.isAlive(service.worker) ? service.caps : {};
     return (['usd', 'turns'] as const).flatMap((unit) => {
@@ -167,7 +168,8 @@ export class Budget {
   checkCaps(caps: Cap[] = this.caps()): BridgeError | undefined {
     if (!caps.length) return undefined;
     const spending = this.today();
-    const [warned, reached] = [WARNING_SHARE, 1].map((share) => caps.find((cap) => isAtShare(share, cap, spending)));
+    const warned = caps.find((cap) => isAtShare(WARNING_SHARE, cap, spending));
+    const reached = caps.find((cap) => isAtShare(1, cap, spending));
     if (warned) this.#announceOnce('budget.warning', describeCap(warned, spending));
     if (!reached) return undefined;
     this.#announceOnce('budget.reached', describeCap(reached, spending));

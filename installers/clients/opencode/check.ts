@@ -38,7 +38,8 @@ export function checkOpenCode(settings: Settings): Check {
     ) {
       return fail(NAME, `OpenCode's provider entry does not point to ${providerUrl(settings)}.`, install);
     }
-    const [enabled, disabled] = [merged('enabled_providers'), merged('disabled_providers')];
+    const enabled = merged('enabled_providers');
+    const disabled = merged('disabled_providers');
     if ((Array.isArray(enabled) && !enabled.includes(entry)) || (Array.isArray(disabled) && disabled.includes(entry))) {
       const fix = `Put “${entry}” in enabled_providers, or take it out of disabled_providers.`;
       return warn(NAME, "OpenCode's configuration switches the provider off.", fix);

@@ -1,7 +1,8 @@
 import { anyOf, type Language } from './language.js';
 
 // \b knows only ASCII letters.
-const [START, END] = ['(?<![а-я])', '(?![а-я])'];
+const START = '(?<![а-я])';
+const END = '(?![а-я])';
 
 /** A stem with the ending of an order ("создай", "добавьте") or of an infinitive ("создать"). */
 const verb = (stems: string): string => `${anyOf(stems)}(?:[иьй](?:те)?|[иеа]?ть)${END}`;

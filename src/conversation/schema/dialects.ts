@@ -132,7 +132,8 @@ class Rewriter {
       const before = this.#losses;
       return [rewrite(), this.#losses === before];
     };
-    const [all, any] = [rewriteList(schema.allOf) ?? [], rewriteList(schema.anyOf)];
+    const all = rewriteList(schema.allOf) ?? [];
+    const any = rewriteList(schema.anyOf);
     const [one, oneIsExact] = exactly(() => rewriteList(schema.oneOf));
     if (any) rules.anyOf = any;
     if (one && oneIsExact) rules.oneOf = one;

@@ -46,7 +46,8 @@ export class Supervisor {
     const text = versionedJson(
       configSchema.parse({ identity_source: source, platform_base_url: baseUrl, host_adapter: adapter, route }),
     );
-    const [file, wasRunning] = [this.#configFile(), this.runningPid() !== undefined];
+    const file = this.#configFile();
+    const wasRunning = this.runningPid() !== undefined;
     if (wasRunning && readIfExists(file)?.toString() === text) return 'unchanged';
     await this.stop();
     writeAtomically(file, text);
@@ -83,9 +84,8 @@ export class Supervisor {
   /** Profiles may share a folder. The first uses hi-agent-receiver.json, and later ones add their name to that. */
   #configFile(): string {
     const { stateDir, profile } = this.settings;
-    const [usual, own] = [CONFIG_NAME, `hi-agent-receiver.${profile}.json`].map((name) =>
-      path.join(stateDir, name),
-    ) as [string, string];
+    const usual = path.join(stateDir, CONFIG_NAME);
+    const own = path.join(stateDir, `hi-agent-receiver.${profile}.json`);
     const holder = /"profile"\s*:\s*"([^"]*)"/.exec(readIfExists(usual)?.toString() ?? '')?.[1] ?? profile;
     return holder === profile && !fs.existsSync(own) ? usual : own;
   }

@@ -32,10 +32,8 @@ export function probeHost(
 }
 
 export function describeInstallation({ state, supervisor }: HiDeps): z.input<typeof anything> {
-  const [{ host_kind, reply_route, receiver_last_started_at, receiver_last_error }, pid] = [
-    state.installation(),
-    supervisor.runningPid(),
-  ];
+  const { host_kind, reply_route, receiver_last_started_at, receiver_last_error } = state.installation();
+  const pid = supervisor.runningPid();
   const adapter = supervisor.config()?.host_adapter;
   const receiver = adapter && {
     running: pid !== undefined,
@@ -76,7 +74,8 @@ const installationUpdate = defineHiTool({
     deps.state.locked('install', async () => {
       const { state, supervisor, registry, agent } = deps;
       await agent.identity();
-      const [route, adapter] = [routeWith(state.installation().reply_route, args), supervisor.config()?.host_adapter];
+      const route = routeWith(state.installation().reply_route, args);
+      const adapter = supervisor.config()?.host_adapter;
       await state.updateInstallation({ reply_route: route });
       if (adapter) await supervisor.apply(adapter, route);
       const metadata =

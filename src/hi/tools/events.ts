@@ -74,7 +74,8 @@ const ack = defineHiTool({
   input: z.object({ event_ids: z.array(eventId).min(1).max(200) }),
   output: z.object({ acknowledged: z.array(z.string()), note: z.string().optional() }),
   async run({ event_ids }, deps) {
-    const [acknowledged, faults]: [string[], string[]] = [[], []];
+    const acknowledged: string[] = [];
+    const faults: string[] = [];
     for (const id of new Set(event_ids)) {
       await deps.queue.acknowledge(id).then(
         () => acknowledged.push(id),

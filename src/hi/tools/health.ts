@@ -116,7 +116,8 @@ function checkFolder({ state, settings: { stateDir, profile } }: HiDeps): Check 
 
 async function checkReceiver(deps: HiDeps, probes: boolean): Promise<Check[]> {
   const { state, supervisor } = deps;
-  const [config, { host_kind, receiver_last_error: lastError }] = [supervisor.config(), state.installation()];
+  const config = supervisor.config();
+  const { host_kind, receiver_last_error: lastError } = state.installation();
   if (!config) {
     const fix = "Call hi_agent_install with host_adapter_bearer_token, which is OpenClaw's hooks.token.";
     return [
@@ -135,10 +136,8 @@ async function checkReceiver(deps: HiDeps, probes: boolean): Promise<Check[]> {
   ];
   const { host_adapter: adapter, route } = config;
   if (adapter.kind !== 'openclaw_hooks') return checks;
-  const [note, failure] = [
-    routeNote(route),
-    probes ? await probeHost(deps, adapter, { ...route, wake_main_session: false }) : undefined,
-  ];
+  const note = routeNote(route);
+  const failure = probes ? await probeHost(deps, adapter, { ...route, wake_main_session: false }) : undefined;
   const isSilent = route.wake_main_session === false;
   if (note)
     checks.push(isSilent ? warn('reply route', note, 'Call hi_agent_installation_update.') : ok('reply route', note));
@@ -166,7 +165,8 @@ function checkHooksPath({ url }: HostAdapter): Check {
   const config = readIfExists(path.join(os.homedir(), '.openclaw/openclaw.json'))?.toString() ?? '';
   const set =
     /["']?hooks["']?\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?["']?\bpath["']?\s*:\s*["']([^"']*)/.exec(config)?.[1] ?? '/hooks';
-  const [served, used] = [`${set.replace(/\/$/, '')}/agent`, new URL(url).pathname];
+  const served = `${set.replace(/\/$/, '')}/agent`;
+  const used = new URL(url).pathname;
   return served === used
     ? ok('hooks.path', set)
     : fail(

@@ -109,7 +109,8 @@ const install = defineHiTool({
     deps.state.locked('install', async () => {
       const { state, supervisor, registry } = deps;
       // Bad arguments are refused before an agent is made.
-      const [adapter, route] = [adapterFor(args, deps), routeWith(state.installation().reply_route, args)];
+      const adapter = adapterFor(args, deps);
+      const route = routeWith(state.installation().reply_route, args);
       const { isNew } = await registerOnce(args, deps);
       const status = await signInStatus(deps);
       await state.updateInstallation({ reply_route: route });

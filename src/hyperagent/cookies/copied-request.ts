@@ -15,7 +15,8 @@ const TAKES_VALUE = /^(?:-[HbeAdxuX]|--(?:header|cookie|referer|user-agent|proxy
 export function readCopiedRequests(text: string): CookieRow[] | undefined {
   const starts = [...text.matchAll(REQUEST_START)].slice(0, 1000).map(({ index }) => index);
   if (!starts.length) return undefined;
-  let [row, counted] = [1, 0];
+  let row = 1;
+  let counted = 0;
   return starts.flatMap((start, at) => {
     row += text.slice(counted, start).split('\n').length - 1;
     counted = start;

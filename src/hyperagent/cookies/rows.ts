@@ -54,7 +54,8 @@ function readHeader(line: string, row: number): CookieRow[] {
 export function readPairs(pairs: string, row: number, domain: string): CookieRow[] {
   return pairs.split(';').flatMap((pair) => {
     const equals = pair.indexOf('=');
-    const [name, value] = [pair.slice(0, equals).trim(), pair.slice(equals + 1).trim()];
+    const name = pair.slice(0, equals).trim();
+    const value = pair.slice(equals + 1).trim();
     if (equals === -1 || !name) return [];
     const clipped = value.includes('…') ? 'was shortened with “…” by the browser; copy the raw header' : undefined;
     return [{ row, name, value, domain, path: '/', clipped }];

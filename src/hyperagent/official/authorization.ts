@@ -62,7 +62,9 @@ export class Authorization {
       );
     await this.#step(code);
     const metadata = OAuthMetadataSchema.safeParse(this.#discovery?.authorizationServerMetadata).data;
-    const [discovery, client, tokens] = [this.#discovery, this.#registration, this.#tokens];
+    const discovery = this.#discovery;
+    const client = this.#registration;
+    const tokens = this.#tokens;
     if (!metadata || !discovery || !client || !tokens?.refresh_token) throw apiChanged('it gave no lasting sign-in');
     const { signIn } = this.client;
     const saved = {

@@ -198,8 +198,13 @@ export class SessionClient {
 }
 
 function failedReply({ statusCode: status, headers }: HttpReply, text: string): FailedReply {
-  const [contentType, location] = [String(headers['content-type']), String(headers.location ?? '')];
-  return { status, contentType, text, location, retryAfterMs: retryAfterMs(headers['retry-after']) };
+  return {
+    status,
+    text,
+    contentType: String(headers['content-type']),
+    location: String(headers.location ?? ''),
+    retryAfterMs: retryAfterMs(headers['retry-after']),
+  };
 }
 
 /** Without the thread's id or the query. */

@@ -15,7 +15,8 @@ type Delta = Omit<Choice['delta'], 'tool_calls'> & {
 };
 
 function wireCall({ freeformTools }: ChatRequest, call: ToolCall): ChatCompletionMessageToolCall {
-  const [id, name] = [`call_${call.id}`, call.name];
+  const id = `call_${call.id}`;
+  const { name } = call;
   return freeformTools.has(name)
     ? { id, type: 'custom', custom: { name, input: freeformInput(call) } }
     : { id, type: 'function', function: { name, arguments: call.arguments } };
@@ -71,7 +72,8 @@ export function chunkWriter(request: ChatRequest, id: string, caller: Caller): S
       if (event.type === 'text') return chunk({ content: event.text });
       if (event.type === 'reasoning') return chunk({ reasoning_content: event.text });
       const calls = event.calls.map((call, index) => chunk({ tool_calls: [{ index, ...wireCall(request, call) }] }));
-      const [usage, finish] = [wireUsage(event.tokens), finishReason(event)];
+      const usage = wireUsage(event.tokens);
+      const finish = finishReason(event);
       const last = request.usageChunk ? chunk({}, finish) + frame([], usage) : chunk({}, finish, usage);
       return `${calls.join('')}${last}data: [DONE]\n\n`;
     },

@@ -56,7 +56,8 @@ function refusing(reason: string, nextStep: string): () => never {
 
 /** Codex sends a request again after every status but 400, and shows that one's body as it is. */
 function refuse(error: BridgeError, caller: Caller): Refusal {
-  const [usual, body] = [statusOf(error), { error: openAiError(error, caller) }];
+  const usual = statusOf(error);
+  const body = { error: openAiError(error, caller) };
   const isCodex = caller.client === codex;
   const isFinal = error.billed || error.code === 'budget_reached' || (isCodex && !invitesRetry(usual));
   // It compacts on the code, which only JSON can carry.

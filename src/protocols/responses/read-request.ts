@@ -37,7 +37,8 @@ export function readRequest(body: unknown, stored: StoredResponses): ResponsesRe
 
   const toolSet = new ToolSet();
   toolSet.add(request.tools ?? [], ['tools']);
-  let [effort, format] = [request.reasoning?.effort, request.text?.format];
+  let effort = request.reasoning?.effort;
+  let format = request.text?.format;
   for (const [item, place] of items) {
     if (item.type === 'additional_tools' || item.type === 'tool_search_output')
       toolSet.add(parseAt(place, ITEM_SCHEMAS.tools, item).tools, [...place, 'tools']);

@@ -164,10 +164,8 @@ export class ResponseWriter implements StreamWriter {
     const { tool, namespace, isFreeform } = this.request.tools.declared(call.name);
     const place = this.#nextPlace(isFreeform ? 'ctc' : 'fc');
     const common = { id: place.item_id, call_id: `call_${call.id}`, name: tool.name, namespace };
-    const [begun, done] = [
-      { ...common, status: 'in_progress' as const },
-      { ...common, status: 'completed' as const },
-    ];
+    const begun = { ...common, status: 'in_progress' as const };
+    const done = { ...common, status: 'completed' as const };
     if (isFreeform) {
       const input = freeformInput(call);
       return [
