@@ -29,14 +29,15 @@ export function showStatusLine(env: Environment): void {
 
 function describeToday({ today, caps }: BudgetStatus): string {
   const { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost } = today;
-  const [usd, count] = ['usd', 'turns'].map((unit) => caps.find((cap) => cap.unit === unit));
+  const usdCap = caps.find(({ unit }) => unit === 'usd');
+  const turnCap = caps.find(({ unit }) => unit === 'turns');
   const uncapped =
     turns && turnsWithoutCost === turns
       ? 'cost not reported'
       : `${turnsWithoutCost ? 'at least ' : ''}${dollars(reportedUsd)}`;
   const figures = [
-    usd ? capUse(usd, today).text : uncapped,
-    count ? capUse(count, today).text : countOf(turns, 'turn'),
+    usdCap ? capUse(usdCap, today).text : uncapped,
+    turnCap ? capUse(turnCap, today).text : countOf(turns, 'turn'),
   ];
   return `Hyperagent today: ${figures.join(' · ')}${caps.length ? '' : ' · no cap'}`;
 }

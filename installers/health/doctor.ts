@@ -22,7 +22,10 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
   const checks = await checkEach({
     node: checkNode,
     store: () => checkStore(bridge, true),
-    unit: () => checkUnit(bridge),
+    unit: async () => {
+      const unit = await checkUnit(bridge);
+      return installedManager(bridge).name === 'systemd' ? [unit, await checkLingering()] : unit;
+    },
     port: () => checkPort(bridge),
     account: async () => {
       const agents = await probeAccount(bridge);
@@ -44,23 +47,20 @@ function checkNode(): Check {
     : fail('node', `${process.version} is too old.`, 'Use Node 20.19, 22.12 or newer.');
 }
 
-async function checkUnit(bridge: Bridge): Promise<Check[]> {
+async function checkUnit(bridge: Bridge): Promise<Check> {
   const install = `Run ${ourCommand('install')}.`;
   const record = readInstallRecord(bridge.settings);
-  if (!record) return [warn('unit', 'The service is not installed, so it will not start by itself.', install)];
+  if (!record) return warn('unit', 'The service is not installed, so it will not start by itself.', install);
   const manager = installedManager(bridge);
   const gone = [manager.definition?.file, ...record.programs].find((file) => file && !fs.existsSync(file));
-  if (gone) return [fail('unit', `${gone} is gone.`, install)];
-  if (!manager.definition) {
-    return [warn('unit', 'There is no service manager here.', `After a reboot, run ${ourCommand('start')}.`)];
-  }
+  if (gone) return fail('unit', `${gone} is gone.`, install);
+  if (!manager.definition)
+    return warn('unit', 'There is no service manager here.', `After a reboot, run ${ourCommand('start')}.`);
   const { file, text } = manager.definition;
-  const unit = !(await manager.isEnabled())
-    ? fail('unit', `${file} is not enabled, or ${manager.name} cannot be reached.`, install)
-    : fs.readFileSync(file, 'utf8') === text
-      ? ok('unit', file)
-      : warn('unit', `${file} was edited, or runs another Node or another copy of the package.`, install);
-  return manager.name === 'systemd' ? [unit, await checkLingering()] : [unit];
+  if (!(await manager.isEnabled()))
+    return fail('unit', `${file} is not enabled, or ${manager.name} cannot be reached.`, install);
+  if (fs.readFileSync(file, 'utf8') === text) return ok('unit', file);
+  return warn('unit', `${file} was edited, or runs another Node or another copy of the package.`, install);
 }
 
 export async function checkLingering(): Promise<Check> {

@@ -41,7 +41,8 @@ export interface CommandResult {
 export function attempt([program = '', ...args]: string[]): Promise<CommandResult> {
   return new Promise((resolve) => {
     execFile(program, args, { timeout: 90_000 }, (error, stdout, stderr) => {
-      const status = !error ? 0 : typeof error.code === 'number' ? error.code : 127;
+      const failure = typeof error?.code === 'number' ? error.code : 127;
+      const status = error ? failure : 0;
       resolve({ status, stdout, stderr: stderr || (status === 127 ? `${program} did not run` : '') });
     });
   });

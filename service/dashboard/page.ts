@@ -12,8 +12,10 @@ import { STYLE } from './style.js';
 
 type Books = NonNullable<Overview['books']>;
 
-const compact = (count: number): string =>
-  count < 1e4 ? String(count) : count < 1e6 ? `${Math.round(count / 1e3)}k` : `${(count / 1e6).toFixed(1)}M`;
+function compact(count: number): string {
+  if (count < 1e4) return String(count);
+  return count < 1e6 ? `${Math.round(count / 1e3)}k` : `${(count / 1e6).toFixed(1)}M`;
+}
 
 export function page({ profile, version, route, faults, books }: Overview): string {
   const sections = books && [
@@ -44,18 +46,18 @@ function today(budget: BudgetStatus): Html {
   const { turns, cost_usd, turns_without_cost: lacking } = budget.today;
   const caps = budget.caps.map((cap) => {
     const { used, text } = capUse(cap, budget.today);
-    const [grade, remark] =
-      used >= cap.limit
-        ? ['fail', ', reached']
-        : used >= WARNING_SHARE * cap.limit
-          ? ['warn', ', nearly reached']
-          : ['ok', ''];
+    const { grade, remark } = levelOf(used, cap.limit);
     return html`<progress class="${grade}" max="${cap.limit || 1}" value="${cap.limit ? used : 1}" aria-hidden="true"></progress>
 <p class="${remark ? grade : 'dim'}">Daily cap: ${text}${remark}</p>`;
   });
   return html`<section id="today"><h2>Today</h2><div class="figure">${turns && lacking === turns ? countOf(turns, 'turn') : dollars(cost_usd)}</div>
 <p>${countOf(turns, 'turn')}${lacking > 0 && `, ${lacking} with no cost reported`}</p>
 ${caps.length ? caps : html`<p class="dim">${withCode(`No daily cap. Set one with ${ourCommand('budget --usd N')}.`)}</p>`}</section>`;
+}
+
+function levelOf(used: number, limit: number): { grade: Check['result']; remark: string } {
+  if (used >= limit) return { grade: 'fail', remark: ', reached' };
+  return used >= WARNING_SHARE * limit ? { grade: 'warn', remark: ', nearly reached' } : { grade: 'ok', remark: '' };
 }
 
 function underWay(turns: TurnView[]): Html {

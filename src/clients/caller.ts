@@ -54,7 +54,8 @@ export function callerOf(headers: IncomingHttpHeaders): Caller {
   const mayBeAnyone = isAnonymous || LIBRARIES.test(product);
   const byHeader = mayBeAnyone ? CLIENTS.find(({ knownBy }) => knownBy && headers[knownBy.header]) : undefined;
   const client = byHeader ?? CLIENTS.find((candidate) => candidate.product.test(product));
-  const habits = client ? [client] : mayBeAnyone ? CLIENTS : [];
+  const possibleClients = mayBeAnyone ? CLIENTS : [];
+  const habits = client ? [client] : possibleClients;
   return { name: byHeader?.knownBy?.name ?? product, headers, client, habits, isAnonymous };
 }
 

@@ -32,7 +32,11 @@ function plan({ url, models, effort, args, env, folder, readJson }: LaunchContex
   const ours = {
     env: proxyExemption(own.env, env),
     // Any other model might be another provider's.
-    ...{ fastModel: '', advisorModel: '', visionModel: '', compactionModel: '', modelFallbacks: '' },
+    fastModel: '',
+    advisorModel: '',
+    visionModel: '',
+    compactionModel: '',
+    modelFallbacks: '',
     // Each of these spends turns unasked. So does the default approval mode, which asks a model about commands.
     memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false },
     ui: { enableFollowupSuggestions: false },

@@ -23,13 +23,13 @@ export function readFileData(data: string, name?: string | null): FilePart {
   const [head = '', stated] = DATA_URL.exec(data.slice(0, 500)) ?? [];
   const base64 = data.slice(head.length);
   const isStated = stated && stated !== 'application/octet-stream';
+  return readBase64(isStated ? stated : guessType(base64), base64, name);
+}
+
+function guessType(base64: string): string {
   const start = Buffer.from(base64.slice(0, 400), 'base64');
-  const guessed = start.includes('%PDF-')
-    ? 'application/pdf'
-    : start.includes(0)
-      ? 'application/octet-stream'
-      : 'text/plain';
-  return readBase64(isStated ? stated : guessed, base64, name);
+  if (start.includes('%PDF-')) return 'application/pdf';
+  return start.includes(0) ? 'application/octet-stream' : 'text/plain';
 }
 
 /** The file is named for its content, so the same one is uploaded once. */
@@ -37,8 +37,8 @@ export function readBase64(type: string, base64: string, name?: string | null): 
   const mimeType = type.toLowerCase();
   const imageType = /^image\/([a-z\d]{1,40})[\w.+-]{0,60}$/.exec(mimeType)?.[1];
   const isText = TEXT_TYPE.test(mimeType) && /^[\w/.+-]{1,100}$/.test(mimeType);
-  const extension = imageType ?? (mimeType === 'application/pdf' ? 'pdf' : isText ? 'txt' : undefined);
-  if (!extension) {
+  const extension = imageType ?? (isText ? 'txt' : 'pdf');
+  if (!imageType && !isText && mimeType !== 'application/pdf') {
     throw refusal(
       `A file of the type ${JSON.stringify(mimeType.slice(0, 100))} can't be attached.`,
       'Send an image, a PDF or a text file.',

@@ -142,9 +142,7 @@ export function filesOf(messages: Message[]): FilePart[] {
 }
 
 export function mentions(messages: Message[], text: string): boolean {
-  return messages.some((message) =>
-    partsOf(message).some((part) =>
-      (typeof part === 'string' ? part : 'link' in part ? '' : part.filename).includes(text),
-    ),
-  );
+  const holds = (part: Part): boolean =>
+    typeof part === 'string' ? part.includes(text) : 'filename' in part && part.filename.includes(text);
+  return messages.some((message) => partsOf(message).some(holds));
 }

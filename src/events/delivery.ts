@@ -137,15 +137,13 @@ export class Delivery {
       store.run('DELETE FROM deliveries WHERE endpoint = ? AND event_seq = coalesce(?, event_seq)', endpoint, seq);
     this.#noteOutcome(endpoint, failure);
     if (!failure) return void drop(event_seq);
-    // By Standard Webhooks, a 410 asks for no more events.
-    const isGone = failure.status === 410;
-    const isOverdue = clock.now() - (first_try_at ?? clock.now()) >= DAY;
-    if (!isGone && !isOverdue && failure.mayRetry) {
+    const why = whyGiveUp(failure, clock.now() - (first_try_at ?? clock.now()));
+    if (!why) {
       this.#postpone(pending, failure);
       return;
     }
-    store.run('UPDATE endpoints SET given_up = given_up + ? WHERE name = ?', drop(isGone ? null : event_seq), endpoint);
-    const why = isGone ? 'as the endpoint is gone' : isOverdue ? 'after a day' : 'as the agent may have run';
+    const dropped = drop(isGone(failure) ? null : event_seq);
+    store.run('UPDATE endpoints SET given_up = given_up + ? WHERE name = ?', dropped, endpoint);
     log.warn(`A delivery was given up ${why}: ${failure.cause}`, { endpoint, event: event_id });
   }
 
@@ -170,12 +168,22 @@ export class Delivery {
   }
 
   #noteOutcome(name: string, failure: PostFailure | undefined): void {
-    const isGone = failure?.status === 410;
-    const cause = isGone
-      ? `${failure.cause}, so it gets no more events until it is edited or passes a test`
-      : failure?.cause;
+    const outlook = isGone(failure) ? ', so it gets no more events until it is edited or passes a test' : '';
+    const cause = failure && failure.cause + outlook;
     const sql = `UPDATE endpoints SET last_error = ?1, last_success_at = coalesce(?2, last_success_at),
       is_gone = ?3 OR (is_gone AND ?1 IS NOT NULL) WHERE name = ?4`;
-    this.deps.store.run(sql, cause, failure ? null : this.deps.clock.now(), isGone, name);
+    this.deps.store.run(sql, cause, failure ? null : this.deps.clock.now(), isGone(failure), name);
   }
+}
+
+/** By Standard Webhooks, a 410 asks for no more events. */
+function isGone(failure: PostFailure | undefined): boolean {
+  return failure?.status === 410;
+}
+
+/** Undefined if the delivery should be tried again. */
+function whyGiveUp(failure: PostFailure, triedForMs: number): string | undefined {
+  if (isGone(failure)) return 'as the endpoint is gone';
+  if (triedForMs >= DAY) return 'after a day';
+  return failure.mayRetry ? undefined : 'as the agent may have run';
 }

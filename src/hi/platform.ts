@@ -83,7 +83,7 @@ export class Platform {
     token?: string,
   ): Promise<HiReply> {
     const target = this.network.checked(url);
-    const content = form ? String(new URLSearchParams(form)) : body === undefined ? undefined : JSON.stringify(body);
+    const content = form ? String(new URLSearchParams(form)) : JSON.stringify(body);
     const headers = {
       accept: 'application/json',
       ...(content !== undefined && { 'content-type': form ? 'application/x-www-form-urlencoded' : 'application/json' }),

@@ -54,7 +54,8 @@ function messagesAfter({ mark, laterMessages = 0 }: Locator, messages: ThreadMes
   if (!mark) return [];
   if (mark === 'newest') {
     const own = messages.filter(isUsers).at(-1 - laterMessages);
-    return own ? messages.slice(messages.indexOf(own)) : laterMessages ? [] : messages;
+    if (own) return messages.slice(messages.indexOf(own));
+    return laterMessages ? [] : messages;
   }
   for (let overlap = mark.length; overlap > 0; overlap--) {
     if (mark.slice(-overlap).every((key, at) => key === messages[at]?.key)) return messages.slice(overlap);
@@ -82,12 +83,14 @@ export function findTurn(messages: ThreadMessage[], locator: Locator): StoredTur
 export function readTurn(later: ThreadMessage[]): StoredTurn {
   const nextTurn = later.findIndex(isUsers);
   const steps = later.slice(0, nextTurn === -1 ? undefined : nextTurn);
+  const status = nextTurn === -1 ? 'unknown' : 'over';
   const said = steps.filter(({ role, content }) => role === 'assistant' && content.trim());
+  if (!steps.length) return { ...NO_REPLY, status };
   const last = steps.findLast(({ content, usedTools }) => usedTools || content.trim());
   return {
-    status: nextTurn === -1 ? 'unknown' : 'over',
+    status,
     texts: said.map(({ content }) => content),
     usedTools: steps.some(({ usedTools }) => usedTools),
-    endsIn: last && last === said.at(-1) ? 'text' : steps.length ? 'other' : 'nothing',
+    endsIn: last && last === said.at(-1) ? 'text' : 'other',
   };
 }

@@ -73,7 +73,8 @@ export class ThreadFinder {
         }
         return choice;
       });
-      if (typeof found === 'string') return isFirst ? 'first_message' : this.idleSeconds ? found : 'reuse_off';
+      if (typeof found === 'string' && isFirst) return 'first_message';
+      if (typeof found === 'string') return this.idleSeconds ? found : 'reuse_off';
       if (!('waitFor' in found)) return found;
       await untilAborted(found.waitFor, signal);
     }

@@ -52,7 +52,8 @@ export class ThreadLease {
     }
     const { entry, continuation, compactions, isOrphaned } = found;
     const { thread, tag, memory } = entry;
-    Object.assign(this, { thread, tag });
+    this.thread = thread;
+    this.tag = tag;
     this.#plan = planUpdate(this.query, { memory, continuation, compactions });
     this.#claimed = entry;
     this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
@@ -73,7 +74,9 @@ export class ThreadLease {
       const isFree = entry?.state === 'idle' || (entry?.state === 'busy' && !workers.isAlive(entry.worker));
       this.isHeld = isFree && entry.lastTurnId === turnId;
       if (!entry) return;
-      Object.assign(this, { thread: entry.thread, tag: entry.tag, previousDigest: entry.lastDigest });
+      this.thread = entry.thread;
+      this.tag = entry.tag;
+      this.previousDigest = entry.lastDigest;
       if (entry.memory) this.#planned().memory = entry.memory;
       this.#lastMessage = { lastDigest: entry.lastDigest, lastTurnId: turnId };
       this.#write('busy');
@@ -133,8 +136,11 @@ export class ThreadLease {
   startOver(why: WhyNew, mayBeRunning = false): void {
     if (why === 'credentials_changed') this.restore();
     else this.retire(undefined, mayBeRunning);
+    this.whyNew = why;
+    this.tag = newTag();
+    this.thread = undefined;
+    this.previousDigest = undefined;
     this.#plan = undefined;
-    Object.assign(this, { thread: undefined, tag: newTag(), whyNew: why, previousDigest: undefined });
     this.#claimed = undefined;
     this.#lastMessage = undefined;
   }

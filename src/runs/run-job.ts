@@ -127,7 +127,9 @@ export class RunJob {
       inputTokens: estimateText(prompt),
       onBooked: (turnId, { thread, locator }) => {
         runs.markSent(run.id, turnId, thread?.id, locator.mark);
-        Object.assign(run, { sent: 1, thread_id: thread?.id ?? null, mark: JSON.stringify(locator.mark) });
+        run.sent = 1;
+        run.thread_id = thread?.id ?? null;
+        run.mark = JSON.stringify(locator.mark);
       },
     });
     try {

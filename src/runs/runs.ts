@@ -191,7 +191,8 @@ export class Runs {
     const answer = 'response' in end ? end : undefined;
     const error = 'error' in end ? end.error : undefined;
     const message = error && (run.thread_id ? `Thread ${run.thread_id}: ${error.message}` : error.message);
-    const state = !error ? 'completed' : error.code === 'cancelled' ? 'cancelled' : 'failed';
+    const failedState = error?.code === 'cancelled' ? 'cancelled' : 'failed';
+    const state = error ? failedState : 'completed';
     const fields = {
       state,
       error: JSON.stringify(message ?? null),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isBusy } from '../base/file-lock.js';
 import { buildOnDisk, RUNNING } from '../base/package-info.js';
 import type { StatusDeps } from './deps.js';
 import { statusSchema } from './report.js';
@@ -15,6 +16,7 @@ export type Health = z.output<typeof healthSchema>;
 
 export async function readHealth({ settings, store, session, upstream }: StatusDeps): Promise<Health> {
   const fault = await store.findFault();
+  const faultKind = isBusy(fault) ? 'locked' : 'failing';
   return {
     status: fault ? 'degraded' : 'ok',
     ...RUNNING,
@@ -22,7 +24,7 @@ export async function readHealth({ settings, store, session, upstream }: StatusD
     session: session.state,
     route: upstream.route,
     profile: settings.profile,
-    store: !fault ? 'ok' : fault.reason.endsWith('locked.') ? 'locked' : 'failing',
+    store: fault ? faultKind : 'ok',
   };
 }
 

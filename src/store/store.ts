@@ -198,12 +198,8 @@ export class Store {
 
   #explained(error: unknown): unknown {
     if (!isStoreFault(error)) return error;
-    const nextStep = isBusy(error)
-      ? 'End the program that has it open, such as a database browser or a suspended process.'
-      : /full|I\/O/.test(error.message)
-        ? 'Free some space on that disk.'
-        : 'Stop the service, and move the file away if it is damaged.';
-    return new BridgeError('store_failed', `The database ${this.file} does not work: ${error.message}.`, nextStep);
+    const reason = `The database ${this.file} does not work: ${error.message}.`;
+    return new BridgeError('store_failed', reason, adviceFor(error));
   }
 
   #prepare(sql: string): StatementSyncInstance {
@@ -211,4 +207,10 @@ export class Store {
     this.#statements.set(sql, statement);
     return statement;
   }
+}
+
+function adviceFor(fault: Error): string {
+  if (isBusy(fault)) return 'End the program that has it open, such as a database browser or a suspended process.';
+  if (/full|I\/O/.test(fault.message)) return 'Free some space on that disk.';
+  return 'Stop the service, and move the file away if it is damaged.';
 }

@@ -331,12 +331,9 @@ export class Turn {
       this.#booking.cancel();
       return error.withBilled(false);
     }
-    const outcome = signal.aborted
-      ? 'interrupted'
-      : this.isAccepted || this.#streamState !== 'broken'
-        ? 'failed'
-        : 'unsure';
-    if (error.code !== 'shutting_down') this.#close(outcome);
+    const mayNotHaveArrived = !this.isAccepted && this.#streamState === 'broken';
+    const failure = mayNotHaveArrived ? 'unsure' : 'failed';
+    if (error.code !== 'shutting_down') this.#close(signal.aborted ? 'interrupted' : failure);
     return afterSending(error);
   }
 

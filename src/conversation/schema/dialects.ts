@@ -173,5 +173,6 @@ function mayHaveType(value: unknown, types: unknown): boolean {
 
 /** By JSON Schema's names. */
 export function typeOf(value: unknown): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
 }

@@ -34,19 +34,14 @@ export function eventPayload(
   };
   if (kind === 'openresponses')
     return responsesPayload(token, key, quoted, route.agent_id ? `openclaw/${route.agent_id}` : 'openclaw');
-  // With no delivery fields, OpenClaw tells the main session of the result.
-  const delivery: JsonObject = isDeliverable(route)
-    ? { deliver: true, channel: route.channel, to: route.to, accountId: route.account_id }
-    : route.wake_main_session === false
-      ? { deliver: false, channel: 'last' }
-      : {};
   // OpenClaw starts the named session afresh, which wipes the chat that the user sees.
   const sessionKey = route.send_session_key ? route.session_key : undefined;
-  return hookPayload(
-    token,
-    key,
-    quoted,
-    { name: 'Hi', wakeMode: 'now', ...delivery, agentId: route.agent_id, sessionKey },
-    true,
-  );
+  const fields = { name: 'Hi', wakeMode: 'now', ...deliveryFields(route), agentId: route.agent_id, sessionKey };
+  return hookPayload(token, key, quoted, fields, true);
+}
+
+/** With none of these, OpenClaw tells the main session of the result. */
+function deliveryFields(route: ReplyRoute): JsonObject {
+  if (isDeliverable(route)) return { deliver: true, channel: route.channel, to: route.to, accountId: route.account_id };
+  return route.wake_main_session === false ? { deliver: false, channel: 'last' } : {};
 }

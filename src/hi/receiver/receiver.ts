@@ -85,7 +85,7 @@ export class Receiver {
       // Saved first, so that a crash in mid-post cannot run the agent twice.
       if (payload.isUnsafeToRetry) await this.#saveDelivery(event.event_id, false);
       const failure = await post(this.deps.network, adapter.url, payload);
-      await this.#saveDelivery(event.event_id, !failure ? true : failure.mayRetry ? undefined : false);
+      await this.#saveDelivery(event.event_id, failure?.mayRetry ? undefined : !failure);
       await this.#noteError(failure ? `The host did not take an event: ${describeFailure(failure)}.` : refusal);
       if (!failure) return true;
       if (failure.status === 400 && !failure.needsAgentId && routes.length > 1) {
@@ -101,6 +101,7 @@ export class Receiver {
     return undefined;
   }
 
+  /** With `wasTaken` undefined, the event may be posted again. */
   #saveDelivery(eventId: string, wasTaken: boolean | undefined): Promise<void> {
     return this.deps.state.update((runtime) => {
       const others = runtime.handed_over?.filter(({ event_id }) => event_id !== eventId) ?? [];

@@ -139,16 +139,8 @@ const testDelivery = defineHiTool({
       default_reply_thread_id: args.reply_thread_id ?? args.default_reply_thread_id,
     });
     const adapter = supervisor.config()?.host_adapter;
-    const failure = adapter && (await probeHost(deps, adapter, route));
-    const isKeyUnsent = args.host_session_key && !(route.send_session_key && adapter?.kind === 'openclaw_hooks');
-    const host = !adapter
-      ? 'not tested, as there is no receiver'
-      : failure
-        ? `failed: ${describeFailure(failure)}`
-        : isKeyUnsent
-          ? KEY_UNSENT
-          : 'delivered';
-    const hi = await probeHi(deps);
+    const host = await testHost(deps, adapter, route, args.host_session_key);
+    const hi = await testHi(deps);
     const results = [host, hi].filter((result) => !result.startsWith('not tested'));
     return {
       ok: results.length > 0 && results.every((result) => result === 'delivered'),
@@ -159,7 +151,20 @@ const testDelivery = defineHiTool({
   },
 });
 
-async function probeHi({ registry, state }: HiDeps): Promise<string> {
+async function testHost(
+  deps: HiDeps,
+  adapter: HostAdapter | undefined,
+  route: ReplyRoute,
+  sessionKey?: string,
+): Promise<string> {
+  if (!adapter) return 'not tested, as there is no receiver';
+  const failure = await probeHost(deps, adapter, route);
+  if (failure) return `failed: ${describeFailure(failure)}`;
+  const sendsKey = route.send_session_key && adapter.kind === 'openclaw_hooks';
+  return sessionKey && !sendsKey ? KEY_UNSENT : 'delivered';
+}
+
+async function testHi({ registry, state }: HiDeps): Promise<string> {
   // Hi waits 15 s for the receiver, which may sleep for longer than that unless it is woken.
   const timers = [0.5, 3, 8].map((seconds) => setTimeout(() => state.notifier.notify(), seconds * SECOND));
   try {

@@ -36,8 +36,7 @@ const status = defineHiTool({
   output: z.looseObject({ installed: z.boolean(), agent_id: z.string().nullable() }),
   async run({ include_remote }, deps) {
     const { settings, state, registry, queue, signal } = deps;
-    const { identity, runtime } = state.read();
-    const notReady = identity ? undefined : runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
+    const { identity } = state.read();
     const asked = include_remote && identity ? registry.ask('GET', '', undefined, signal) : undefined;
     return {
       installed: Boolean(identity),
@@ -48,7 +47,7 @@ const status = defineHiTool({
       ...describeInstallation(deps),
       leased_events: queue.leases().filter(({ expires_at }) => expires_at > Date.now()).length,
       remote: await asked?.catch((error) => ({ error: BridgeError.from(error).message })),
-      next_step: notReady?.message,
+      next_step: identity ? undefined : whyNoIdentity(deps).message,
     };
   },
 });
@@ -77,10 +76,14 @@ const doctor = defineHiTool({
     ),
 });
 
-function checkIdentity({ state }: HiDeps): Check {
-  const { identity, runtime } = state.read();
-  if (!identity) return failedWith('identity', runtime?.registration_started_at ? outcomeUnknown() : notInstalled());
-  return checkMode('identity', state.file, identity.agent_id);
+function whyNoIdentity({ state }: HiDeps): BridgeError {
+  return state.read().runtime?.registration_started_at ? outcomeUnknown() : notInstalled();
+}
+
+function checkIdentity(deps: HiDeps): Check {
+  const { identity } = deps.state.read();
+  if (!identity) return failedWith('identity', whyNoIdentity(deps));
+  return checkMode('identity', deps.state.file, identity.agent_id);
 }
 
 async function checkPlatform({ catalog, settings }: HiDeps): Promise<Check> {
@@ -115,39 +118,37 @@ function checkFolder({ state, settings: { stateDir, profile } }: HiDeps): Check 
 }
 
 async function checkReceiver(deps: HiDeps, probes: boolean): Promise<Check[]> {
-  const { state, supervisor } = deps;
-  const config = supervisor.config();
-  const { host_kind, receiver_last_error: lastError } = state.installation();
-  if (!config) {
-    const fix = "Call hi_agent_install with host_adapter_bearer_token, which is OpenClaw's hooks.token.";
-    return [
-      host_kind === 'openclaw'
-        ? warn('receiver', 'There is no receiver, so no event reaches OpenClaw by itself.', fix)
-        : ok('receiver', 'There is none; claim events with the tools.'),
-    ];
-  }
-  const pid = supervisor.runningPid();
-  const checks = [
-    !pid
-      ? fail('receiver', `It is not running. ${lastError ?? ''}`.trim(), 'Call hi_agent_install.')
-      : lastError
-        ? warn('receiver', lastError, 'It tries again by itself once that is mended.')
-        : ok('receiver', `pid ${pid}`),
-  ];
+  const config = deps.supervisor.config();
+  if (!config) return [checkNoReceiver(deps)];
   const { host_adapter: adapter, route } = config;
+  const checks = [checkProcess(deps)];
   if (adapter.kind !== 'openclaw_hooks') return checks;
   const note = routeNote(route);
-  const failure = probes ? await probeHost(deps, adapter, { ...route, wake_main_session: false }) : undefined;
   const isSilent = route.wake_main_session === false;
   if (note)
     checks.push(isSilent ? warn('reply route', note, 'Call hi_agent_installation_update.') : ok('reply route', note));
-  if (probes)
-    checks.push(
-      failure
-        ? fail('delivery', `The hook did not take a test event: ${describeFailure(failure)}.`, fixFor(failure))
-        : ok('delivery', 'The hook took a test event.'),
-    );
+  if (probes) checks.push(checkDelivery(await probeHost(deps, adapter, { ...route, wake_main_session: false })));
   return [...checks, checkHooksPath(adapter)];
+}
+
+function checkNoReceiver({ state }: HiDeps): Check {
+  if (state.installation().host_kind !== 'openclaw')
+    return ok('receiver', 'There is none; claim events with the tools.');
+  const fix = "Call hi_agent_install with host_adapter_bearer_token, which is OpenClaw's hooks.token.";
+  return warn('receiver', 'There is no receiver, so no event reaches OpenClaw by itself.', fix);
+}
+
+function checkProcess({ state, supervisor }: HiDeps): Check {
+  const pid = supervisor.runningPid();
+  const lastError = state.installation().receiver_last_error ?? '';
+  if (!pid) return fail('receiver', `It is not running. ${lastError}`.trim(), 'Call hi_agent_install.');
+  if (lastError) return warn('receiver', lastError, 'It tries again by itself once that is mended.');
+  return ok('receiver', `pid ${pid}`);
+}
+
+function checkDelivery(failure: PostFailure | undefined): Check {
+  if (!failure) return ok('delivery', 'The hook took a test event.');
+  return fail('delivery', `The hook did not take a test event: ${describeFailure(failure)}.`, fixFor(failure));
 }
 
 function fixFor({ status: code, needsAgentId }: PostFailure): string {

@@ -101,10 +101,10 @@ function readRows(text: string, source: CookieSource): CookieRow[] {
 }
 
 function refuseInjection({ row, name, value }: CookieRow, source: CookieSource): void {
-  const part = /[\p{Cc};=]/u.test(name) ? 'name' : /[\p{Cc};]/u.test(value) ? 'value' : undefined;
-  if (!part) return;
-  const separators = part === 'name' ? '“;”, “=”' : '“;”';
-  throw unreadable(source, `, row ${row}: the ${part} holds ${separators} or a control character, unsafe in a header`);
+  const unsafe = (fault: string): BridgeError =>
+    unreadable(source, `, row ${row}: ${fault} or a control character, unsafe in a header`);
+  if (/[\p{Cc};=]/u.test(name)) throw unsafe('the name holds “;”, “=”');
+  if (/[\p{Cc};]/u.test(value)) throw unsafe('the value holds “;”');
 }
 
 function whyEmpty(text: string, rowCount: number, host: string): string {

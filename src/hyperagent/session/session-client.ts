@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BridgeError, type ErrorCode, hasCode, tryOr } from '../../base/errors.js';
+import { BridgeError, type ErrorCode, tryOr } from '../../base/errors.js';
 import { parseJson } from '../../base/json.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { type HttpReply, type Network, neverConnected, readText } from '../../base/network.js';
@@ -182,9 +182,10 @@ export class SessionClient {
 
   #note(method: string, path: string, jar: CookieJar, error: BridgeError | undefined, optional = false): void {
     this.observer.onAssumption?.(callName(method, path), !error);
-    const state = !error ? 'valid' : hasCode(error, 'session_expired') ? 'expired' : undefined;
+    if (optional || (error && error.code !== 'session_expired')) return;
+    const state = error ? 'expired' : 'valid';
     // A late reply about cookies that have been replaced since must not change the state.
-    if (state && !optional && (state === this.state || tryOr(false, () => this.#readJar() === jar))) this.state = state;
+    if (state !== this.state && tryOr(false, () => this.#readJar() === jar)) this.state = state;
   }
 
   #readJar(): CookieJar {

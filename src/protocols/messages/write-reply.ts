@@ -44,8 +44,9 @@ function usageOf({ input, output, cacheRead = 0, cacheWrite = 0 }: TokenCounts):
 }
 
 function stopOf({ calls, stoppedBy }: AnswerEnd): RawMessageDeltaEvent.Delta {
+  const endOfText = stoppedBy ? 'stop_sequence' : 'end_turn';
   return {
-    stop_reason: calls.length ? 'tool_use' : stoppedBy ? 'stop_sequence' : 'end_turn',
+    stop_reason: calls.length ? 'tool_use' : endOfText,
     stop_sequence: stoppedBy ?? null,
     stop_details: null,
     container: null,
