@@ -236,6 +236,23 @@ test.concurrent('the books name why a history was sent again', async ({ rig, sta
   expect(named.reverse()).toEqual(Object.keys(reasons));
 });
 
+test.concurrent('the books do not blame a new thread on an expiry earlier in its conversation', async ({
+  rig,
+  standIn,
+}) => {
+  const { clock } = await rig.serveWithClock();
+  await rig.ask([START[0]]);
+  await clock.windUntil(
+    eventually(() => !standIn.threads.size),
+    600_000,
+  );
+  const back = [...START, user('Back')];
+  await rig.ask(back);
+  await rig.ask([...back, said('OK'), user('Next')], { model: 'fable-5:low' });
+  const named = (await rig.books()).map((turn) => turn.why_not_reused);
+  expect(named.reverse()).toEqual(['first_message', 'thread_expired', 'effort_changed']);
+});
+
 test("a thread's memory and our notes always agree with the client's history", { timeout: 300_000 }, async ({
   rig,
   standIn,

@@ -42,6 +42,9 @@ export interface Reuse {
   isOrphaned: boolean;
 }
 
+/** A thread that is now ours, one to wait for, or why a new one is needed. */
+type Choice = Reuse | { entry: ProviderThread; waitFor: Promise<void> } | WhyNew;
+
 /** Finds the thread in which a request goes on, and stops the abandoned turn that the request replaces. */
 export class ThreadFinder {
   /** Replies not known to be delivered, by thread id. They show whether a client's partial reply is a prefix of ours. */
@@ -80,45 +83,40 @@ export class ThreadFinder {
     }
   }
 
-  /**
-   * Call it inside `store.write`. Claims the fitting thread with the longest history, or names one to wait for, or
-   * says why none fits.
-   */
-  #choose(
-    entries: ProviderThread[],
-    query: ThreadQuery,
-  ): Reuse | WhyNew | { entry: ProviderThread; waitFor: Promise<void> } {
-    const { providerThreads, requestRecords, readings, clock } = this.deps;
-    const misses: WhyNew[] = [];
+  /** Call it inside `store.write`. It takes the fitting thread with the longest history. */
+  #choose(entries: ProviderThread[], query: ThreadQuery): Choice {
+    let whyNew: WhyNew | undefined;
     for (const { fingerprint: history } of query.fingerprints.prefixes) {
+      const misses: WhyNew[] = [];
       for (const entry of entries) {
-        const { memory, thread } = entry;
+        const { memory } = entry;
         if (!memory || (memory.fingerprint !== history && memory.base !== history)) continue;
-        const running = this.runningIn(thread.id);
-        const lastReply = running?.request.answer.text ?? this.undeliveredReplies.get(thread.id);
-        const continuation = findContinuation(memory, query, lastReply);
-        const isOrphaned = this.#isOrphaned(entry);
-        if (typeof continuation === 'string') misses.push(continuation);
-        else if (entry.state === 'idle' && entry.usedAt <= clock.now() - this.idleSeconds * SECOND)
-          misses.push('thread_expired');
-        else if (entry.state === 'idle' || (isOrphaned && this.#hasLastMessage(entry))) {
-          if (isOrphaned) requestRecords.deleteRunningIn(thread.id);
-          providerThreads.save(entry, 'busy');
-          return {
-            entry: { ...entry, memory },
-            continuation,
-            compactions: readings.compactionsOf(thread.id),
-            isOrphaned,
-          };
-        } else if (running && this.#willEndSoon(running, memory)) return { entry, waitFor: running.ended };
-        else misses.push('thread_busy');
+        const choice = this.#tryToClaim({ ...entry, memory }, query);
+        if (typeof choice !== 'string') return choice;
+        misses.push(choice);
       }
-      const lost = providerThreads.whyLost(history);
-      // A thread of another model or effort may share the history, but the lost one is the thread that would have fitted.
-      if (lost && !misses.includes('thread_busy')) misses.unshift(lost);
-      if (misses.length > 1) misses.sort((a, b) => +(a === 'history_changed') - +(b === 'history_changed')).splice(1);
+      // What is known of a shorter history explains an earlier new thread, and not this one.
+      whyNew ??= likeliestCause(misses, this.deps.providerThreads.whyLost(history));
     }
-    return misses[0] ?? 'history_changed';
+    return whyNew ?? 'history_changed';
+  }
+
+  #tryToClaim(entry: Reuse['entry'], query: ThreadQuery): Choice {
+    const { providerThreads, requestRecords, readings, clock } = this.deps;
+    const { memory, thread, state, usedAt } = entry;
+    const running = this.runningIn(thread.id);
+    const lastReply = running?.request.answer.text ?? this.undeliveredReplies.get(thread.id);
+    const continuation = findContinuation(memory, query, lastReply);
+    if (typeof continuation === 'string') return continuation;
+    if (state === 'idle' && usedAt <= clock.now() - this.idleSeconds * SECOND) return 'thread_expired';
+
+    const isOrphaned = this.#isOrphaned(entry);
+    const isFree = state === 'idle' || (isOrphaned && this.#hasLastMessage(entry));
+    if (!isFree)
+      return running && this.#willEndSoon(running, memory) ? { entry, waitFor: running.ended } : 'thread_busy';
+    if (isOrphaned) requestRecords.deleteRunningIn(thread.id);
+    providerThreads.save(entry, 'busy');
+    return { entry, continuation, compactions: readings.compactionsOf(thread.id), isOrphaned };
   }
 
   /** Whether a busy thread is worth waiting for. If the client of its turn has gone, that turn is aborted first. */
@@ -144,6 +142,13 @@ export class ThreadFinder {
   #hasLastMessage({ lastTurnId }: ProviderThread): boolean {
     return lastTurnId !== undefined && this.deps.books.wasAccepted(lastTurnId);
   }
+}
+
+/** `misses` say why each live thread with a history does not fit, and `lost` why a deleted one that had it is gone. */
+function likeliestCause(misses: WhyNew[], lost: WhyNew | undefined): WhyNew | undefined {
+  // A thread of another model or effort may share the history, but the lost one is the thread that would have fitted.
+  if (lost && !misses.includes('thread_busy')) return lost;
+  return misses.find((why) => why !== 'history_changed') ?? misses[0];
 }
 
 /** Whether the request is the next one of the conversation whose turn runs in this thread, as after Esc and an edit. */
