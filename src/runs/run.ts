@@ -56,6 +56,10 @@ export interface RunSummary {
   error: string | null;
 }
 
+export function recoveryOf({ recovered, unconfirmed }: Run): Pick<RunSummary, 'recovered' | 'end_confirmed'> {
+  return { ...(recovered > 0 && { recovered: true }), ...(unconfirmed > 0 && { end_confirmed: false }) };
+}
+
 export function summaryOf(run: Run): RunSummary {
   return {
     run_id: run.id,
@@ -64,8 +68,7 @@ export function summaryOf(run: Run): RunSummary {
     model: run.model,
     created_at: new Date(run.created_at).toISOString(),
     finished_at: run.finished_at ? new Date(run.finished_at).toISOString() : null,
-    ...(run.recovered > 0 && { recovered: true }),
-    ...(run.unconfirmed > 0 && { end_confirmed: false }),
+    ...recoveryOf(run),
     error: JSON.parse(run.error),
   };
 }

@@ -3,7 +3,7 @@ import { BridgeError, tryOr } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
-import { type Run, summaryOf } from '../../runs/run.js';
+import { type Run, recoveryOf, summaryOf } from '../../runs/run.js';
 import type { NewRun } from '../../runs/runs.js';
 import { type CallContext, READS, SPENDS } from '../tool.js';
 import { defineTool, type HyperagentTool, type ToolDeps } from './define.js';
@@ -112,16 +112,17 @@ const chat = defineTool({
     }
     if (!signal.aborted) whenReplied(() => events.dropHeld(id));
     if (run.state !== 'completed') throw new BridgeError('turn_failed', `Run ${id}. ${summaryOf(run).error}`, '');
+    const page = pageOf(runs.responseOf(id));
+    const note = [effortNote(newRun, run), page.note].filter(Boolean).join(' ');
     return {
       thread_id: run.thread_id as string,
       run_id: id,
       created_thread: run.created_thread > 0,
       model: run.model,
       model_id: modelId,
-      ...(run.recovered > 0 && { recovered: true }),
-      ...(run.unconfirmed > 0 && { end_confirmed: false }),
-      ...(effortNote(newRun, run) && { note: effortNote(newRun, run) }),
-      ...pageOf(runs.responseOf(id)),
+      ...recoveryOf(run),
+      ...page,
+      ...(note && { note }),
     };
   },
 });
