@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type JsonObject } from './json.js';
+import { canonicalJson, isObject, type JsonObject } from './json.js';
 
 /** Later objects win, member by member. */
 export function deepMerge(...layers: JsonObject[]): JsonObject {
@@ -13,9 +13,7 @@ export function deepMerge(...layers: JsonObject[]): JsonObject {
 
 /** Whether a client's file has all that it must have. */
 export function includesAll(saved: JsonObject, required: JsonObject): boolean {
-  return isDeepStrictEqual(
-    ...([deepMerge(saved, required), saved].map((value) => JSON.parse(JSON.stringify(value))) as [unknown, unknown]),
-  );
+  return canonicalJson(deepMerge(saved, required)) === canonicalJson(saved);
 }
 
 /** What in `saved` differs from the `defaults` that it was written with. */

@@ -37,7 +37,8 @@ export async function withAbort<T>(
 ): Promise<T> {
   const controller = new AbortController();
   const follow = (): void => controller.abort(parents.find((parent) => parent?.aborted)?.reason);
-  for (const parent of parents) parent?.aborted ? follow() : parent?.addEventListener('abort', follow);
+  if (parents.some((parent) => parent?.aborted)) follow();
+  for (const parent of parents) parent?.addEventListener('abort', follow);
   try {
     return await work(controller);
   } finally {

@@ -9,7 +9,8 @@ const MOST_NAMES = 20;
 export function receiptOf({ toolResults }: Intent): string {
   const byName = new Map<string, ToolOutcome[]>();
   for (const { name, outcome } of toolResults) {
-    if (!byName.get(name)?.push(outcome)) byName.set(name, [outcome]);
+    if (!byName.has(name)) byName.set(name, []);
+    byName.get(name)?.push(outcome);
   }
   const entries = [...byName].map(([name, outcomes]) => {
     const faults = (['failed', 'refused'] as const).flatMap((fault) => {

@@ -85,7 +85,9 @@ export type UpstreamEvent =
   | { type: 'unstreamed' }
   /** The id of the model that really runs. */
   | { type: 'model'; modelId: string }
-  | { type: 'text' | 'reasoning' | 'question'; text: string }
+  | { type: 'text' | 'reasoning'; text: string }
+  /** The agent asks the user something, which ends its turn. */
+  | { type: 'question'; text: string }
   | { type: 'remote_tool' };
 
 /** What a thread holds of the turn that our message began. */

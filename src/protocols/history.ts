@@ -40,8 +40,8 @@ export class History {
       if (excess) throw badRequest(`The JSON of a call's arguments ${excess}`);
       if (wireId) this.#namesById.set(wireId, name);
       this.#unanswered.push({ wireId, name, position: reply.calls.length });
-      if (reply.calls.push({ name, arguments: json || '{}', id }) > LIMITS.listItems)
-        throw badRequest(`A reply has more than ${LIMITS.listItems} calls`);
+      reply.calls.push({ name, arguments: json || '{}', id });
+      if (reply.calls.length > LIMITS.listItems) throw badRequest(`A reply has more than ${LIMITS.listItems} calls`);
     }
   }
 

@@ -58,7 +58,11 @@ export class ThreadCleaner {
     this.#isFinishing = true;
     await this.#sweep();
     this.retryDeletionsNow();
-    for (await this.#sweep(); this.#underWay.size; await this.#sweep()) await sleep(50);
+    await this.#sweep();
+    while (this.#underWay.size) {
+      await sleep(50);
+      await this.#sweep();
+    }
   }
 
   async #sweep(): Promise<void> {

@@ -41,7 +41,9 @@ export class WriteQueue {
   #drain(): void {
     this.#state = 'draining';
     while (!this.isEmpty) {
-      const batch = this.#waiting.slice(0, this.#waiting.findIndex(({ isDeferred }) => !isDeferred) + 1 || undefined);
+      // Deferred writes share the commit of the next urgent one.
+      const urgent = this.#waiting.findIndex(({ isDeferred }) => !isDeferred);
+      const batch = this.#waiting.slice(0, urgent === -1 ? undefined : urgent + 1);
       const results: unknown[] = [];
       try {
         this.transaction(() => batch.map(({ work }) => results.push(work())));
@@ -60,8 +62,10 @@ export class WriteQueue {
 
   #retryLater(fault: Error): void {
     const isLock = isBusy(fault);
-    const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || Date.now() >= giveUpAt);
-    this.#waiting = this.#waiting.filter((write) => !givesUp(write) || void write.reject(fault));
+    const now = Date.now();
+    const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || now >= giveUpAt);
+    for (const write of this.#waiting.filter(givesUp)) write.reject(fault);
+    this.#waiting = this.#waiting.filter((write) => !givesUp(write));
     this.#state = this.isEmpty ? 'idle' : 'blocked';
     if (!this.isEmpty) setTimeout(() => this.#drain(), isLock ? RETRY_MS.locked : RETRY_MS.failing);
   }

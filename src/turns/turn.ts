@@ -64,8 +64,7 @@ export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 
 }
 
 export type TurnEvent =
-  | Extract<UpstreamEvent, { type: 'thread' | 'accepted' | 'remote_tool' }>
-  | { type: 'text' | 'reasoning'; text: string }
+  | Extract<UpstreamEvent, { type: 'thread' | 'accepted' | 'remote_tool' | 'text' | 'reasoning' }>
   /** The message leaves once this event has been handled. */
   | { type: 'booked' }
   /** The call failed, and it is not known yet whether the message was accepted. */
@@ -235,19 +234,27 @@ export class Turn {
 
   /** Takes note of an event, and returns it if callers should see it. */
   #apply(event: Exclude<UpstreamEvent, Sending>): TurnEvent | undefined {
-    if (event.type === 'accepted') return this.#accept().next().value;
-    if (event.type === 'unstreamed') this.#isUnstreamed = true;
-    else if (event.type === 'model') this.#modelId = event.modelId;
-    else if (event.type === 'question') this.result.questions.push(event.text);
-    else {
-      if (event.type === 'thread') this.thread = event.thread;
-      else this.#hasStreamedContent = true;
-      if (event.type === 'text') this.result.text += event.text;
-      if (event.type === 'reasoning') this.estimatedOutput += estimateText(event.text);
-      if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
-      return event as TurnEvent;
+    switch (event.type) {
+      case 'accepted':
+        return this.#accept().next().value;
+      case 'thread':
+        this.thread = event.thread;
+        return event;
+      case 'unstreamed':
+        this.#isUnstreamed = true;
+        return undefined;
+      case 'model':
+        this.#modelId = event.modelId;
+        return undefined;
+      case 'question':
+        this.result.questions.push(event.text);
+        return undefined;
     }
-    return undefined;
+    this.#hasStreamedContent = true;
+    if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
+    else if (event.type === 'text') this.result.text += event.text;
+    else this.estimatedOutput += estimateText(event.text);
+    return event;
   }
 
   *#accept(): Generator<TurnEvent> {

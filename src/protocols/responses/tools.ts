@@ -32,10 +32,8 @@ export class ToolSet {
         const declared = readTool(given, [...place, at], namespace && `Part of ${namespace.name}${about}.`);
         if (!declared) continue;
         const key = keyOf({ name: declared.tool.name, namespace: namespace?.name });
-        if (
-          this.#entries.set(key, { ...declared, namespace: namespace?.name, isOffered: true }).size > LIMITS.listItems
-        )
-          throw badRequest(`tools: there are more than ${LIMITS.listItems}`);
+        this.#entries.set(key, { ...declared, namespace: namespace?.name, isOffered: true });
+        if (this.#entries.size > LIMITS.listItems) throw badRequest(`tools: there are more than ${LIMITS.listItems}`);
       }
     }
   }
