@@ -4,13 +4,13 @@ import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
 import { generateText } from 'ai';
 import OpenAI from 'openai';
-import { launcher, UNATTENDED } from '../support/real-clients.mjs';
+import { launcher, CLIENTS as REAL_CLIENTS } from '../support/real-clients.mjs';
 import { Rig, sleep, user } from '../support/rig.mjs';
 
 const rig = await Rig.create();
 const options = { baseURL: `${rig.url}/v1`, apiKey: 'local' };
 const model = 'fable-5';
-const launched = (client) => async (prompt) => (await launcher(rig, client)(...UNATTENDED[client], prompt)).all;
+const launched = (client) => async (prompt) => (await launcher(rig, client)(...REAL_CLIENTS[client].args, prompt)).all;
 
 /** Each has its defaults, and the minutes for which its turn is silent. The SDKs do not stream. */
 const CLIENTS = {
