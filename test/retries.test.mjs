@@ -184,6 +184,37 @@ describe.concurrent('a turn that nobody listens to', () => {
     unlock();
   });
 
+  test('and is interrupted while the database is locked is not recovered as half an answer', async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi');
+    const unlock = rig.lockDatabase();
+    clock.wind(11_000);
+    await eventually(() => standIn.turns[0].interrupted);
+    standIn.script = () => 'Anew';
+    const retry = rig.ask('Hi');
+    await eventually(() => logged.filter((line) => line === 'Request').length === 2);
+    unlock();
+    expect((await retry).text).toBe('Anew');
+  });
+
+  test('is not recovered by the next process either, if the lock outlasts this one', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const service = await rig.serve(WAITS);
+    const leaving = new AbortController();
+    await rig.ask('Hi', {}, { signal: leaving.signal, onText: (text) => text && leaving.abort() });
+    const unlock = rig.lockDatabase();
+    await eventually(() => standIn.turns[0].interrupted);
+    await service.crash();
+    unlock();
+    standIn.script = () => 'Anew';
+    await rig.serveWithClock(WAITS);
+    expect((await rig.ask('Hi')).text).toBe('Anew');
+  });
+
   test('on the official route, where it cannot be interrupted, can be joined until it ends', async ({
     rig,
     standIn,

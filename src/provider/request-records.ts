@@ -1,3 +1,7 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { tryOr } from '../base/errors.js';
+import { createPrivateFile } from '../base/files.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import { expiryOf, FAILURE_MS, KEEP_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
@@ -11,17 +15,22 @@ function recordOf(row: Row): RequestRecord {
   return { ...row, keys: JSON.parse(row.keys), turn: JSON.parse(row.turn), failure: JSON.parse(row.failure) };
 }
 
-/** The stored records of billed requests, by which a retry finds its turn after a restart. Changes go inside a write. */
+/** The stored records of billed requests, by which a retry finds its turn after a restart. Changes but `forget` go inside a write. */
 export class RequestRecords {
+  /** The ids of records whose deletion waits for the database. */
+  readonly #forgotten = new Set<string>();
+
   constructor(
     private readonly store: Store,
     private readonly workers: Workers,
+    private readonly locksDir: string,
   ) {}
 
   matching({ fingerprint, continuedFingerprint = fingerprint, key }: RequestIdentity): RequestRecord[] {
     const rows = this.store.all<Row>(`${SELECT} WHERE fingerprint IN (?, ?)`, fingerprint, continuedFingerprint);
     const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
-    return [...keyed, ...rows].map(recordOf);
+    const isForgotten = (id: string): boolean => this.#forgotten.has(id) || fs.existsSync(this.#tombstoneOf(id));
+    return [...keyed, ...rows].filter(({ id }) => !isForgotten(id)).map(recordOf);
   }
 
   isEmpty(): boolean {
@@ -36,6 +45,21 @@ export class RequestRecords {
 
   delete(id: string): void {
     this.store.run('DELETE FROM requests WHERE id = ?', id);
+  }
+
+  /**
+   * Deletes a record. While the database is locked or full, an empty file hides the row even from
+   * the next process, or a retry would recover half of an interrupted answer.
+   */
+  forget(id: string): void {
+    const deleted = this.store.writeEventually(() => this.delete(id));
+    if (!this.store.hasWaitingWrites) return;
+    this.#forgotten.add(id);
+    tryOr(undefined, () => createPrivateFile(this.#tombstoneOf(id)));
+    void deleted.then(() => {
+      this.#forgotten.delete(id);
+      fs.rmSync(this.#tombstoneOf(id), { force: true });
+    });
   }
 
   /** Call it before a turn is interrupted, so that no retry recovers its half of an answer. */
@@ -61,5 +85,9 @@ export class RequestRecords {
       expired: ended.map(recordOf).filter((record) => expiryOf(record) <= now),
       orphaned: others.filter(({ worker }) => !this.workers.isAlive(worker)).map(recordOf),
     };
+  }
+
+  #tombstoneOf(id: string): string {
+    return path.join(this.locksDir, `forgotten-${id}`);
   }
 }

@@ -130,8 +130,7 @@ export class RequestRegistry {
   }
 
   #remove({ record: { id } }: OpenRequest): void {
-    const { store, requestRecords } = this.deps;
-    if (this.#open.delete(id)) void store.writeEventually(() => requestRecords.delete(id));
+    if (this.#open.delete(id)) this.deps.requestRecords.forget(id);
   }
 
   #unsubscribe(request: OpenRequest, delivered: boolean): void {
@@ -174,7 +173,7 @@ export class RequestRegistry {
   #expireStored(): void {
     const { requestRecords, clock } = this.deps;
     const { expired, orphaned } = requestRecords.due(clock.now());
-    for (const { id } of expired) if (!this.#open.has(id)) requestRecords.delete(id);
+    for (const { id } of expired) if (!this.#open.has(id)) requestRecords.forget(id);
     for (const record of orphaned) requestRecords.save({ ...record, endedAt: clock.now() });
   }
 

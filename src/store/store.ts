@@ -39,6 +39,10 @@ export class Store {
     return this.#database !== undefined || fs.existsSync(this.file);
   }
 
+  get hasWaitingWrites(): boolean {
+    return !this.#queue.isEmpty;
+  }
+
   /** Creates the database if need be, and throws if it can't be used. */
   open(): DatabaseSyncInstance {
     this.#database ??= openDatabase(this.file);
@@ -84,8 +88,8 @@ export class Store {
   }
 
   /**
-   * For a write after a paid message, which must neither fail nor delay the answer. It is retried until the database works.
-   * The promise never rejects, so it need not be awaited.
+   * For a write after a paid message, which must neither fail nor delay the answer. It waits for as long as the
+   * database is locked or failing. Any other error is only logged, so the promise need not be awaited.
    */
   writeEventually(work: () => void, isDeferred = false): Promise<void> {
     return new Promise((resolve) => {
@@ -171,7 +175,7 @@ export class Store {
 
   /** Gives writes that are still waiting a last chance. */
   async close(): Promise<void> {
-    if (!this.#queue.isEmpty)
+    if (this.hasWaitingWrites)
       await within(
         2 * SECOND,
         this.writeEventually(() => {}),
