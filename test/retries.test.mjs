@@ -293,6 +293,21 @@ describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal)
     expect([(await rig.ask('Hi')).text, standIn.turns.length]).toEqual(['First and last', 1]);
   });
 
+  test('a locked database does not keep the retry from its answer, nor the conversation from its thread', async ({
+    rig,
+    standIn,
+  }) => {
+    const held = holdAfterFirstWord(standIn);
+    await endInMidTurn(rig);
+    held.release();
+    await rig.serveWithClock(WAITS);
+    const unlock = rig.lockDatabase();
+    const { text, message } = await rig.ask('Hi');
+    unlock();
+    await rig.ask([user('Hi'), message, user('More')]);
+    expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);
+  });
+
   test('a turn that nobody asks for is cleared after 10 minutes, and stays in the books', async ({ rig, standIn }) => {
     holdAfterFirstWord(standIn);
     await endInMidTurn(rig);

@@ -123,7 +123,7 @@ export class Completion {
     const { lease, request } = this.job;
     if (!request.record.turn) return lease.restore();
     // At a shutdown the turn goes on, and the next process answers the retry from its thread.
-    if (error.code === 'shutting_down' || !lease.isHeld) return;
+    if (error.code === 'shutting_down' || !lease.mayWrite) return;
     const turn = this.#turns.findLast(({ isBilled }) => isBilled);
     // This needs no database, so it works while that is locked or full.
     const hasStopped = await turn?.interrupt().then(
@@ -238,7 +238,7 @@ export class Completion {
 
   #recover({ id, trace: locator, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
     const { request, lease, received } = this.job;
-    const laterMessages = lease.thread && !lease.isHeld ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
+    const laterMessages = lease.thread && !lease.mayWrite ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
     // Only the repair's reply can be recovered, so the answer starts with what the client has of the first reply.
     if (repairing && received) this.#text.startWith(received);
     const turn = this.#newTurn(holdsProse || repairing !== undefined);

@@ -63,7 +63,7 @@ export class Provider {
     this.#requests = new RequestRegistry(deps, () => this.cleaner.wake());
     this.#format2 = new Format2Rows(deps);
     const runningIn = (threadId: string): Running | undefined =>
-      [...this.#running].find(([lease]) => lease.isHeld && lease.thread?.id === threadId)?.[1];
+      [...this.#running].find(([lease]) => lease.mayWrite && lease.thread?.id === threadId)?.[1];
     this.#finder = new ThreadFinder(deps, settings.threadIdleSeconds, runningIn);
   }
 
@@ -161,7 +161,7 @@ export class Provider {
       answer.fail(BridgeError.from(thrown).withBilled(record.turn !== null));
     }
     this.#requests.end(request);
-    if (lease.thread && lease.isHeld) this.#finder.undeliveredReplies.set(lease.thread.id, answer.text);
+    if (lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, answer.text);
     if (answer.failure) await completion.cleanUp(answer.failure);
     this.#running.delete(lease);
     this.cleaner.wake(answer.failure ? 0 : 200);

@@ -1,4 +1,5 @@
 import { succeeds } from '../base/errors.js';
+import { SECOND } from '../base/time.js';
 import { mentions } from '../conversation/conversation.js';
 import { newTag } from '../conversation/markers.js';
 import { planUpdate, type ThreadMemory, type ThreadQuery, type ThreadUpdate } from '../conversation/thread-memory.js';
@@ -27,7 +28,7 @@ export class ThreadLease {
   /** The digest of the thread's last message, if its turn ended normally. */
   previousDigest: string | undefined;
   /** False if the thread has later turns, is in use or is retired. We then only read an earlier answer from it. */
-  isHeld = true;
+  mayWrite = true;
 
   /** What is sent, and what the thread will then have seen. */
   #plan: { update: ThreadUpdate; memory: ThreadMemory } | undefined;
@@ -66,21 +67,29 @@ export class ThreadLease {
       this.startOver('tag_in_message');
   }
 
-  /** Takes the thread of a turn that an earlier process sent, for reading its answer. */
+  /** Takes the thread of a turn that was sent earlier, for reading its answer. A faulty database does not prevent that. */
   async resume(threadId: string | null, turnId: number): Promise<void> {
     const { store, providerThreads, workers } = this.deps;
-    await store.write(() => {
+    const take = (): void => {
       const entry = threadId === null ? undefined : providerThreads.get(threadId);
       const isFree = entry?.state === 'idle' || (entry?.state === 'busy' && !workers.isAlive(entry.worker));
-      this.isHeld = isFree && entry.lastTurnId === turnId;
+      this.mayWrite = isFree && entry.lastTurnId === turnId;
       if (!entry) return;
       this.thread = entry.thread;
       this.tag = entry.tag;
       this.previousDigest = entry.lastDigest;
       if (entry.memory) this.#planned().memory = entry.memory;
       this.#lastMessage = { lastDigest: entry.lastDigest, lastTurnId: turnId };
-      this.#write('busy');
-    });
+    };
+    try {
+      await store.write(() => {
+        take();
+        this.#write('busy');
+      }, SECOND);
+    } catch {
+      take();
+      store.defer(() => this.#write('busy'));
+    }
   }
 
   /** Records a new thread as soon as it has an id, and what is learned of it later. */
@@ -153,7 +162,7 @@ export class ThreadLease {
 
   #entry(): ThreadToSave | undefined {
     const { thread, tag } = this;
-    if (!thread || !this.isHeld) return undefined;
+    if (!thread || !this.mayWrite) return undefined;
     return this.#lastMessage
       ? { thread, tag, memory: this.#planned().memory, ...this.#lastMessage }
       : (this.#claimed ?? { thread, tag });

@@ -1,5 +1,5 @@
 import { type Clock, pause } from '../base/clock.js';
-import type { BridgeError } from '../base/errors.js';
+import { type BridgeError, tryOr } from '../base/errors.js';
 import type { Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books, NewTurn, TurnEnd } from './books.js';
@@ -30,8 +30,8 @@ export class Booking {
   constructor(private readonly deps: Deps) {}
 
   /**
-   * Checks the caps and the database before any call to Hyperagent, so that no thread is made for a message that can't
-   * be sent.
+   * Checks the caps before any call to Hyperagent, and the database too if a thread has to be made. So no thread is
+   * made for a message that can't be sent.
    */
   async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
     const { store, books, budget, clock } = this.deps;
@@ -72,10 +72,11 @@ export class Booking {
   }
 
   /** Takes over the row of an earlier process. Returns whether its message is known to have been accepted. */
-  reopen(turnId: number): Promise<boolean> {
+  reopen(turnId: number): boolean {
     const { store, books } = this.deps;
     this.turnId = turnId;
-    return store.write(() => books.reopen(turnId)).catch(() => false);
+    void store.writeEventually(() => books.reopen(turnId));
+    return tryOr(false, () => books.wasAccepted(turnId));
   }
 
   markAccepted(thread: Thread | undefined): void {

@@ -103,15 +103,14 @@ export class Books {
     return this.store.get<{ count: number }>(sql, threadId, id)?.count ?? 0;
   }
 
-  /** Takes over a turn that another process left unfinished. Returns `wasAccepted`. */
-  reopen(id: number): boolean {
+  /** Takes over a turn that another process left unfinished. */
+  reopen(id: number): void {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
        WHERE id = ? AND (ended_at IS NULL OR outcome IN ('unsure', 'cut_off'))`,
       this.workers.self,
       id,
     );
-    return this.wasAccepted(id);
   }
 
   close(id: number, { outcome, thread, modelId, outputTokens = 0, savedTokens = 0 }: TurnEnd, endedAt: number): void {

@@ -144,7 +144,7 @@ export class Turn {
     this.#watch = new ThreadWatch(this.deps, locator);
     this.#streamState = 'broken';
     try {
-      const wasAccepted = await this.#booking.reopen(turnId);
+      const wasAccepted = this.#booking.reopen(turnId);
       const whereToLook = `If a thread was made, its name in Hyperagent comes from ${label}. ${NOT_RESENT}`;
       if (!this.thread) throw new BridgeError('turn_failed', reason, whereToLook);
       if (wasAccepted) yield* this.#accept();
