@@ -30,6 +30,23 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     expect((await rig.books()).at(-1).joined_retries).toBe(1);
   });
 
+  test('still gets its turn if a side question came in between', async ({ rig, standIn }) => {
+    const main = { userAgent: 'claude-cli/2' };
+    const held = holdAfterFirstWord(standIn);
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('Hi', {}, main);
+    const { clock, logged } = await between(first);
+    standIn.script = () => 'Noon';
+    const requestsBefore = logged.filter((line) => line === 'Request').length;
+    const headers = { 'x-claude-code-request-class': 'auxiliary' };
+    const aside = rig.ask([user('Hi'), user('What time is it?')], {}, { ...main, headers });
+    await eventually(() => logged.filter((line) => line === 'Request').length > requestsBefore);
+    const retry = rig.ask('Hi', {}, { ...main, onText: held.release });
+    if (when === 'after a restart') void aside.then(held.release);
+    const replies = await clock.windUntil(Promise.all([aside, retry]), 100);
+    expect([replies.map(({ text }) => text), standIn.turns.length]).toEqual([['Noon', 'First and last'], 2]);
+  });
+
   test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
     const service = await rig.serveWithClock(WAITS);

@@ -7,7 +7,7 @@ export class OpenRequest {
   readonly answer: Answer;
   listeners = 0;
   /** When its last listener left, while its answer was still running. */
-  abandonedAt: number | undefined;
+  clientLeftAt: number | undefined;
   /** Retries that joined before the request had a turn in the books to count them on. */
   uncountedJoins = 0;
   readonly #controller = new AbortController();

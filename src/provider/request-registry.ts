@@ -82,7 +82,7 @@ export class RequestRegistry {
     onDelivery: (record: RequestRecord) => void,
   ): Subscription {
     request.listeners++;
-    request.abandonedAt = undefined;
+    request.clientLeftAt = undefined;
     const onClose = (delivered: boolean): void => {
       if (delivered) onDelivery(request.record);
       this.#unsubscribe(request, delivered);
@@ -142,7 +142,7 @@ export class RequestRegistry {
       else this.#remove(request);
     }
     if (answer.state !== 'running' || request.listeners || record.state !== 'running') return;
-    request.abandonedAt = this.deps.clock.now();
+    request.clientLeftAt = this.deps.clock.now();
     // A message that has not left yet need not be paid for at all.
     if (!record.turn) this.abandon(request);
   }
@@ -153,9 +153,9 @@ export class RequestRegistry {
     this.#tickDueAt = Number.POSITIVE_INFINITY;
     const now = clock.now();
     for (const request of this.#open.values()) {
-      const { record, answer, abandonedAt = now, listeners } = request;
+      const { record, answer, clientLeftAt = now, listeners } = request;
       // The official route can't interrupt a turn, so there a retry may join it until it ends.
-      const isOverdue = record.turn?.route !== 'official' && now >= abandonedAt + ABANDON_MS;
+      const isOverdue = record.turn?.route !== 'official' && now >= clientLeftAt + ABANDON_MS;
       if (answer.state === 'running' && isOverdue) this.abandon(request);
       if (answer.state !== 'running' && !listeners && now >= expiryOf(record)) this.#open.delete(record.id);
     }
@@ -199,7 +199,7 @@ export class RequestRegistry {
     if (sleptMs < TICK_MS.busy) return;
     this.#tickDueAt = clock.now();
     for (const request of this.#open.values()) {
-      if (request.abandonedAt !== undefined) request.abandonedAt += sleptMs;
+      if (request.clientLeftAt !== undefined) request.clientLeftAt += sleptMs;
       if (request.record.endedAt !== null) request.record.endedAt += sleptMs;
     }
     void store.writeEventually(() => requestRecords.extend(sleptMs));

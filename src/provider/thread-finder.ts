@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Clock } from '../base/clock.js';
+import { type Clock, pause } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
 import { SECOND, untilAborted } from '../base/time.js';
 import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
@@ -110,7 +110,10 @@ export class ThreadFinder {
     if (typeof continuation === 'string') return continuation;
     if (state === 'idle' && usedAt <= clock.now() - this.idleSeconds * SECOND) return 'thread_expired';
 
-    const isOrphaned = this.#isOrphaned(entry);
+    // An aside does not replace a turn that has only lost its connection, since a retry may still come for that.
+    const sparesTurn = query.isAside && !query.wasInterrupted && state === 'busy' && memory.note !== 'aside';
+    if (sparesTurn && running?.request.clientLeftAt !== undefined) return { entry, waitFor: pause(clock, 250) };
+    const isOrphaned = !sparesTurn && this.#isOrphaned(entry);
     const isFree = state === 'idle' || (isOrphaned && this.#hasLastMessage(entry));
     if (!isFree)
       return running && this.#willEndSoon(running, memory) ? { entry, waitFor: running.ended } : 'thread_busy';
@@ -121,14 +124,14 @@ export class ThreadFinder {
 
   /** Whether a busy thread is worth waiting for. If the client of its turn has gone, that turn is aborted first. */
   #willEndSoon({ request, abandon }: Running, { note }: ThreadMemory): boolean {
-    if (request.abandonedAt !== undefined) abandon();
+    if (request.clientLeftAt !== undefined) abandon();
     return note === 'aside' || request.signal.aborted || request.answer.state !== 'running';
   }
 
   #stopIfAbandoned(entry: ProviderThread): void {
     const { providerThreads, requestRecords } = this.deps;
     const running = this.runningIn(entry.thread.id);
-    if (running?.request.abandonedAt !== undefined) running.abandon();
+    if (running?.request.clientLeftAt !== undefined) running.abandon();
     if (!this.#isOrphaned(entry)) return;
     requestRecords.deleteRunningIn(entry.thread.id);
     providerThreads.retire(entry.thread.id, true);
