@@ -10,9 +10,18 @@ const result = (text) => ({ role: 'result', name: 'run', position: 0, parts: [te
 const conversationOf = (messages, fields) => ({ messages, tools: [], choice: 'auto', stopSequences: [], ...fields });
 
 function read(agent, messages) {
-  const { intent, conversation, continues } = interpret(conversationOf(messages), callerOf({ 'user-agent': agent }));
+  const { intent, conversation, earlierAttempts } = interpret(
+    conversationOf(messages),
+    callerOf({ 'user-agent': agent }),
+  );
   const outcomes = intent.toolResults.map(({ outcome }) => outcome);
-  return { ...intent, ...conversation, outcomes, isPlanning: intent.isPlanning(), received: continues?.received };
+  return {
+    ...intent,
+    ...conversation,
+    outcomes,
+    isPlanning: intent.isPlanning(),
+    received: earlierAttempts.at(-1)?.received,
+  };
 }
 
 test.each([

@@ -9,6 +9,7 @@ const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
 const FAILURE = ['Half', { type: 'error', content: 'Boom' }];
 const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
+const said = (content) => ({ role: 'assistant', content });
 const untilAnswered = (service) => eventually(() => service.logged.includes('Answered'));
 
 describe.concurrent.for(['in the same process', 'after a restart'])('a request that comes again %s', (when) => {
@@ -45,6 +46,42 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     if (when === 'after a restart') void aside.then(held.release);
     const replies = await clock.windUntil(Promise.all([aside, retry]), 100);
     expect([replies.map(({ text }) => text), standIn.turns.length]).toEqual([['Noon', 'First and last'], 2]);
+  });
+
+  test('gets the rest of a turn that itself went on from a broken one, and the thread goes on', async ({
+    rig,
+    standIn,
+  }) => {
+    const claude = { userAgent: 'claude-cli/2' };
+    const goOn = user('Your response above was cut off. Go on.');
+    holdAfterFirstWord(standIn);
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('Hi', {}, claude);
+    first.clock.wind(11_000);
+    await eventually(() => standIn.turns[0].interrupted);
+    const held = holdAfterFirstWord(standIn);
+    const history = [user('Hi'), said('First'), goOn];
+    await first.askAndLeave(history, {}, claude);
+    const { clock } = await between(first);
+    held.release();
+    history.push(said('First'), goOn);
+    const { text, message } = await clock.windUntil(rig.ask(history, {}, claude), 100);
+    await rig.ask([...history, message, user('More')], {}, claude);
+    expect([text, standIn.counts]).toEqual([' and last', { threads: 1, turns: 3 }]);
+  });
+
+  test("with a start of the client's own is not held to an answer that nobody got", async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('A tale');
+    held.release();
+    await untilAnswered(first);
+    await between(first);
+    standIn.script = () => 'Once upon a time';
+    const ask = () => rig.ask([user('A tale'), said('Once')]);
+    // Only reading the thread shows a new process that the two differ.
+    if (when === 'after a restart') expect((await ask()).error.code).toBe('stream_broke');
+    expect((await ask()).text).toBe(' upon a time');
   });
 
   test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {

@@ -10,7 +10,7 @@ function candidate(state, { age = 0, keys = [], fingerprint = 'equal', holder = 
   return { record: { id: `${state} ${holder}`, fingerprint, keys, state, endedAt }, holder, listeners };
 }
 
-const actionOf = (request, ...candidates) => decide({ fingerprint: 'equal', ...request }, candidates, NOW).action;
+const actionOf = (request, ...candidates) => decide({ fingerprints: ['equal'], ...request }, candidates, NOW).action;
 
 // Each row has what a request gets in the same process, and after a restart.
 test.each([
@@ -23,7 +23,7 @@ test.each([
   ['another request runs', {}, 'running', { fingerprint: 'other' }, 'send', 'send'],
   [
     'it goes on from a running one',
-    { continuedFingerprint: 'first' },
+    { fingerprints: ['equal', 'first'] },
     'running',
     { fingerprint: 'first' },
     'join',
@@ -45,7 +45,7 @@ test.each([
   ],
   [
     'it is keyed and ends in the start of an answer',
-    { key: 'k', continuedFingerprint: 'first' },
+    { key: 'k', fingerprints: ['equal', 'first'] },
     'delivered',
     { keys: ['k'] },
     'join',

@@ -1,13 +1,16 @@
 import { BridgeError } from '../base/errors.js';
-import type { Conversation, Intent, Message } from '../conversation/conversation.js';
+import type { Attempt, Conversation, Intent, Message } from '../conversation/conversation.js';
 import { type Caller, type Habits, matches } from './habits.js';
 import { readIntent } from './intent.js';
+
+/** More than any client makes for one answer. */
+const MOST_ATTEMPTS = 12;
 
 export interface Interpretation {
   conversation: Conversation;
   intent: Intent;
-  /** The request that this one may be a retry of, and the text that the client has of that one's answer. */
-  continues?: { conversation: Conversation; received: string };
+  /** The requests that this one may be a retry of, newest first. The last is the one that the user made. */
+  earlierAttempts: Attempt[];
 }
 
 /** The answer to a side request that a client makes by itself, such as for a title. */
@@ -29,26 +32,36 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
   // A fork shares this function with its original, and one pass over the history is enough.
   const normalizers = [...new Set(habits.map(({ normalize }) => normalize))];
   const normalized = normalizers.reduce((rest, normalize) => normalize?.(rest) ?? rest, given);
-  const messages = withRepliesRejoined(normalized.messages, habits);
-  const isLast = (name: 'transientMessage' | 'continuePrompt'): boolean =>
-    messages.length > 1 && isOnly(messages.at(-1), name, habits);
-  const transient = isLast('transientMessage') ? [...messages.splice(-1), ...(given.transient ?? [])] : given.transient;
-  const conversation = { ...normalized, messages, transient };
+  const messages = normalized.messages.filter((message, at) => at === 0 || !isEmptyReply(message));
+  const endsInTransient = messages.length > 1 && isOnly(messages.at(-1), 'transientMessage', habits);
+  const transient = endsInTransient ? [...messages.splice(-1), ...(given.transient ?? [])] : given.transient;
 
-  // After a dropped connection a client may send the start of the answer, with or without a prompt to go on.
-  const hasContinuePrompt = isLast('continuePrompt');
-  const earlier = hasContinuePrompt ? messages.slice(0, -1) : messages;
-  const last = earlier.at(-1);
-  const received = last?.role === 'assistant' && !last.calls.length && earlier.length > 1 ? last.text : undefined;
-  const original = { ...conversation, messages: received === undefined ? earlier : earlier.slice(0, -1) };
-  const intent = readIntent(original.messages, caller);
-  if (!hasContinuePrompt && received === undefined) return { conversation, intent };
+  const prompting = habits.filter(({ continuePrompt }) => continuePrompt);
+  const isPrompt = (message: Message | undefined): boolean => isOnly(message, 'continuePrompt', prompting);
+  const upTo = (end: number): Conversation => ({
+    ...normalized,
+    messages: withRepliesRejoined(messages.slice(0, end), isPrompt),
+    transient,
+  });
+  const earlierAttempts = attemptsIn(messages, isPrompt)
+    .filter((_, at, all) => at < MOST_ATTEMPTS || at === all.length - 1)
+    .map(({ end, received }) => ({ conversation: upTo(end), received }));
+  const original = earlierAttempts.at(-1);
+  const isPrefilled = original && !isPrompt(messages.at(-1));
+  if (isPrefilled && given.format) {
+    const reason = "The last message is the start of the assistant's answer, which can't be combined with JSON output.";
+    throw new BridgeError('bad_request', reason, 'Leave out one of the two; nothing was sent.');
+  }
+  const conversation = isPrefilled ? { ...original.conversation, prefill: original.received } : upTo(messages.length);
+  const intent = readIntent((original?.conversation ?? conversation).messages, caller);
+  return { conversation, intent, earlierAttempts };
+}
 
-  const continues = { conversation: original, received: received ?? '' };
-  if (hasContinuePrompt) return { conversation, intent, continues };
-  if (!given.format) return { conversation: { ...original, prefill: received }, intent, continues };
-  const reason = "The last message is the start of the assistant's answer, which can't be combined with JSON output.";
-  throw new BridgeError('bad_request', reason, 'Leave out one of the two; nothing was sent.');
+type IsPrompt = (message: Message | undefined) => boolean;
+
+/** A broken attempt leaves one behind. */
+function isEmptyReply(message: Message): boolean {
+  return message.role === 'assistant' && !message.calls.length && !message.text.trim();
 }
 
 function isOnly(
@@ -61,22 +74,38 @@ function isOnly(
 }
 
 /**
- * A reply that reached the client in two halves, with a prompt to go on between them, is one reply to its
- * thread. An empty one, which a broken attempt leaves behind, is none.
+ * After each dropped connection a client may add the text that it got, a prompt to go on, or both. This finds where
+ * the messages of each earlier attempt ended, newest first, with all the text that was received since.
  */
-function withRepliesRejoined(messages: Message[], habits: readonly Habits[]): Message[] {
-  const prompting = habits.filter(({ continuePrompt }) => continuePrompt);
+function attemptsIn(messages: Message[], isPrompt: IsPrompt): { end: number; received: string }[] {
+  const attempts: { end: number; received: string }[] = [];
+  let end = messages.length;
+  let received = '';
+  do {
+    const before = end;
+    if (end > 1 && isPrompt(messages[end - 1])) end--;
+    const last = messages[end - 1];
+    if (end > 1 && last?.role === 'assistant' && !last.calls.length) {
+      received = last.text + received;
+      end--;
+    }
+    if (end === before) break;
+    attempts.push({ end, received });
+  } while (isPrompt(messages[end - 1]));
+  return attempts;
+}
+
+/** A reply that reached the client in parts, with prompts to go on between them, is one reply to its thread. */
+function withRepliesRejoined(messages: Message[], isPrompt: IsPrompt): Message[] {
   const rejoined: Message[] = [];
   for (const message of messages) {
-    if (message.role !== 'assistant') {
+    if (message.role !== 'assistant' || !isPrompt(rejoined.at(-1))) {
       rejoined.push(message);
       continue;
     }
-    if (!message.calls.length && !message.text.trim() && rejoined.length) continue;
-    const wasPrompted = isOnly(rejoined.at(-1), 'continuePrompt', prompting);
-    if (wasPrompted) rejoined.pop();
+    while (isPrompt(rejoined.at(-1))) rejoined.pop();
     const half = rejoined.at(-1);
-    if (!wasPrompted || half?.role !== 'assistant' || half.calls.length) rejoined.push(message);
+    if (half?.role !== 'assistant' || half.calls.length) rejoined.push(message);
     else rejoined[rejoined.length - 1] = { ...message, text: half.text + message.text };
   }
   return rejoined;

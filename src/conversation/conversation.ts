@@ -66,6 +66,12 @@ export interface Conversation {
   prefill?: string;
 }
 
+/** One of a client's requests for an answer, and the text of that answer which the client has by now. */
+export interface Attempt {
+  conversation: Conversation;
+  received: string;
+}
+
 export type ToolOutcome = 'ran' | 'failed' | 'refused';
 
 /** What the user last asked for, apart from all that the client added, and what the client says of the request. */

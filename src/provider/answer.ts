@@ -1,5 +1,6 @@
 import type { BridgeError } from '../base/errors.js';
 import type { AnswerEvent } from '../conversation/conversation.js';
+import { remainderAfter } from '../conversation/remainder.js';
 
 /** One answer as it grows. Any number of subscriptions read it from its first word, each at its own pace. */
 export class Answer {
@@ -31,6 +32,12 @@ export class Answer {
     this.failure = failure;
     this.state = 'failed';
     this.notify();
+  }
+
+  /** Whether it is clear by now that this answer does not begin with `start`. */
+  contradicts(start: string): boolean {
+    if (!start || remainderAfter(start, this.text) !== undefined) return false;
+    return this.state === 'complete' || remainderAfter(this.text, start) === undefined;
   }
 
   changed(): Promise<void> {

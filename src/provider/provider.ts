@@ -3,7 +3,7 @@ import { BridgeError, shuttingDown } from '../base/errors.js';
 import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import { pollFor, SECOND } from '../base/time.js';
-import type { Conversation } from '../conversation/conversation.js';
+import type { Attempt } from '../conversation/conversation.js';
 import { Fingerprints } from '../conversation/fingerprint.js';
 import type { ThreadQuery } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
@@ -12,7 +12,7 @@ import { Completion, type CompletionDeps, type CompletionRequest } from './compl
 import { Format2Rows } from './format-2.js';
 import type { OpenRequest } from './open-request.js';
 import { RequestRegistry, type RequestRegistryDeps } from './request-registry.js';
-import { decide, FAILURE_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
+import { type Candidate, decide, FAILURE_MS, type RequestRecord } from './retry-policy.js';
 import { Subscription } from './subscription.js';
 import { type CleanerDeps, ThreadCleaner } from './thread-cleaner.js';
 import { type FinderDeps, type Running, ThreadFinder } from './thread-finder.js';
@@ -26,8 +26,14 @@ export interface ProviderRequest extends CompletionRequest {
   isCodingClient?: boolean;
   sessionId?: string;
   idempotencyKey?: string;
-  /** The earlier request that this one may be a retry of, and the text that the client has of its answer. */
-  continues?: { conversation: Conversation; received: string };
+  /** The requests that this one may be a retry of, newest first. */
+  earlierAttempts?: Attempt[];
+}
+
+interface HashedAttempt extends Attempt {
+  /** Of the whole request, which identifies a retry. */
+  fingerprint: string;
+  query: ThreadQuery;
 }
 
 export interface ProviderReply {
@@ -68,34 +74,36 @@ export class Provider {
   }
 
   async answer(given: ProviderRequest): Promise<ProviderReply> {
-    const { model, conversation, continues, sessionId = '', idempotencyKey } = given;
+    const { model, conversation, earlierAttempts = [], sessionId = '', idempotencyKey } = given;
     const { clock, workers } = this.deps;
     refuseIfTooLong(conversation, model);
-    const own = threadQueryOf(given, conversation);
-    const continued = continues && threadQueryOf(given, continues.conversation);
-    const identity: RequestIdentity = {
-      fingerprint: own.fingerprint,
-      continuedFingerprint: continued?.fingerprint,
-      key: idempotencyKey && digestOf(idempotencyKey),
-    };
-    for (const query of this.#format2.mayExist ? [own, continued] : [])
-      if (query) await this.#format2.rehash(model, query, sessionId, query.fingerprint);
+    const own = hashed(given, { conversation, received: '' });
+    const attempts = [own, ...earlierAttempts.map((attempt) => hashed(given, attempt))];
+    const first = attempts.at(-1) ?? own;
+    const key = idempotencyKey && digestOf(idempotencyKey);
+    const identity = { fingerprints: attempts.map(({ fingerprint }) => fingerprint), key };
+    for (const { query, fingerprint } of this.#format2.mayExist ? attempts : [])
+      await this.#format2.rehash(model, query, sessionId, fingerprint);
+
+    const attemptOf = (record: RequestRecord): HashedAttempt =>
+      attempts.find(({ fingerprint }) => fingerprint === record.fingerprint) ?? own;
+    // A start that the client wrote itself is not that of an earlier answer, and so needs a turn of its own.
+    const fits = ({ record }: Candidate): boolean =>
+      record.keys.includes(key ?? '') || !this.#requests.get(record.id)?.answer.contradicts(attemptOf(record).received);
 
     for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
-      const decision = decide(identity, this.#requests.candidates(identity), clock.now());
+      const decision = decide(identity, this.#requests.candidates(identity).filter(fits), clock.now());
       if (decision.action === 'refuse') throw keyOfAnotherRequest();
-      if (!('record' in decision)) return this.#start(newRecord(identity, workers.self), given, own, continued);
+      if (!('record' in decision)) return this.#start(newRecord(own.fingerprint, key, workers.self), given, own, first);
       const { action, record } = decision;
       if (action === 'wait') continue;
-      if (action === 'fail') throw this.#sameFailure(record, identity.key);
-      // The record may be that of the earlier request, whose answer the client has a part of.
-      const isEarlier = continued !== undefined && record.fingerprint !== own.fingerprint;
-      const received = isEarlier ? continues?.received : undefined;
+      if (action === 'fail') throw this.#sameFailure(record, key);
+      const attempt = attemptOf(record);
       const joined = action === 'join' && this.#requests.get(record.id);
       const reply = joined
-        ? { subscription: this.#subscribe(joined, received), released: Promise.resolve() }
-        : this.#start(record, given, isEarlier ? continued : own, isEarlier ? undefined : continued, received);
-      this.#requests.noteRetry(record.id, identity.key);
+        ? { subscription: this.#subscribe(joined, attempt.received), released: Promise.resolve() }
+        : this.#start(record, given, attempt, first);
+      this.#requests.noteRetry(record.id, key);
       return reply;
     }
     throw new BridgeError(
@@ -113,30 +121,25 @@ export class Provider {
   }
 
   /**
-   * Sends a new record's turn, or recovers a stored record's. `received` is what the client has of a recovered answer.
-   * `beforePartial` is the history before a partial reply that the client asks the model to continue.
+   * Sends a new record's turn, or recovers a stored record's. `attempt` is the request that the record stands for, and
+   * `first` the client's first attempt at the same answer.
    */
-  #start(
-    record: RequestRecord,
-    given: ProviderRequest,
-    query: ThreadQuery,
-    beforePartial: ThreadQuery | undefined,
-    received = '',
-  ): ProviderReply {
+  #start(record: RequestRecord, given: ProviderRequest, attempt: HashedAttempt, first: HashedAttempt): ProviderReply {
+    const { conversation, query, received } = attempt;
     if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
       const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
     const request = this.#requests.register(record);
     const lease = new ThreadLease(this.deps, query);
-    const partial = beforePartial ? (given.continues?.received ?? '') : '';
+    const earlierText = first.received.slice(0, first.received.length - received.length);
     const completion = new Completion(this.deps, {
       ...given,
-      conversation: query.fingerprints.conversation,
+      conversation,
       request,
       lease,
       received,
-      historyWith: (reply) => (beforePartial ?? query).fingerprints.after({ ...reply, text: partial + reply.text }),
+      historyWith: (reply) => first.query.fingerprints.after({ ...reply, text: earlierText + reply.text }),
       recoveryMs: this.settings.recoverySeconds * SECOND,
     });
     const subscription = this.#subscribe(request, received);
@@ -167,7 +170,7 @@ export class Provider {
     this.cleaner.wake(answer.failure ? 0 : 200);
   }
 
-  #subscribe(request: OpenRequest, received: string | undefined): Subscription {
+  #subscribe(request: OpenRequest, received: string): Subscription {
     const { store, providerThreads } = this.deps;
     return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
       if (!threadId || !turn) return;
@@ -189,20 +192,17 @@ export class Provider {
   }
 }
 
-/** What finds the request's thread, and the `fingerprint` of the whole request, which identifies a retry. */
-function threadQueryOf(
-  { model, intent, sessionId = '' }: ProviderRequest,
-  conversation: Conversation,
-): ThreadQuery & { fingerprint: string } {
+function hashed({ model, intent, sessionId = '' }: ProviderRequest, attempt: Attempt): HashedAttempt {
   const { isAside, isSubagent, wasInterrupted } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
-  const fingerprints = new Fingerprints(conversation);
+  const fingerprints = new Fingerprints(attempt.conversation);
   const { alias, modelId, effort } = model;
   const fingerprint = fingerprints.ofRequest([alias, effort, sessionId]);
-  return { fingerprint, fingerprints, model: modelId, effort, session, isAside, isSubagent, wasInterrupted };
+  const query = { fingerprints, model: modelId, effort, session, isAside, isSubagent, wasInterrupted };
+  return { ...attempt, fingerprint, query };
 }
 
-function newRecord({ fingerprint, key }: RequestIdentity, worker: string): RequestRecord {
+function newRecord(fingerprint: string, key: string | undefined, worker: string): RequestRecord {
   const unsent = { state: 'running', threadId: null, turn: null, failure: null, endedAt: null } as const;
   return { id: newId(), fingerprint, keys: key ? [key] : [], worker, ...unsent };
 }

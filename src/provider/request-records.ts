@@ -26,8 +26,8 @@ export class RequestRecords {
     private readonly locksDir: string,
   ) {}
 
-  matching({ fingerprint, continuedFingerprint = fingerprint, key }: RequestIdentity): RequestRecord[] {
-    const rows = this.store.all<Row>(`${SELECT} WHERE fingerprint IN (?, ?)`, fingerprint, continuedFingerprint);
+  matching({ fingerprints, key }: RequestIdentity): RequestRecord[] {
+    const rows = fingerprints.flatMap((hash) => this.store.all<Row>(`${SELECT} WHERE fingerprint = ?`, hash));
     const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
     const isForgotten = (id: string): boolean => this.#forgotten.has(id) || fs.existsSync(this.#tombstoneOf(id));
     return [...keyed, ...rows].filter(({ id }) => !isForgotten(id)).map(recordOf);

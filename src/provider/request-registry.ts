@@ -76,11 +76,7 @@ export class RequestRegistry {
   }
 
   /** `received` is the text that the client has from an earlier connection. */
-  subscribe(
-    request: OpenRequest,
-    received: string | undefined,
-    onDelivery: (record: RequestRecord) => void,
-  ): Subscription {
+  subscribe(request: OpenRequest, received: string, onDelivery: (record: RequestRecord) => void): Subscription {
     request.listeners++;
     request.clientLeftAt = undefined;
     const onClose = (delivered: boolean): void => {

@@ -31,14 +31,13 @@ export interface RequestRecord {
   /** Set from when a message may have reached Hyperagent. This alone says whether the request was billed. */
   turn: SentTurn | null;
   failure: { code: ErrorCode; reason: string } | null;
-  /** Its expiry counts from this: when it was answered or failed, or its process was found dead. A sleep moves it on. */
+  /** Its expiry counts from this: when it was answered or failed, or its process was found dead. Time asleep is added. */
   endedAt: number | null;
 }
 
 export interface RequestIdentity {
-  fingerprint: string;
-  /** Set if the client sends the start of an answer back, to be continued: the fingerprint of the request that it answers. */
-  continuedFingerprint?: string;
+  /** Its own first. If it sends the start of an answer back, those of the earlier attempts at that answer follow. */
+  fingerprints: string[];
   key?: string;
 }
 
@@ -68,8 +67,7 @@ export function expiryOf({ state, keys, endedAt }: RequestRecord): number {
 /** What a request gets, given the records with its fingerprint or key. docs/retries.md has the same table in words. */
 export function decide(request: RequestIdentity, candidates: Candidate[], now: number): Decision {
   const current = candidates.filter(({ record }) => now < expiryOf(record));
-  const isEqual = ({ record }: Candidate): boolean =>
-    record.fingerprint === request.fingerprint || record.fingerprint === request.continuedFingerprint;
+  const isEqual = ({ record }: Candidate): boolean => request.fingerprints.includes(record.fingerprint);
 
   const keyed = current.find(({ record }) => request.key !== undefined && record.keys.includes(request.key));
   if (keyed && !isEqual(keyed)) return { action: 'refuse' };
