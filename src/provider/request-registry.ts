@@ -169,7 +169,7 @@ export class RequestRegistry {
   #expireStored(): void {
     const { requestRecords, clock } = this.deps;
     const { expired, orphaned } = requestRecords.due(clock.now());
-    for (const { id } of expired) if (!this.#open.has(id)) requestRecords.forget(id);
+    for (const { id } of expired) if (!this.#open.has(id)) requestRecords.delete(id);
     for (const record of orphaned) requestRecords.save({ ...record, endedAt: clock.now() });
   }
 
