@@ -225,6 +225,18 @@ describe.concurrent('on the official route', () => {
     expect((await clock.windUntil(rig.ask('Hi'), 100)).text).toBe('The answer.');
   });
 
+  test('text that a tool step follows may not be the answer, and the client is told', async ({ rig, standIn }) => {
+    standIn.script = ({ thread }) => {
+      standIn.addMessage(thread, 'assistant', 'Let me look.');
+      return [{ type: 'tool_start' }];
+    };
+    await serve(rig);
+    expect(await rig.ask('Hi')).toMatchObject({
+      text: 'Let me look.',
+      reasoning: expect.stringContaining('not confirm'),
+    });
+  });
+
   test('a placeholder is neither the answer nor a message of the user', async ({ rig, standIn }) => {
     const contentBlocks = JSON.stringify([{ type: 'tool_result' }, { type: 'text', text: 'In the blocks' }]);
     standIn.script = ({ thread }) => {
@@ -266,6 +278,36 @@ describe.concurrent('a run', () => {
       expect([response, recovered, end_confirmed]).toEqual(['Half and the rest', true, status ? undefined : false]);
     },
   );
+
+  /** The service restarts after the model's first words, and `meanwhile` runs while it is down. */
+  async function runAcrossRestart(rig, meanwhile) {
+    const first = await rig.serveWithClock(WAITS);
+    const host = await rig.mcp({}, `${rig.url}/mcp`);
+    const { run_id } = await host.call('run_start', { model: 'fable-5', prompt: 'Hi' });
+    await eventually(async () => (await host.call('run_get', { run_id })).response);
+    await first.stop();
+    await meanwhile(rig.standIn.turns[0].thread);
+    const { clock } = await first.restart();
+    return clock.windUntil((await rig.mcp({}, `${rig.url}/mcp`)).finished(run_id), 250);
+  }
+
+  test('keeps the message that was streamed before a restart, beside those that follow it', async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const run = await runAcrossRestart(rig, (thread) => {
+      standIn.addMessage(thread, 'assistant', 'Anything else?');
+      thread.turn = undefined;
+    });
+    expect([run.response, run.end_confirmed]).toEqual(['First\n\nAnything else?', undefined]);
+  });
+
+  test('has its end unconfirmed if a later message hides whether its turn failed', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const run = await runAcrossRestart(rig, (thread) => standIn.beginTurn(thread, 'What happened?'));
+    expect([run.response, run.end_confirmed]).toEqual(['First', false]);
+  });
 
   test('does not take the answer to a message that only contains its own', async ({ rig, standIn }) => {
     const thread = standIn.addThread({ modelId: 'claude-fable-5' });

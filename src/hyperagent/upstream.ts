@@ -102,6 +102,8 @@ export interface StoredTurn {
   usedTools: boolean;
   /** What the turn's last message is. */
   endsIn: 'text' | 'other' | 'nothing';
+  /** The turn no longer runs, but it may have ended before its answer did. */
+  mayBeCut?: boolean;
   /** Somebody else's message got in just before ours. */
   wasQueued?: boolean;
 }

@@ -3,6 +3,7 @@ import { type Log, logFailure } from '../base/log.js';
 import { findModel, type ModelAtEffort, type Models } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { SECOND, within } from '../base/time.js';
+import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isTransient } from '../hyperagent/failures.js';
 import { messageDigest } from '../hyperagent/thread-messages.js';
@@ -23,7 +24,7 @@ const SAVE_EVERY_MS = 300;
 const LONGEST_BACKOFF_MS = 10 * SECOND;
 /** How long a chat retries a message that Hyperagent did not accept. A background run retries until its timeout. */
 const CHAT_RETRY_MS = 20 * SECOND;
-const LOOK_AT_THREAD = 'The answer may still appear in the thread in Hyperagent; look there before you ask again.';
+const LOOK_AT_THREAD = 'The thread in Hyperagent may have the answer, or its start; look there before you ask again.';
 
 export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
   const seconds = Math.round((run.deadline - (run.started_at ?? run.created_at)) / SECOND);
@@ -38,7 +39,7 @@ export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
   );
 }
 
-/** Executes one run, and interrupts its turn after a failure. At a shutdown the run is left for the next process. */
+/** Executes one run, and interrupts its turn if nobody will want the answer. At a shutdown the run is left for the next process. */
 export class RunJob {
   /** A copy that is kept up to date, since `reset` can delete the row in mid-turn. */
   readonly #run: Run;
@@ -47,7 +48,8 @@ export class RunJob {
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
   #lastError: BridgeError | undefined;
-  #hasStreamedText = false;
+  /** What the turn's stream has brought, to this process or to an earlier one. */
+  #streamedText = '';
   #isUnconfirmed = false;
   #unsavedText = '';
 
@@ -67,11 +69,11 @@ export class RunJob {
     const { runs, log } = this.deps;
     const run = this.#run;
     try {
-      const { text, stored, differs, questions, isRecovered } = await (run.sent
-        ? this.#resume()
-        : this.#sendWhenPossible());
+      this.#streamedText = run.sent ? runs.responseOf(run.id) : '';
+      const { text, stored, questions, isRecovered } = await (run.sent ? this.#resume() : this.#sendWhenPossible());
       // Of the stored messages only the last is the answer, unless the earlier ones have been streamed as part of it.
-      const answer = stored && (differs || !this.#hasStreamedText) ? stored.texts.at(-1) : text;
+      const goesOn = this.#streamedText.trim() !== '' && remainderAfter(this.#streamedText, text) !== undefined;
+      const answer = stored && !goesOn ? stored.texts.at(-1) : text;
       const response = [answer, ...questions].filter(Boolean).join('\n\n');
       if (!response.trim()) throw emptyTurn();
       if (run.state === 'running') runs.end(run, { response, isRecovered, isUnconfirmed: this.#isUnconfirmed });
@@ -169,10 +171,10 @@ export class RunJob {
       // `sent` has to be on disk before the message leaves, or a power cut could have it sent twice.
       if (event.type === 'booked') await store.flush();
       if (event.type === 'recovery') this.#isUnconfirmed = event.stage === 'unconfirmed';
-      if (event.type === 'text') {
+      if (event.type === 'text' && !turn.result.stored) {
         if (!this.#unsavedText) clock.after(SAVE_EVERY_MS, () => this.#saveText());
         this.#unsavedText += event.text;
-        this.#hasStreamedText ||= !turn.result.stored && event.text.trim() !== '';
+        this.#streamedText += event.text;
       }
       // The route of a thread that was made in the browser is known only once it has accepted a message.
       const thread = event.type === 'thread' || event.type === 'accepted' ? turn.thread : undefined;

@@ -140,7 +140,7 @@ export class Turn {
 
   /** Finishes a turn that an earlier process sent. Its message is never sent again. */
   async *resume(turnId: number, locator: Locator, label: string): Events {
-    const reason = 'The process that sent the message ended before the answer came.';
+    const reason = 'The process that sent the message no longer has its answer.';
     this.#watch = new ThreadWatch(this.deps, locator);
     this.#streamState = 'broken';
     try {
@@ -304,7 +304,7 @@ export class Turn {
   *#useStoredAnswer(stored: StoredTurn, ifIncomplete: BridgeError = emptyTurn()): Generator<TurnEvent> {
     const { result } = this;
     const text = joinedText(stored);
-    const isUnconfirmed = stored.status === 'unknown' && this.#streamState !== 'ended';
+    const isUnconfirmed = (stored.status === 'unknown' || stored.mayBeCut) && this.#streamState !== 'ended';
     yield* this.#accept();
     this.#streamState = 'ended';
     if (stored.status === 'failed') throw turnFailed();

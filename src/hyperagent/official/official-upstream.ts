@@ -68,7 +68,9 @@ export class OfficialUpstream implements Upstream {
       const turn = opensThread ? readTurn(messages.slice(1)) : findTurn(fresh, { ...locator, mark: [] });
       const reachesMark = isWhole || (markedId !== undefined && marked !== -1);
       if (!reachesMark && (!turn || locator.laterMessages) && limit !== WINDOWS.at(-1)) continue;
-      return turn && { ...turn, texts: turn.texts.slice(-1), status: turn.status === 'over' ? 'over' : 'idle' };
+      if (!turn) return undefined;
+      const status = turn.status === 'over' ? 'over' : 'idle';
+      return { ...turn, texts: turn.texts.slice(-1), status, mayBeCut: turn.endsIn !== 'text' };
     }
     return undefined;
   }

@@ -73,7 +73,9 @@ export class SessionUpstream implements Upstream {
     const before = locator.laterMessages ? undefined : await this.status(thread);
     const turn = findTurn(await this.messages(thread), locator);
     if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
-    if (!turn || !before || turn.status === 'over') return turn;
+    // Hyperagent tells only whether the newest turn failed. A later message of our own shows that this one did not.
+    if (turn?.status === 'over') return { ...turn, mayBeCut: !locator.laterMessages };
+    if (!turn || !before) return turn;
     if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
     const [after, hasFailed] = await Promise.all([this.status(thread), this.hasFailed(thread)]);
     if (!after || hasFailed === undefined || !after.completedAt) return turn;
