@@ -188,3 +188,21 @@ test.concurrent('a response repeats its request, and can be fetched, deleted and
   });
   expect(standIn.turns).toHaveLength(1);
 });
+
+test.concurrent.for([
+  ['JSON output', [], { response_format: { type: 'json_object' } }, '{"a":1}'],
+  ['a start of the answer', [{ role: 'assistant', content: '{"a":' }], {}, '1}'],
+])(
+  'with %s, a failed upload is told in the reasoning, and the file goes if it is attached again',
+  async ([, start, fields, answer], { rig, standIn }) => {
+    const question = user([{ type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } }]);
+    standIn.script = () => '{"a":1}';
+    standIn.facts.uploads = false;
+    await rig.serveWithClock();
+    const { text, reasoning } = await rig.ask([question, ...start], fields);
+    expect([text, reasoning]).toEqual([answer, expect.stringContaining('An image is missing')]);
+    standIn.facts.uploads = true;
+    await rig.ask([question, { role: 'assistant', content: '{"a":1}' }, question], fields);
+    expect([standIn.counts.threads, standIn.uploads.size]).toEqual([1, 1]);
+  },
+);

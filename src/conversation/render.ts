@@ -162,9 +162,7 @@ function describeFile(file: FilePart, missing: Missing): string {
 /** The files in the new messages, less those that the thread is known to have. */
 export function attachmentsToSend({ messages, transient = [] }: Conversation, update: ThreadUpdate): FilePart[] {
   const fresh = filesOf([...update.messages, ...transient]);
-  const uploadFailed = (message: Message): boolean =>
-    message.role === 'assistant' && message.text.includes(MISSING_NOTICE);
-  if (!fresh.length || messages.some(uploadFailed)) return fresh;
+  if (!fresh.length || update.mayLackFiles) return fresh;
   const isFresh = new Set(fresh);
   const earlier = filesOf(messages).filter((file) => !isFresh.has(file));
   const attached = new Set(uploadsOf(earlier).map(({ filename }) => filename));

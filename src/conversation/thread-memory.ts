@@ -34,6 +34,8 @@ export interface ThreadMemory {
   tools: Record<string, string>;
   /** How often Hyperagent had compacted the thread when it was last told the system prompt and the tools. */
   compactions: number;
+  /** An upload has failed, or the thread was compacted, so it may lack a file that its history names. */
+  mayLackFiles?: boolean;
 }
 
 /** What a request is matched by. */
@@ -66,6 +68,7 @@ export interface ThreadUpdate extends Omit<Continuation, 'prefix'> {
   changedTools: Tool[];
   withdrawnTools: string[];
   repeatsSystem: boolean;
+  mayLackFiles?: boolean;
 }
 
 /** Where the request goes on in this thread, or why it can't. `lastReply` is the text that was sent, if we still have it. */
@@ -144,6 +147,7 @@ export function planUpdate(
   const { conversation, system, reminders } = fingerprints;
   const wasCompacted = reused !== undefined && reused.compactions > reused.memory.compactions;
   const knownTools = new Map(Object.entries(reused && !wasCompacted ? reused.memory.tools : {}));
+  const mayLackFiles = wasCompacted || reused?.memory.mayLackFiles;
   const update = {
     messages: reused?.continuation.messages ?? conversation.messages,
     note: reused?.continuation.note,
@@ -151,10 +155,11 @@ export function planUpdate(
     changedTools: conversation.tools.filter(({ name }) => knownTools.get(name) !== fingerprints.tools[name]),
     withdrawnTools: [...knownTools.keys()].filter((name) => !Object.hasOwn(fingerprints.tools, name)),
     repeatsSystem: wasCompacted,
+    mayLackFiles,
   };
   // A request with no tools, such as a compaction, withdraws none for good.
   const tools = conversation.tools.length ? fingerprints.tools : Object.fromEntries(knownTools);
-  const setup = { model, effort, system, tools, reminders, compactions: reused?.compactions ?? 0 };
+  const setup = { model, effort, system, tools, reminders, mayLackFiles, compactions: reused?.compactions ?? 0 };
   const point = query.isAside ? pointBeforeAside(query, reused) : pointBeforeReply(query);
   return { update, memory: { ...setup, ...point, fingerprint: null } };
 }

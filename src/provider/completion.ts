@@ -219,7 +219,7 @@ export class Completion {
         record.turn = { id, route, trace: locator, ...detailsOf(missing) };
         record.threadId = thread?.id ?? null;
         requestRecords.save(record);
-        lease.recordMessage(id, locator.digests[0]);
+        lease.recordMessage(id, locator.digests[0], missing.size > 0);
       },
     });
     try {

@@ -82,10 +82,11 @@ export class ReplyText {
     if (!this.answer.text.endsWith('\n')) this.#emit(gap);
   }
 
-  /** JSON output has to stay bare, so there a notice goes in the reasoning. */
+  /** JSON output has to stay bare, and so has the rest of a start that the client wrote. There a notice is reasoning. */
   #addNotice(notice: string): void {
-    if (!this.conversation.format) this.#emit(notice);
-    else this.addReasoning(notice, true);
+    const { format, prefill } = this.conversation;
+    if (format || prefill) this.addReasoning(notice, true);
+    else this.#emit(notice);
   }
 
   #emit(text: string): void {

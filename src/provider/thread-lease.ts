@@ -109,7 +109,8 @@ export class ThreadLease {
   }
 
   /** Records the message as sent. Call it in the transaction that books the turn. */
-  recordMessage(lastTurnId: number, lastDigest: string | undefined): void {
+  recordMessage(lastTurnId: number, lastDigest: string | undefined, lacksFiles = false): void {
+    if (lacksFiles) this.#planned().memory.mayLackFiles = true;
     this.#lastMessage = { lastDigest, lastTurnId };
     this.previousDigest = lastDigest;
     this.#write('busy');
