@@ -84,6 +84,44 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     expect((await ask()).text).toBe(' upon a time');
   });
 
+  test('gets the repair of a reply whose start it has, and that then used a remote tool', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = async function* ({ thread, number, call }) {
+      if (number) return yield call('read', { path: 'a' });
+      yield 'Let me look.';
+      yield await held.then(() => ({ type: 'tool_start' }));
+      standIn.addMessage(thread, 'assistant', '[1 tool call]');
+    };
+    const claude = { userAgent: 'claude-cli/2' };
+    const first = await rig.serveWithClock(WAITS);
+    const received = await first.askAndLeave('Hi', { tools }, claude);
+    const { clock } = await between(first);
+    held.release();
+    const history = [user('Hi'), said(received), user('Your response above was cut off.')];
+    const { text, calls } = await clock.windUntil(rig.ask(history, { tools }, claude), 100);
+    expect([(received + text).trim(), calls.length, standIn.turns.length]).toEqual(['Let me look.', 1, 2]);
+  });
+
+  test("does not get a repair's text twice", async ({ rig, standIn }) => {
+    standIn.script = ({ number, call, tag }) =>
+      number ? `Second try.\n${call('read', { path: 'a' })}` : `First try.\n<local-call-${tag}>\n{`;
+    const service = await rig.serveWithClock(WAITS);
+    const { text: received } = await rig.ask('Hi', { tools }, keyed('k'));
+    await between(service);
+    const { text, calls } = await rig.ask([user('Hi'), said(received)], { tools }, keyed('k'));
+    expect([received, text, calls.length]).toEqual(['First try.\nSecond try.\n', '', 1]);
+  });
+
+  test('under its key shows that the model asked a question, and pays for no repair', async ({ rig, standIn }) => {
+    const toolInput = { questions: [{ question: 'Which question?', options: [] }] };
+    standIn.script = () => ['Two ways.', { type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput }];
+    const service = await rig.serveWithClock(WAITS);
+    const ask = () => rig.ask('Create the file notes.txt', { tools }, keyed('k'));
+    await ask();
+    await between(service);
+    expect([(await ask()).text, standIn.turns.length]).toEqual([expect.stringMatching(/^Two ways.\n\n.* question/), 1]);
+  });
+
   test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
     const service = await rig.serveWithClock(WAITS);

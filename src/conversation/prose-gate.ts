@@ -14,8 +14,6 @@ const LINE_STARTS = ['```', '~~~', TOOL_PREFIX, 'action:', 'tool:', 'name:', 'ca
  * and where a call in other markup seems to start.
  */
 export class ProseGate {
-  /** How many characters have passed. */
-  passed = 0;
   #waiting = '';
   #isAtLineStart = true;
   #closed = false;
@@ -37,13 +35,8 @@ export class ProseGate {
     );
     this.#closed ||= marker !== undefined;
     this.#waiting = text.slice(end);
-    this.passed += end;
     if (end) this.#isAtLineStart = text[end - 1] === '\n';
     return text.slice(0, end);
-  }
-
-  close(): void {
-    this.#closed = true;
   }
 
   /** A search for the tag itself spares each turn the making of a pattern. */

@@ -44,6 +44,8 @@ const RECOVERY_NOTICE = {
   unconfirmed: 'The answer was read from its thread, and Hyperagent did not confirm its end. It may be incomplete.',
 };
 
+const LOST_QUESTION = '[The model ended this turn with a question. If it is not above, ask for it again.]';
+
 export type CompletionDeps = TurnDeps & { requestRecords: RequestRecords; log: Log };
 
 export interface CompletionRequest {
@@ -150,7 +152,8 @@ export class Completion {
 
     const context: JudgeContext = { conversation, intent, tag: lease.tag };
     let verdict = judge(draft, { ...context, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
-    if ('problem' in verdict && !sent?.repairing) {
+    // An answer that was complete once is only read again, and never paid for again.
+    if ('problem' in verdict && !sent?.repairing && request.record.state === 'running') {
       // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
       const needsBriefing = lease.update.hasContract || sent !== null;
       draft = await this.#repair(
@@ -187,21 +190,26 @@ export class Completion {
 
   /** The first turn is paid for, so a repair that is refused for free, as by a 429, is retried. */
   #repair(text: string, repairing: Rejection['kind']): Promise<Draft> {
-    const { record, signal } = this.job.request;
+    const { record, answer, signal } = this.job.request;
     const message = { compose: () => text, whyNew: undefined, inputTokens: estimateText(text) };
-    const details = { notice: record.turn?.notice ?? '', repairing };
+    const details = { notice: record.turn?.notice ?? '', repairing, earlierChars: answer.text.length };
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const wait = Math.max(backoffMs(attempt, SECOND, Number.POSITIVE_INFINITY), error.retryAfterMs);
       const mayRetry = !error.billed && (isTransient(error) || error.code === 'store_failed');
       return mayRetry && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
     };
-    return retry(() => this.#send(message, true, () => details), { delayMs, signal, clock: this.deps.clock });
+    const send = (): Promise<Draft> => this.#send(message, true, () => details);
+    return retry(send, { delayMs, signal, clock: this.deps.clock }).catch((error: BridgeError) => {
+      throw error.billed
+        ? error
+        : error.withReason(`The model's reply was billed, and needed a repair. ${error.reason}`);
+    });
   }
 
   async #send(
     message: Pick<TurnMessage, 'compose' | 'attachments' | 'whyNew' | 'inputTokens'>,
     holdsProse: boolean,
-    detailsOf: (missing: ReadonlySet<string>) => Pick<SentTurn, 'notice' | 'repairing'>,
+    detailsOf: (missing: ReadonlySet<string>) => Pick<SentTurn, 'notice' | 'repairing' | 'earlierChars'>,
   ): Promise<Draft> {
     const { store, requestRecords } = this.deps;
     const { model, client, lease, request } = this.job;
@@ -236,12 +244,16 @@ export class Completion {
     }
   }
 
-  #recover({ id, trace: locator, repairing }: SentTurn, holdsProse: boolean): Promise<Draft> {
+  #recover(
+    { id, trace: locator, repairing, earlierChars, hadQuestion }: SentTurn,
+    holdsProse: boolean,
+  ): Promise<Draft> {
     const { request, lease, received } = this.job;
     const laterMessages = lease.thread && !lease.mayWrite ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
     // Only the repair's reply can be recovered, so the answer starts with what the client has of the first reply.
-    if (repairing && received) this.#text.startWith(received);
+    if (repairing && received) this.#text.startWith(received.slice(0, earlierChars));
     const turn = this.#newTurn(holdsProse || repairing !== undefined);
+    if (hadQuestion) turn.result.questions.push(LOST_QUESTION);
     return this.#follow(turn, turn.resume(id, { ...locator, laterMessages }, labelOf(request)));
   }
 
@@ -264,13 +276,13 @@ export class Completion {
 
   async #follow(turn: Turn, events: AsyncIterable<TurnEvent>): Promise<Draft> {
     const { store, requestRecords } = this.deps;
-    const { conversation, lease, request } = this.job;
+    const { conversation, lease, request, received } = this.job;
     const { record, answer } = request;
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
       else if (event.type === 'reasoning') this.#text.addReasoning(event.text);
       else if (event.type === 'accepted') this.#text.start(record.turn?.notice ?? '');
-      else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack();
+      else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack(received);
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
       else if (event.type === 'recovery')
         this.#text.addReasoning(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
@@ -283,6 +295,7 @@ export class Completion {
       }
     }
     const { result } = turn;
+    if (record.turn && result.questions.length) record.turn.hadQuestion = true;
     // A stored answer may replace the streamed one only if the client has none of that.
     if (result.differs && this.#text.passed) throw answersDiffer();
     const { prefill } = conversation;

@@ -6,6 +6,10 @@ import type { Answer } from './answer.js';
 
 /** The text of a completion as the client gets it: the model's prose, once it may be shown, and the bridge's notices. */
 export class ReplyText {
+  /** How much of this turn's prose has been let through. */
+  passed = 0;
+  /** The rest waits for the judge. */
+  #mostToPass = Number.POSITIVE_INFINITY;
   readonly #cutter: StopCutter;
   #gate: ProseGate | undefined;
   #hasStarted = false;
@@ -27,15 +31,11 @@ export class ReplyText {
     return this.#cutter.stoppedBy;
   }
 
-  /** How much of this turn's prose has been let through. */
-  get passed(): number {
-    return this.#gate?.passed ?? 0;
-  }
-
   beginTurn(tag: string, holdsProse: boolean): void {
     this.#needsGap ||= this.passed > 0;
     this.#gate = new ProseGate(tag, this.conversation.tools);
-    if (holdsProse) this.holdBack();
+    this.passed = 0;
+    this.#mostToPass = holdsProse ? 0 : Number.POSITIVE_INFINITY;
   }
 
   /** Starts the answer, once Hyperagent has accepted the first message. */
@@ -53,7 +53,10 @@ export class ReplyText {
   }
 
   feed(piece: string): void {
-    this.#emit(this.#cutter.feed(this.#gate?.feed(piece) ?? ''));
+    if (!this.#gate || this.passed >= this.#mostToPass) return;
+    const prose = this.#gate.feed(piece).slice(0, this.#mostToPass - this.passed);
+    this.passed += prose.length;
+    this.#emit(this.#cutter.feed(prose));
   }
 
   /** Adds reasoning. If the client takes none after text, it is dropped, but a warning then ends the answer. */
@@ -62,8 +65,10 @@ export class ReplyText {
     else if (isWarning) this.#lateNotice = text;
   }
 
-  holdBack(): void {
-    this.#gate?.close();
+  /** Lets no more of this turn's prose through, but for what the client has `received` on an earlier connection. */
+  holdBack(received: string): void {
+    const owed = Math.max(0, received.length - this.answer.text.length);
+    this.#mostToPass = Math.min(this.#mostToPass, this.passed + owed);
   }
 
   /** Adds the rest of a reply that has passed the judge. */

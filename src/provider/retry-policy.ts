@@ -17,6 +17,10 @@ export interface SentTurn {
   /** What the user is told of files that the model could not be shown. */
   notice: string;
   repairing?: Rejection['kind'];
+  /** For a repair: how much text the answer had from the turn before. */
+  earlierChars?: number;
+  /** The turn ended in a question, which its thread does not keep. */
+  hadQuestion?: boolean;
 }
 
 /** The one record of a request. It is stored just before its first message leaves, and holds no text. */

@@ -308,7 +308,7 @@ export class Turn {
     yield* this.#accept();
     this.#streamState = 'ended';
     if (stored.status === 'failed') throw turnFailed();
-    const isEmpty = !text && !stored.usedTools && !result.usedRemoteTool;
+    const isEmpty = !text && !stored.usedTools && !result.usedRemoteTool && !result.questions.length;
     if (isEmpty || goesBeyond(text, result.text)) throw ifIncomplete;
     if (text.length > LIMITS.replyChars) throw replyTooLarge();
     const rest = remainderAfter(result.text, text);

@@ -247,12 +247,13 @@ export class Rig {
       leavings,
       stop,
       restart: () => stop().then(() => this.serveWithClock(env, new HandClock(clock.now()))),
-      /** Hangs up once the reply has begun, and returns when the service has noticed. */
+      /** Hangs up once the reply has begun, and gives the text so far when the service has noticed. */
       askAndLeave: async (messages, fields, options = {}) => {
         const [leaving, before] = [new AbortController(), leavings()];
         const onText = (text) => (text || this.route === 'official') && leaving.abort();
-        await this.ask(messages, fields, { ...options, signal: leaving.signal, onText });
+        const { text } = await this.ask(messages, fields, { ...options, signal: leaving.signal, onText });
         await eventually(() => leavings() > before);
+        return text;
       },
     };
   }
