@@ -307,6 +307,21 @@ describe.concurrent('a turn that nobody listens to', () => {
     expect((await rig.ask('Hi')).text).toBe('Anew');
   });
 
+  test('can still be joined if Hyperagent refuses the interrupt, and the thread goes on', async ({ rig, standIn }) => {
+    standIn.facts.interrupt = false;
+    const held = holdAfterFirstWord(standIn);
+    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi');
+    clock.wind(11_000);
+    await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+    clock.wind(5 * MINUTE);
+    held.release();
+    const { text, message } = await clock.windUntil(rig.ask('Hi'), 100);
+    await rig.ask([user('Hi'), message, user('More')]);
+    expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);
+    expect((await rig.books()).at(-1).outcome).toBe('recovered');
+  });
+
   test('on the official route, where it cannot be interrupted, can be joined until it ends', async ({
     rig,
     standIn,

@@ -128,16 +128,26 @@ export class Completion {
     if (error.code === 'shutting_down' || !lease.mayWrite) return;
     const turn = this.#turns.findLast(({ isBilled }) => isBilled);
     // This needs no database, so it works while that is locked or full.
-    const hasStopped = await turn?.interrupt().then(
-      () => true,
-      (failure) => logFailure(this.deps.log, 'A turn could not be interrupted', failure),
-    );
+    const refusal = await turn?.interrupt().then(() => undefined, BridgeError.from);
+    if (refusal) logFailure(this.deps.log, 'A turn could not be interrupted', refusal);
+    if (refusal && !isTransient(refusal) && error.code === 'cancelled') return this.#leaveRunning();
+    const hasStopped = turn !== undefined && !refusal;
     const isThreadSound =
       ['cancelled', 'no_local_call', 'bad_json_output', 'budget_reached'].includes(error.code) ||
       // A thread that fails twice in a row may be broken for good.
       (error.code === 'turn_failed' && lease.update.note !== 'cut');
-    if (hasStopped && turn?.isAccepted && isThreadSound) lease.release(null);
+    if (hasStopped && turn.isAccepted && isThreadSound) lease.release(null);
     else lease.retire('turn_failed', !hasStopped);
+  }
+
+  /** A turn that can't be interrupted is left as a crash would leave it, so that a late retry still gets its answer. */
+  #leaveRunning(): void {
+    const { store, requestRecords, clock } = this.deps;
+    const { lease, request } = this.job;
+    void store.writeEventually(() => {
+      requestRecords.save({ ...request.record, endedAt: clock.now() });
+      lease.disown();
+    });
   }
 
   async #acceptedReply(): Promise<Accepted> {

@@ -110,6 +110,11 @@ export class ProviderThreads {
     return this.store.all<Row>(sql, EMPTY_HISTORY, wasInterrupted, ...histories).map(entryOf);
   }
 
+  /** With no live worker, a busy thread counts as one whose process has died. */
+  disown(id: string): void {
+    this.store.run(`UPDATE provider_threads SET worker = 'none' WHERE id = ?`, id);
+  }
+
   markDelivered(id: string, turnId: number): void {
     this.store.run(
       `UPDATE provider_threads SET note = NULL WHERE id = ? AND last_turn = ? AND note = 'cut'`,

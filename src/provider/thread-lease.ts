@@ -135,6 +135,12 @@ export class ThreadLease {
     });
   }
 
+  /** Call it inside `store.write`. The thread stays busy, and any request may take it over. */
+  disown(): void {
+    this.#write('busy');
+    if (this.thread) this.deps.providerThreads.disown(this.thread.id);
+  }
+
   /** After a failure that cost nothing, a thread that we claimed is as good as before. */
   restore(): void {
     const claimed = this.#claimed;

@@ -103,11 +103,11 @@ export class Books {
     return this.store.get<{ count: number }>(sql, threadId, id)?.count ?? 0;
   }
 
-  /** Takes over a turn that another process left unfinished. */
+  /** Takes over a turn that was left unfinished. */
   reopen(id: number): void {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
-       WHERE id = ? AND (ended_at IS NULL OR outcome IN ('unsure', 'cut_off'))`,
+       WHERE id = ? AND (ended_at IS NULL OR outcome IN ('unsure', 'cut_off', 'interrupted'))`,
       this.workers.self,
       id,
     );
