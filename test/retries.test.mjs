@@ -386,9 +386,9 @@ test.concurrent('a retry that reaches a new process while the old one is still e
 });
 
 describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal) => {
-  async function endInMidTurn(rig) {
+  async function endInMidTurn(rig, messages = 'Hi') {
     const service = await rig.serve();
-    await rig.ask('Hi', {}, { onText: (text) => text && service.kill(signal) });
+    await rig.ask(messages, {}, { onText: (text) => text && service.kill(signal) });
     await service.ended;
   }
 
@@ -413,6 +413,20 @@ describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal)
     unlock();
     await rig.ask([user('Hi'), message, user('More')]);
     expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);
+  });
+
+  test('a history that has to be sent again is booked as that of a failed turn', async ({ rig, standIn }) => {
+    const history = [user('Hi'), said('OK'), user('More')];
+    holdAfterFirstWord(standIn);
+    await endInMidTurn(rig, history);
+    const { clock } = await rig.serveWithClock(WAITS);
+    await clock.windUntil(
+      eventually(() => !standIn.threads.size),
+      MINUTE,
+    );
+    standIn.script = () => 'OK';
+    await rig.ask(history);
+    expect((await rig.books())[0].why_not_reused).toBe('turn_failed');
   });
 
   test('a turn that nobody asks for is cleared after 10 minutes, and stays in the books', async ({ rig, standIn }) => {

@@ -160,10 +160,13 @@ export class ProviderThreads {
       for (const history of [fingerprint, base]) this.noteLost(history, 'thread_expired');
     }
     const unclaimed = this.store.all<Row>(
-      `SELECT id, worker FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})`,
+      `SELECT id, worker, base FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})`,
       this.workers.self,
     );
-    for (const { id, worker } of unclaimed) if (!this.workers.isAlive(worker)) this.retire(id, true);
+    for (const { id, base } of unclaimed.filter(({ worker }) => !this.workers.isAlive(worker))) {
+      this.retire(id, true);
+      this.noteLost(base, 'turn_failed');
+    }
   }
 
   /** Turns that may still run come first, since they cost money. */
