@@ -63,7 +63,7 @@ export class Booking {
       if (refusal) return refusal;
       const turnId = books.insert(entry, 'sending');
       alongside?.(turnId);
-      budget.checkCaps(caps);
+      budget.announceCaps(caps);
       return turnId;
     });
     if (typeof booked !== 'number') throw booked;

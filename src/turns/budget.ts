@@ -164,17 +164,23 @@ export class Budget {
     if (turn) this.deps.store.setFact(`no price ${turn.model}`, localDay(this.deps.clock.now()));
   }
 
-  /** Call it inside `store.write`. Returns the refusal if a cap is reached, and adds each budget event once a day. */
+  /** Call it inside `store.write`. Returns the refusal if a cap is reached. */
   checkCaps(caps: Cap[] = this.caps()): BridgeError | undefined {
+    const reached = this.announceCaps(caps);
+    if (!reached) return undefined;
+    const reason = `The daily cap is reached: ${describeCap(reached, this.today())}. This turn was not sent.`;
+    return new BridgeError('budget_reached', reason, howToRaise(reached));
+  }
+
+  /** Call it inside `store.write`. Adds each budget event that is due, once a day, and returns a cap that is reached. */
+  announceCaps(caps: Cap[] = this.caps()): Cap | undefined {
     if (!caps.length) return undefined;
     const spending = this.today();
     const warned = caps.find((cap) => isAtShare(WARNING_SHARE, cap, spending));
     const reached = caps.find((cap) => isAtShare(1, cap, spending));
     if (warned) this.#announceOnce('budget.warning', describeCap(warned, spending));
-    if (!reached) return undefined;
-    this.#announceOnce('budget.reached', describeCap(reached, spending));
-    const reason = `The daily cap is reached: ${describeCap(reached, spending)}. This turn was not sent.`;
-    return new BridgeError('budget_reached', reason, howToRaise(reached));
+    if (reached) this.#announceOnce('budget.reached', describeCap(reached, spending));
+    return reached;
   }
 
   #announceOnce(topic: Parameters<Announce>[0], detail: string): void {

@@ -123,10 +123,11 @@ export class CostCollector {
     const { tokens, totalUsd } = usage;
     let outcome: CostState = totalUsd === undefined ? 'unavailable' : 'priced';
     if (!tokens && totalUsd === undefined) return outcome;
+    // The write runs at once, unless the database is locked. The turn then counts as priced, and is read once more.
     void store.writeEventually(() => {
       if (tokens) readings.bookTokens(thread.id, tokens, askedAt, isBaseline);
       if (totalUsd !== undefined && readings.bookTotal(thread.id, totalUsd, askedAt, isPrivate)) outcome = 'unpriced';
-      budget.checkCaps();
+      budget.announceCaps();
       turn?.onCounts(books.countsOf(turn.id));
     });
     return outcome;
