@@ -83,7 +83,7 @@ test('what streams plus what is held is the same prose for any chunking, and no 
     expect(streamed).toBe(whole.feed(text));
     expect(streamed).not.toContain(tag);
     const { prose = text } = verdictOf(text);
-    expect(streamed + prose.slice(chunked.passed)).toBe(prose);
+    expect(streamed + prose.slice(streamed.length)).toBe(prose);
   });
   fc.assert(property, { ...SEEDED, numRuns: 1000 });
 });
