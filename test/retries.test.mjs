@@ -293,6 +293,22 @@ describe.concurrent('a turn that nobody listens to', () => {
     expect((await retry).text).toBe('Anew');
   });
 
+  test('and is abandoned while its repair waits for the database leaves no thread', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn, ({ tag }) => `\n<local-call-${tag}>\n{`);
+    const { clock, askAndLeave } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi', { tools });
+    const unlock = rig.lockDatabase();
+    held.release();
+    await eventually(() => standIn.calls.some(({ path }) => path.endsWith('/usage')));
+    clock.wind(11_000);
+    unlock();
+    await clock.windUntil(
+      eventually(() => !standIn.threads.size),
+      10 * MINUTE,
+    );
+    expect(standIn.turns).toHaveLength(1);
+  });
+
   test('is not recovered by the next process either, if the lock outlasts this one', async ({ rig, standIn }) => {
     holdAfterFirstWord(standIn);
     const service = await rig.serve(WAITS);
@@ -443,3 +459,26 @@ describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal)
     expect(await rig.books()).toHaveLength(1);
   });
 });
+
+test.concurrent.for(['in the same process', 'after a crash'])(
+  'a turn that failed and was interrupted while the database was locked is not recovered %s',
+  async (when, { rig, standIn }) => {
+    const held = latch();
+    standIn.script = async function* () {
+      yield 'Half';
+      yield await held.then(() => ({ type: 'thread_runtime_latched', modelId: 'another-model' }));
+      await latch();
+    };
+    const service = await (when === 'after a crash' ? rig.serve(WAITS) : rig.serveWithClock(WAITS));
+    const reply = rig.ask('Hi');
+    await eventually(() => standIn.turns[0]);
+    const unlock = rig.lockDatabase();
+    held.release();
+    await Promise.all([reply, eventually(() => standIn.turns[0].interrupted)]);
+    await (service.crash?.() ?? service.clock.wind(20_000));
+    unlock();
+    if (when === 'after a crash') await rig.serveWithClock(WAITS);
+    standIn.script = () => 'Anew';
+    expect((await rig.ask('Hi')).text).toBe('Anew');
+  },
+);

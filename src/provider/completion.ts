@@ -246,7 +246,7 @@ export class Completion {
       if (!turn.isBilled && record.turn !== earlier.turn) {
         record.turn = earlier.turn;
         void store.writeEventually(() => {
-          if (!earlier.turn) return requestRecords.delete(record.id);
+          if (!earlier.turn || hasCode(request.signal.reason, 'cancelled')) return requestRecords.delete(record.id);
           requestRecords.save(record);
           lease.recordMessage(earlier.turn.id, earlier.digest);
         });

@@ -15,10 +15,10 @@ function recordOf(row: Row): RequestRecord {
   return { ...row, keys: JSON.parse(row.keys), turn: JSON.parse(row.turn), failure: JSON.parse(row.failure) };
 }
 
-/** The stored records of billed requests, by which a retry finds its turn after a restart. Changes but `forget` go inside a write. */
+/** The stored records of billed requests, by which a retry finds its turn after a restart. Changes go inside a write. */
 export class RequestRecords {
-  /** The ids of records whose deletion waits for the database. */
-  readonly #forgotten = new Set<string>();
+  /** The ids of records whose change waits for the database. */
+  readonly #hidden = new Set<string>();
 
   constructor(
     private readonly store: Store,
@@ -29,8 +29,8 @@ export class RequestRecords {
   matching({ fingerprints, key }: RequestIdentity): RequestRecord[] {
     const rows = fingerprints.flatMap((hash) => this.store.all<Row>(`${SELECT} WHERE fingerprint = ?`, hash));
     const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
-    const isForgotten = (id: string): boolean => this.#forgotten.has(id) || fs.existsSync(this.#tombstoneOf(id));
-    return [...keyed, ...rows].filter(({ id }) => !isForgotten(id)).map(recordOf);
+    const isHidden = (id: string): boolean => this.#hidden.has(id) || fs.existsSync(this.#markerOf(id));
+    return [...keyed, ...rows].filter(({ id }) => !isHidden(id)).map(recordOf);
   }
 
   isEmpty(): boolean {
@@ -48,17 +48,16 @@ export class RequestRecords {
   }
 
   /**
-   * Deletes a record. While the database is locked or full, an empty file hides the row even from
-   * the next process, or a retry would recover half of an interrupted answer.
+   * Hides a record until a change to it is `written`. While the database is locked or full, an empty file does that for
+   * the next process too, or a retry would recover half of an interrupted answer.
    */
-  forget(id: string): void {
-    const deleted = this.store.writeEventually(() => this.delete(id));
+  hideUntil(written: Promise<void>, id: string): void {
     if (!this.store.hasWaitingWrites) return;
-    this.#forgotten.add(id);
-    tryOr(undefined, () => createPrivateFile(this.#tombstoneOf(id)));
-    void deleted.then(() => {
-      this.#forgotten.delete(id);
-      fs.rmSync(this.#tombstoneOf(id), { force: true });
+    this.#hidden.add(id);
+    tryOr(undefined, () => createPrivateFile(this.#markerOf(id)));
+    void written.then(() => {
+      this.#hidden.delete(id);
+      fs.rmSync(this.#markerOf(id), { force: true });
     });
   }
 
@@ -87,7 +86,7 @@ export class RequestRecords {
     };
   }
 
-  #tombstoneOf(id: string): string {
-    return path.join(this.locksDir, `forgotten-${id}`);
+  #markerOf(id: string): string {
+    return path.join(this.locksDir, `hidden-${id}`);
   }
 }

@@ -101,7 +101,8 @@ export class RequestRegistry {
       record.state = failure ? 'failed' : 'answered';
       record.endedAt = this.deps.clock.now();
     }
-    this.#save(request);
+    const saved = this.#save(request);
+    if (failure) this.deps.requestRecords.hideUntil(saved, record.id);
   }
 
   /** Stops a turn that nobody listens to. That is no failure: the same request then gets a new turn. */
@@ -110,10 +111,10 @@ export class RequestRegistry {
     request.abort(clientGone());
   }
 
-  #save(request: OpenRequest): void {
+  #save(request: OpenRequest): Promise<void> {
     const { store, requestRecords, books } = this.deps;
     const { record } = request;
-    void store.writeEventually(() => {
+    return store.writeEventually(() => {
       if (!record.turn || this.#open.get(record.id) !== request) return;
       requestRecords.save(record);
       if (request.uncountedJoins) books.countJoins(record.turn.id, request.uncountedJoins);
@@ -126,7 +127,10 @@ export class RequestRegistry {
   }
 
   #remove({ record: { id } }: OpenRequest): void {
-    if (this.#open.delete(id)) this.deps.requestRecords.forget(id);
+    const { store, requestRecords } = this.deps;
+    if (!this.#open.delete(id)) return;
+    const deleted = store.writeEventually(() => requestRecords.delete(id));
+    requestRecords.hideUntil(deleted, id);
   }
 
   #unsubscribe(request: OpenRequest, delivered: boolean): void {
@@ -153,7 +157,7 @@ export class RequestRegistry {
       // The official route can't interrupt a turn, so there a retry may join it until it ends.
       const isOverdue = record.turn?.route !== 'official' && now >= clientLeftAt + ABANDON_MS;
       if (answer.state === 'running' && isOverdue) this.abandon(request);
-      if (answer.state !== 'running' && !listeners && now >= expiryOf(record)) this.#open.delete(record.id);
+      if (answer.state !== 'running' && !listeners && now >= expiryOf(record)) this.#expire(request);
     }
     this.#dropOldestTexts();
     try {
@@ -164,6 +168,11 @@ export class RequestRegistry {
       logFailure(log, 'The records of requests could not be read', error);
       this.#tickWithin(TICK_MS.busy);
     }
+  }
+
+  #expire(request: OpenRequest): void {
+    this.#remove(request);
+    this.onExpiry();
   }
 
   #expireStored(): void {
