@@ -1,7 +1,9 @@
 // What a request gets when it comes again, from end to end. retry-policy.test.mjs has the table by itself.
+
 import { describe, expect } from 'vitest';
 import { freePort } from './support/http-server.mjs';
-import { eventually, holdAfterFirstWord, latch, TOOLS as tools, user } from './support/rig.mjs';
+import { cookieRow, eventually, holdAfterFirstWord, latch, TOOLS as tools, user } from './support/rig.mjs';
+import { LOSE_LINK } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
 
 const MINUTE = 60_000;
@@ -323,20 +325,36 @@ describe.concurrent('a turn that nobody listens to', () => {
     expect((await rig.ask('Hi')).text).toBe('Anew');
   });
 
-  test('can still be joined if Hyperagent refuses the interrupt, and the thread goes on', async ({ rig, standIn }) => {
-    standIn.facts.interrupt = false;
-    const held = holdAfterFirstWord(standIn);
+  test('is not recovered if a failed interrupt may have stopped it', async ({ rig, standIn }) => {
+    const statuses = [502, 409];
+    standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(statuses.shift() ?? 409);
+    holdAfterFirstWord(standIn);
     const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
     await askAndLeave('Hi');
     clock.wind(11_000);
     await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
-    clock.wind(5 * MINUTE);
-    held.release();
-    const { text, message } = await clock.windUntil(rig.ask('Hi'), 100);
-    await rig.ask([user('Hi'), message, user('More')]);
-    expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);
-    expect((await rig.books()).at(-1).outcome).toBe('recovered');
+    standIn.turns[0].thread.turn = undefined;
+    standIn.script = () => 'Anew';
+    expect((await rig.ask('Hi')).text).toBe('Anew');
   });
+
+  test.for([404, 429])(
+    'can still be joined if the interrupt gets %i, and the thread goes on',
+    async (status, { rig, standIn }) => {
+      standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(status);
+      const held = holdAfterFirstWord(standIn);
+      const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+      await askAndLeave('Hi');
+      clock.wind(11_000);
+      await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+      clock.wind(5 * MINUTE);
+      held.release();
+      const { text, message } = await clock.windUntil(rig.ask('Hi'), 100);
+      await rig.ask([user('Hi'), message, user('More')]);
+      expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);
+      expect((await rig.books()).at(-1).outcome).toBe('recovered');
+    },
+  );
 
   test('on the official route, where it cannot be interrupted, can be joined until it ends', async ({
     rig,
@@ -482,3 +500,49 @@ test.concurrent.for(['in the same process', 'after a crash'])(
     expect((await rig.ask('Hi')).text).toBe('Anew');
   },
 );
+
+describe.concurrent('a fault that the user can mend', () => {
+  const history = [user('Hi'), said('OK'), user('More')];
+  const expire = (standIn) => Object.assign(standIn, { session: 'a-renewed-session' });
+  const renew = (rig) => rig.write(rig.cookies, cookieRow(rig.standIn.session));
+
+  test('is named when it stops a recovery, and the same request then gets the paid answer', async ({
+    rig,
+    standIn,
+  }) => {
+    standIn.script = () => expire(standIn) && ['First', LOSE_LINK, ' and last'];
+    const { clock } = await rig.serveWithClock(WAITS);
+    const start = clock.now();
+    expect((await clock.windUntil(rig.ask('Hi'))).error.code).toBe('session_expired');
+    expect(clock.now() - start).toBeLessThan(MINUTE);
+    renew(rig);
+    expect([(await clock.windUntil(rig.ask('Hi'))).text, standIn.turns.length]).toEqual(['First and last', 1]);
+  });
+
+  test('does not cost the thread of a turn that a crash cut off', async ({ rig, standIn }) => {
+    const first = await rig.serveWithClock(WAITS);
+    await rig.ask('Hi');
+    holdAfterFirstWord(standIn);
+    await first.askAndLeave(history);
+    const { clock } = await first.restart();
+    expire(standIn);
+    const goOn = () => rig.ask([...history, said('First'), user('Go on')]);
+    expect((await goOn()).error.code).toBe('session_expired');
+    clock.wind(5 * MINUTE);
+    renew(rig);
+    standIn.script = () => 'OK';
+    expect([(await goOn()).text, standIn.counts.threads, standIn.turns[1].interrupted]).toEqual(['OK', 1, true]);
+  });
+
+  test.for([401, 402])('does not cost the thread when a repair gets %i', async (status, { rig, standIn }) => {
+    await rig.serveWithClock(WAITS);
+    standIn.script = ({ tag }) => {
+      standIn.override = ({ path, send }) => path.endsWith('/chat') && send(status);
+      return `<local-call-${tag}>\n{`;
+    };
+    expect((await rig.ask('Hi', { tools })).error.message).toContain('was billed, and needed a repair');
+    Object.assign(standIn, { override: () => false, script: () => 'OK' });
+    await rig.ask([user('Hi'), user('Go on')], { tools });
+    expect(standIn.counts).toEqual({ threads: 1, turns: 2 });
+  });
+});

@@ -66,8 +66,10 @@ export function contextOverflow(quote: string | undefined): BridgeError | undefi
   return new BridgeError('context_length_exceeded', reason, 'Compact or shorten it.', { quote });
 }
 
-export function isCredentialFailure(thrown: unknown): thrown is BridgeError {
-  return hasCode(thrown, 'cookies_missing', 'cookies_unreadable', 'session_expired', 'not_signed_in', 'bot_check');
+/** Our credentials don't get us in, or not to this thread. The user can mend that. */
+export function isLockedOut(thrown: unknown): thrown is BridgeError {
+  const ofCookies = ['cookies_missing', 'cookies_unreadable', 'session_expired', 'other_account'] as const;
+  return hasCode(thrown, ...ofCookies, 'not_signed_in', 'bot_check');
 }
 
 function noCredit(quote: string | undefined): BridgeError {

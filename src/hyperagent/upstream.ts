@@ -124,6 +124,7 @@ export interface Upstream {
   /** Undefined while the message is not in the thread. */
   storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
+  /** Its error is `billed` if the turn may have been stopped all the same. */
   interrupt(thread: Thread): Promise<void>;
   discard(thread: Thread): Promise<void>;
 }

@@ -25,7 +25,7 @@ import { receiptOf } from '../conversation/receipt.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
-import { isCredentialFailure, isTransient } from '../hyperagent/failures.js';
+import { isLockedOut, isTransient } from '../hyperagent/failures.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
 import type { OpenRequest } from './open-request.js';
 import { ReplyText } from './reply-text.js';
@@ -120,34 +120,36 @@ export class Completion {
     setImmediate(() => this.deps.log.info('Answered', { ...fields, ...outcome }));
   }
 
-  /** Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. */
-  async cleanUp(error: BridgeError): Promise<void> {
+  /**
+   * Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. Returns true if
+   * the turn is left as a crash would leave it, so that a retry can still get its answer.
+   */
+  async cleanUp(error: BridgeError): Promise<boolean> {
     const { lease, request } = this.job;
-    if (!request.record.turn) return lease.restore();
+    if (!request.record.turn) lease.restore();
     // At a shutdown the turn goes on, and the next process answers the retry from its thread.
-    if (error.code === 'shutting_down' || !lease.mayWrite) return;
+    if (!request.record.turn || error.code === 'shutting_down' || !lease.mayWrite) return false;
     const turn = this.#turns.findLast(({ isBilled }) => isBilled);
+    const isOutOfReach = turn?.isAccepted && isLockedOut(error);
     // This needs no database, so it works while that is locked or full.
-    const refusal = await turn?.interrupt().then(() => undefined, BridgeError.from);
+    const refusal = isOutOfReach ? undefined : await turn?.interrupt().then(() => undefined, BridgeError.from);
     if (refusal) logFailure(this.deps.log, 'A turn could not be interrupted', refusal);
-    if (refusal && !isTransient(refusal) && error.code === 'cancelled') return this.#leaveRunning();
+    if (isOutOfReach || (error.code === 'cancelled' && refusal && !refusal.billed)) {
+      lease.disown();
+      return true;
+    }
     const hasStopped = turn !== undefined && !refusal;
-    const isThreadSound =
-      ['cancelled', 'no_local_call', 'bad_json_output', 'budget_reached'].includes(error.code) ||
-      // A thread that fails twice in a row may be broken for good.
-      (error.code === 'turn_failed' && lease.update.note !== 'cut');
-    if (hasStopped && turn.isAccepted && isThreadSound) lease.release(null);
+    if (hasStopped && turn.isAccepted && this.#isThreadSound(error)) lease.release(null);
     else lease.retire('turn_failed', !hasStopped);
+    return false;
   }
 
-  /** A turn that can't be interrupted is left as a crash would leave it, so that a late retry still gets its answer. */
-  #leaveRunning(): void {
-    const { store, requestRecords, clock } = this.deps;
-    const { lease, request } = this.job;
-    void store.writeEventually(() => {
-      requestRecords.save({ ...request.record, endedAt: clock.now() });
-      lease.disown();
-    });
+  /** Whether we still know what the thread has seen, after this failure. */
+  #isThreadSound({ code }: BridgeError): boolean {
+    // A thread that fails twice in a row may be broken for good.
+    if (code === 'turn_failed') return this.job.lease.update.note !== 'cut';
+    const wasRepairRefused = !this.#turns.at(-1)?.isBilled && code !== 'thread_gone';
+    return wasRepairRefused || ['cancelled', 'no_local_call', 'bad_json_output'].includes(code);
   }
 
   async #acceptedReply(): Promise<Accepted> {
@@ -191,8 +193,9 @@ export class Completion {
       return await this.#send(message, holdsProse, (missing) => ({ notice: missingNotice(files, missing) }));
     } catch (error) {
       const isGone = hasCode(error, 'thread_gone', 'api_changed');
-      const isLockedOut = isCredentialFailure(error) || hasCode(error, 'other_account');
-      if (lease.whyNew || BridgeError.from(error).billed || !(isGone || isLockedOut)) throw error;
+      if (lease.whyNew || BridgeError.from(error).billed || !(isGone || isLockedOut(error))) throw error;
+      if (isGone) lease.retire();
+      else lease.restore();
       lease.startOver(isGone ? 'thread_gone' : 'credentials_changed');
       return this.#firstTurn(holdsProse);
     }
@@ -277,6 +280,7 @@ export class Completion {
       deadline: this.#deadline,
       timeoutError,
       recoveryMs,
+      waitsForCredentials: false,
       signal: request.signal,
       savedTokens: () => (isFirst ? this.#historyTokens() - this.#newTokens() : 0),
     });

@@ -14,6 +14,9 @@ const LOST_HISTORIES = 2000;
 /** The threads from which a retry may still have to read its answer. */
 const AWAITED = `SELECT thread_id FROM requests WHERE thread_id IS NOT NULL AND state != 'failed'`;
 
+/** The worker of a busy thread that no request follows any more. The thread is kept for as long as an idle one. */
+export const NO_WORKER = 'none';
+
 export interface ProviderThread {
   thread: Thread;
   tag: string;
@@ -74,7 +77,7 @@ export class ProviderThreads {
   }
 
   /** Writes a thread that this process has just used. */
-  save(entry: ThreadToSave, state: 'busy' | 'idle'): void {
+  save(entry: ThreadToSave, state: 'busy' | 'idle', worker: string = this.workers.self): void {
     const { thread, memory } = entry;
     const { fingerprint, base, note, ...rest } = memory ?? {};
     const row = {
@@ -84,7 +87,7 @@ export class ProviderThreads {
       account: thread.account,
       tag: entry.tag,
       state,
-      worker: this.workers.self,
+      worker,
       used_at: this.clock.now(),
       fingerprint,
       base,
@@ -108,11 +111,6 @@ export class ProviderThreads {
       AND (${isAmong('fingerprint')} OR ((${isAmong('base')}) AND (base != ?1 OR note IS NOT NULL OR ?2)))
     ) ORDER BY used_at DESC`;
     return this.store.all<Row>(sql, EMPTY_HISTORY, wasInterrupted, ...histories).map(entryOf);
-  }
-
-  /** With no live worker, a busy thread counts as one whose process has died. */
-  disown(id: string): void {
-    this.store.run(`UPDATE provider_threads SET worker = 'none' WHERE id = ?`, id);
   }
 
   markDelivered(id: string, turnId: number): void {
@@ -160,8 +158,10 @@ export class ProviderThreads {
       for (const history of [fingerprint, base]) this.noteLost(history, 'thread_expired');
     }
     const unclaimed = this.store.all<Row>(
-      `SELECT id, worker, base FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})`,
+      `SELECT id, worker, base FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})
+       AND (worker != '${NO_WORKER}' OR used_at <= ?)`,
       this.workers.self,
+      usedUntil,
     );
     for (const { id, base } of unclaimed.filter(({ worker }) => !this.workers.isAlive(worker))) {
       this.retire(id, true);

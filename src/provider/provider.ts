@@ -165,7 +165,7 @@ export class Provider {
     }
     this.#requests.end(request);
     if (lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, answer.text);
-    if (answer.failure) await completion.cleanUp(answer.failure);
+    if (answer.failure && (await completion.cleanUp(answer.failure))) this.#requests.leaveForRetry(request);
     this.#running.delete(lease);
     this.cleaner.wake(answer.failure ? 0 : 200);
   }

@@ -111,6 +111,14 @@ export class RequestRegistry {
     request.abort(clientGone());
   }
 
+  /** Keeps only the stored record, as a crash would, so that a retry reads the answer from its thread. */
+  leaveForRetry({ record }: OpenRequest): void {
+    const { store, requestRecords, clock } = this.deps;
+    this.#open.delete(record.id);
+    const left = { ...record, state: 'running', failure: null, endedAt: clock.now() } as const;
+    void store.writeEventually(() => requestRecords.save(left));
+  }
+
   #save(request: OpenRequest): Promise<void> {
     const { store, requestRecords, books } = this.deps;
     const { record } = request;

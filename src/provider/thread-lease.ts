@@ -1,13 +1,14 @@
-import { succeeds } from '../base/errors.js';
+import { BridgeError } from '../base/errors.js';
 import { SECOND } from '../base/time.js';
 import { mentions } from '../conversation/conversation.js';
 import { newTag } from '../conversation/markers.js';
 import { planUpdate, type ThreadMemory, type ThreadQuery, type ThreadUpdate } from '../conversation/thread-memory.js';
+import { isLockedOut, isTransient } from '../hyperagent/failures.js';
 import type { Thread, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
-import type { ProviderThread, ProviderThreads, ThreadToSave } from './provider-threads.js';
+import { NO_WORKER, type ProviderThread, type ProviderThreads, type ThreadToSave } from './provider-threads.js';
 import type { Reuse } from './thread-finder.js';
 
 export interface LeaseDeps {
@@ -58,13 +59,19 @@ export class ThreadLease {
     this.#plan = planUpdate(this.query, { memory, continuation, compactions });
     this.#claimed = entry;
     this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
-    if (isOrphaned && !(await succeeds(this.deps.upstream.interrupt(thread))))
-      return this.startOver('thread_busy', true);
+    const refusal = isOrphaned && (await this.deps.upstream.interrupt(thread).then(() => undefined, BridgeError.from));
+    if (refusal) {
+      // If the fault may pass, a new thread may fail too, and the next request will then want this one.
+      if (isTransient(refusal) || isLockedOut(refusal)) this.disown();
+      else this.retire(undefined, true);
+      return this.startOver('thread_busy');
+    }
     // Whoever knows the tag could forge a call, a result or a role.
     const { transient = [], prefill = '' } = this.query.fingerprints.conversation;
     const newText = prefill + JSON.stringify(this.update.changedTools);
-    if (newText.includes(tag) || mentions([...this.update.messages, ...transient], tag))
-      this.startOver('tag_in_message');
+    if (!newText.includes(tag) && !mentions([...this.update.messages, ...transient], tag)) return;
+    this.retire();
+    this.startOver('tag_in_message');
   }
 
   /** Takes the thread of a turn that was sent earlier, for reading its answer. A faulty database does not prevent that. */
@@ -135,10 +142,11 @@ export class ThreadLease {
     });
   }
 
-  /** Call it inside `store.write`. The thread stays busy, and any request may take it over. */
+  /** Leaves a thread whose turn may still run. Any request may take it over, as after a crash. */
   disown(): void {
-    this.#write('busy');
-    if (this.thread) this.deps.providerThreads.disown(this.thread.id);
+    const { store, providerThreads } = this.deps;
+    const entry = this.#entry();
+    if (entry) void store.writeEventually(() => providerThreads.save(entry, 'busy', NO_WORKER));
   }
 
   /** After a failure that cost nothing, a thread that we claimed is as good as before. */
@@ -148,10 +156,8 @@ export class ThreadLease {
     else this.retire();
   }
 
-  /** The next turn sends the whole history to a new thread. */
-  startOver(why: WhyNew, mayBeRunning = false): void {
-    if (why === 'credentials_changed') this.restore();
-    else this.retire(undefined, mayBeRunning);
+  /** The next turn sends the whole history to a new thread. Retire, restore or disown the old one first. */
+  startOver(why: WhyNew): void {
     this.whyNew = why;
     this.tag = newTag();
     this.thread = undefined;

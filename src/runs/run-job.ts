@@ -159,6 +159,7 @@ export class RunJob {
       deadline: run.deadline,
       timeoutError: () => timeoutError(run, this.#lastError),
       recoveryMs: run.kind === 'chat' ? this.recoveryMs : Number.POSITIVE_INFINITY,
+      waitsForCredentials: true,
       signal: this.signal,
     });
     return this.#turn;

@@ -1,7 +1,8 @@
 import { type Clock, pause } from '../base/clock.js';
 import { backoffMs } from '../base/retry.js';
 import { MINUTE, SECOND } from '../base/time.js';
-import type { Observation } from './thread-watch.js';
+import { isLockedOut } from '../hyperagent/failures.js';
+import { errorOf, type Observation } from './thread-watch.js';
 
 export const POLL_MS = 4 * SECOND;
 /** How long a message that may not have been accepted has to show in its thread. */
@@ -17,6 +18,8 @@ export interface PollOptions {
   deadline: number;
   /** How long to wait while Hyperagent does not say that the turn runs. */
   maxWaitMs: number;
+  /** Whether to keep polling while the credentials don't work. */
+  waitsForCredentials: boolean;
   signal: AbortSignal;
 }
 
@@ -48,14 +51,16 @@ export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Pr
 }
 
 /** Polls the thread until the turn is final or the time is up, and returns the last observation. */
-export async function awaitAnswer({ clock, poll, deadline, maxWaitMs, signal }: PollOptions): Promise<Observation> {
+export async function awaitAnswer(wait: PollOptions): Promise<Observation> {
+  const { clock, poll, deadline, maxWaitMs, waitsForCredentials, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
   let lastRunningAt = clock.now();
   let unreadablePolls = 0;
   for (let attempt = 0; ; attempt++) {
     const seen = await poll();
     if (seen.state === 'running') lastRunningAt = clock.now();
-    unreadablePolls = seen.state === 'unreadable' ? unreadablePolls + 1 : 0;
+    const isUnreadable = seen.state === 'unreadable' || (!waitsForCredentials && isLockedOut(errorOf(seen)));
+    unreadablePolls = isUnreadable ? unreadablePolls + 1 : 0;
     const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + maxWaitMs);
     if (seen.state === 'final' || unreadablePolls >= UNREADABLE_POLLS || hasTimedOut(until, seen)) return seen;
     const wanted = seen.state === 'settling' ? Math.min(seen.ms, POLL_MS) : backoffMs(attempt, 250, POLL_MS);

@@ -30,6 +30,10 @@ export interface StreamState {
   state: 'open' | 'broken' | 'ended';
 }
 
+export function errorOf(seen: Observation): BridgeError | undefined {
+  return 'error' in seen ? seen.error : undefined;
+}
+
 export function joinedText({ texts }: StoredTurn): string {
   return texts.join('\n\n');
 }

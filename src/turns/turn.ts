@@ -6,7 +6,7 @@ import { MINUTE, SECOND, within } from '../base/time.js';
 import type { Draft, TokenCounts } from '../conversation/conversation.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
-import { afterSending, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
+import { afterSending, isLockedOut, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
 import type {
   Locator,
   Sending,
@@ -22,7 +22,7 @@ import type { Books, Outcome, TurnKind, WhyNew } from './books.js';
 import type { Budget } from './budget.js';
 import type { CostCollector } from './cost-collector.js';
 import { awaitAnswer, awaitArrival, deadlineCheck, POLL_MS } from './recovery.js';
-import { goesBeyond, joinedText, type Observation, type StreamState, ThreadWatch } from './thread-watch.js';
+import { errorOf, goesBeyond, joinedText, type Observation, type StreamState, ThreadWatch } from './thread-watch.js';
 
 /** A stream that brings nothing but pings for this long may be dead without our knowing. */
 const SILENCE_MS = 120 * SECOND;
@@ -48,6 +48,8 @@ export interface TurnOptions {
   timeoutError(): BridgeError;
   /** How long to wait for a stored answer while Hyperagent does not say that the turn runs. */
   recoveryMs: number;
+  /** False if somebody waits who should rather be told that the credentials have stopped working. */
+  waitsForCredentials: boolean;
   /** With the reason `shutting_down`, the turn is left open for the next process. */
   signal: AbortSignal;
   /** The tokens that thread reuse spared. It is called at the end, since it reads the whole history. */
@@ -267,9 +269,9 @@ export class Turn {
   /** For a stream that broke (`streamError`) or ended with nothing in it, and for a route with no stream. */
   async *#readFromThread(streamError: BridgeError | undefined): Events {
     const { clock } = this.deps;
-    const { signal, deadline, recoveryMs, timeoutError } = this.options;
+    const { signal, deadline, recoveryMs, waitsForCredentials, timeoutError } = this.options;
     const maxWaitMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_WAIT_MS) : recoveryMs;
-    const wait = { clock, poll: () => this.#poll(), deadline, maxWaitMs, signal };
+    const wait = { clock, poll: () => this.#poll(), deadline, maxWaitMs, waitsForCredentials, signal };
     const isWatchable = Boolean(this.thread && this.#watch?.locator.mark);
     if (streamError && !isWatchable) throw streamError;
     if (streamError && !this.isAccepted) {
@@ -289,7 +291,8 @@ export class Turn {
     const seen = await awaitAnswer(wait);
     if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
     if (clock.now() >= deadline) throw timeoutError();
-    throw streamError ?? ('error' in seen ? seen.error : undefined) ?? emptyTurn();
+    const pollError = errorOf(seen);
+    throw isLockedOut(pollError) ? pollError : (streamError ?? pollError ?? emptyTurn());
   }
 
   async #poll(): Promise<Observation> {

@@ -107,10 +107,17 @@ export class SessionUpstream implements Upstream {
 
   /** A refusal is no failure if the turn is known to be over. */
   async interrupt(thread: Thread): Promise<void> {
+    let mayHaveWorked = false;
+    const once = (): Promise<unknown> =>
+      this.#ask(thread, 'POST', '/interrupt', { body: {} }).catch((error) => {
+        mayHaveWorked ||= hasCode(error, 'unreachable', 'refused');
+        throw error;
+      });
     try {
-      await withRetries(() => this.#ask(thread, 'POST', '/interrupt', { body: {} }));
+      await withRetries(once);
     } catch (error) {
-      if (isTransient(error) || (await this.status(thread))?.isRunning !== false) throw error;
+      const isOver = !isTransient(error) && (await this.status(thread))?.isRunning === false;
+      if (!isOver) throw BridgeError.from(error).withBilled(mayHaveWorked);
     }
   }
 
