@@ -50,6 +50,17 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     expect([replies.map(({ text }) => text), standIn.turns.length]).toEqual([['Noon', 'First and last'], 2]);
   });
 
+  test('is not waited for by a compaction, which takes over its thread', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const service = await rig.serveWithClock(WAITS);
+    await service.askAndLeave('Hi', {}, { userAgent: 'claude-cli/2' });
+    await between(service);
+    standIn.script = () => 'A summary';
+    const compaction = { userAgent: 'claude-cli/2', headers: { 'x-claude-code-request-class': 'compaction' } };
+    await rig.ask([user('Hi'), said('First'), user('Sum it up')], {}, compaction);
+    expect([standIn.counts, standIn.turns[0].interrupted]).toEqual([{ threads: 1, turns: 2 }, true]);
+  });
+
   test('gets the rest of a turn that itself went on from a broken one, and the thread goes on', async ({
     rig,
     standIn,

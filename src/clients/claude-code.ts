@@ -26,7 +26,8 @@ export const claudeCode: Habits = {
   },
   labelOf(headers) {
     const requestClass = String(headers['x-claude-code-request-class']);
-    if (['auxiliary', 'compaction'].includes(requestClass)) return 'aside';
+    if (requestClass === 'auxiliary') return 'side_question';
+    if (requestClass === 'compaction') return 'aside';
     return requestClass === 'subagent' || headers['x-claude-code-agent-id'] ? 'subagent' : undefined;
   },
   asidePrompt:

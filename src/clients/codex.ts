@@ -24,7 +24,8 @@ export const codex: Habits = {
     text.startsWith('<collaboration_mode>') ? /^<collaboration_mode>\s*# Plan Mode/.test(text) : undefined,
   labelOf(headers) {
     const { request_kind, thread_source } = metadataOf(headers);
-    if (request_kind === 'compaction' || thread_source === 'tui_side_chat') return 'aside';
+    if (request_kind === 'compaction') return 'aside';
+    if (thread_source === 'tui_side_chat') return 'side_question';
     return thread_source === 'subagent' || thread_source === 'guardian_review' ? 'subagent' : undefined;
   },
   asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,

@@ -29,8 +29,8 @@ export interface Habits {
   ownParts?(parts: Part[]): Part[];
   /** Whether a text of the client's says that plan mode is on, or off. */
   planMode?(text: string): boolean | undefined;
-  /** What the headers say of a request. An aside, such as a side question or a compaction, stays out of the history. */
-  labelOf?(headers: IncomingHttpHeaders): 'aside' | 'subagent' | undefined;
+  /** What the headers say of a request. An aside, such as a compaction, stays out of the history, as does a side question. */
+  labelOf?(headers: IncomingHttpHeaders): 'aside' | 'side_question' | 'subagent' | undefined;
   /** A user message that starts an aside, for where the headers don't tell. */
   asidePrompt?: RegExp;
   /** A last message that the client adds for one request. */

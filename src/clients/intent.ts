@@ -17,12 +17,15 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   const labels = habits.map((client) => client.labelOf?.(headers));
   const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const newTexts = sinceReply.flatMap((message) => (message.role === 'user' ? message.parts : []));
+  const isSideQuestion = labels.includes('side_question');
   const intent: Intent = {
     words: '',
     hasContent: false,
     calls: [],
     toolResults: [],
-    isAside: labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text)),
+    isSideQuestion,
+    isAside:
+      isSideQuestion || labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text)),
     isSubagent: labels.includes('subagent'),
     wasInterrupted: newTexts.some((text) => matches(habits, 'interruption', text)),
     isPlanning: () => isPlanning(messages, habits),

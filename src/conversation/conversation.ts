@@ -84,6 +84,8 @@ export interface Intent {
   toolResults: { name: string; outcome: ToolOutcome }[];
   /** A side question, a compaction or the like, which the client will leave out of its history. */
   isAside: boolean;
+  /** An aside that the client may send while its main request is still open. */
+  isSideQuestion: boolean;
   isSubagent: boolean;
   /** The user interrupted the last reply. */
   wasInterrupted: boolean;

@@ -1,5 +1,5 @@
 // What a thread has seen, and what has to be sent to make that agree with a request. It holds hashes, never text.
-import type { Message, Tool } from './conversation.js';
+import type { Intent, Message, Tool } from './conversation.js';
 import { EMPTY_HISTORY, type Fingerprints, type Prefix, shortDigest } from './fingerprint.js';
 import { remainderAfter } from './remainder.js';
 
@@ -39,15 +39,11 @@ export interface ThreadMemory {
 }
 
 /** What a request is matched by. */
-export interface ThreadQuery {
+export interface ThreadQuery extends Pick<Intent, 'isAside' | 'isSideQuestion' | 'isSubagent' | 'wasInterrupted'> {
   fingerprints: Fingerprints;
   model: string;
   effort: string;
   session: string;
-  isAside: boolean;
-  isSubagent: boolean;
-  /** The client says that the user interrupted the last reply. */
-  wasInterrupted: boolean;
 }
 
 /** The point from which a request goes on in a thread. */

@@ -193,13 +193,12 @@ export class Provider {
 }
 
 function hashed({ model, intent, sessionId = '' }: ProviderRequest, attempt: Attempt): HashedAttempt {
-  const { isAside, isSubagent, wasInterrupted } = intent;
+  const { isSubagent } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
   const fingerprints = new Fingerprints(attempt.conversation);
   const { alias, modelId, effort } = model;
   const fingerprint = fingerprints.ofRequest([alias, effort, sessionId]);
-  const query = { fingerprints, model: modelId, effort, session, isAside, isSubagent, wasInterrupted };
-  return { ...attempt, fingerprint, query };
+  return { ...attempt, fingerprint, query: { ...intent, fingerprints, model: modelId, effort, session } };
 }
 
 function newRecord(fingerprint: string, key: string | undefined, worker: string): RequestRecord {

@@ -110,8 +110,8 @@ export class ThreadFinder {
     if (typeof continuation === 'string') return continuation;
     if (state === 'idle' && usedAt <= clock.now() - this.idleSeconds * SECOND) return 'thread_expired';
 
-    // An aside does not replace a turn that has only lost its connection, since a retry may still come for that.
-    const sparesTurn = query.isAside && !query.wasInterrupted && state === 'busy' && memory.note !== 'aside';
+    // A side question does not replace a turn that has only lost its connection, since a retry may still come for that.
+    const sparesTurn = query.isSideQuestion && state === 'busy' && memory.note !== 'aside';
     if (sparesTurn && running?.request.clientLeftAt !== undefined) return { entry, waitFor: pause(clock, 250) };
     const isOrphaned = !sparesTurn && this.#isOrphaned(entry);
     const isFree = state === 'idle' || (isOrphaned && this.#hasLastMessage(entry));
