@@ -164,6 +164,23 @@ describe.concurrent('where Hyperagent tells the status, a completion', () => {
     expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'turn_failed' });
   });
 
+  test("keeps its thread though the client's part of a recovered answer is spaced otherwise", async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('Hi');
+    await first.restart();
+    const [{ thread }] = standIn.turns;
+    standIn.addMessage(thread, 'assistant', 'Second and last');
+    thread.turn = undefined;
+    standIn.script = () => 'OK';
+    const { text } = await rig.ask([user('Hi'), { role: 'assistant', content: 'FirstSecond' }]);
+    await rig.ask([user('Hi'), { role: 'assistant', content: `FirstSecond${text}` }, user('More')]);
+    expect([text, standIn.counts]).toEqual([' and last', { threads: 1, turns: 2 }]);
+  });
+
   test('fails if the thread holds less than the stream brought', async ({ rig, standIn }) => {
     standIn.script = function* ({ thread }) {
       yield 'One, two';

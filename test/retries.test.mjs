@@ -83,6 +83,35 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     expect([text, standIn.counts]).toEqual([' and last', { threads: 1, turns: 3 }]);
   });
 
+  test.for(['joined', 'replaced'])(
+    'can be corrected on its thread, once a prompt to go on has %s its turn',
+    async (how, { rig, standIn }) => {
+      const claude = { userAgent: 'claude-cli/2' };
+      holdAfterFirstWord(standIn);
+      const first = await rig.serveWithClock(WAITS);
+      await first.askAndLeave('Hi', {}, claude);
+      if (how === 'replaced') {
+        first.clock.wind(11_000);
+        await eventually(() => standIn.turns[0].interrupted);
+      }
+      const { logged, leavings } = await between(first);
+      const history = [user('Hi'), said('First'), user('Your response above was cut off.')];
+      const [leaving, before] = [new AbortController(), { leavings: leavings(), lines: logged.length }];
+      const reply = rig.ask(
+        history,
+        {},
+        { ...claude, signal: leaving.signal, onText: (text) => text && leaving.abort() },
+      );
+      if (how === 'joined')
+        await eventually(() => logged.includes('Request', before.lines)).then(() => leaving.abort());
+      history.push(said((await reply).text), user('No, do it so'));
+      await eventually(() => leavings() > before.leavings);
+      standIn.script = () => 'OK';
+      await rig.ask(history, {}, claude);
+      expect([standIn.counts.threads, standIn.turns.at(-2).interrupted]).toEqual([1, true]);
+    },
+  );
+
   test("with a start of the client's own is not held to an answer that nobody got", async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
     const first = await rig.serveWithClock(WAITS);

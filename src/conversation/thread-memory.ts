@@ -41,6 +41,8 @@ export interface ThreadMemory {
 /** What a request is matched by. */
 export interface ThreadQuery extends Pick<Intent, 'isAside' | 'isSideQuestion' | 'isSubagent' | 'wasInterrupted'> {
   fingerprints: Fingerprints;
+  /** For a request to go on with a broken reply: the history before that reply, whose parts will later count as one. */
+  beforeBrokenReply?: Fingerprints;
   model: string;
   effort: string;
   session: string;
@@ -162,7 +164,8 @@ export function planUpdate(
 
 type Point = Pick<ThreadMemory, 'base' | 'tail' | 'note' | 'session'>;
 
-function pointBeforeReply({ fingerprints, session }: ThreadQuery): Point {
+function pointBeforeReply(query: ThreadQuery): Point {
+  const { session, beforeBrokenReply: fingerprints = query.fingerprints } = query;
   const [latest] = fingerprints.prefixes as [Prefix];
   const messages = fingerprints.conversation.messages.slice(latest.messageCount);
   const tail = messages.length > MOST_TAIL_PIECES ? [] : messages.flatMap((message) => piecesOf(message, fingerprints));

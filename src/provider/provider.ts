@@ -5,6 +5,7 @@ import { LIMITS } from '../base/limits.js';
 import { pollFor, SECOND } from '../base/time.js';
 import type { Attempt } from '../conversation/conversation.js';
 import { Fingerprints } from '../conversation/fingerprint.js';
+import { remainderAfter } from '../conversation/remainder.js';
 import type { ThreadQuery } from '../conversation/thread-memory.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
 import { Answer } from './answer.js';
@@ -131,20 +132,25 @@ export class Provider {
       throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
     }
     const request = this.#requests.register(record);
-    const lease = new ThreadLease(this.deps, query);
-    const earlierText = first.received.slice(0, first.received.length - received.length);
+    const lease = new ThreadLease(this.deps, { ...query, beforeBrokenReply: first.query.fingerprints });
+    // The reply as the client will have it: what it has received keeps its own spacing.
+    const asReceived = (text: string): string => {
+      const rest = remainderAfter(received, text);
+      return rest === undefined ? text : first.received + rest;
+    };
     const completion = new Completion(this.deps, {
       ...given,
       conversation,
       request,
       lease,
       received,
-      historyWith: (reply) => first.query.fingerprints.after({ ...reply, text: earlierText + reply.text }),
+      historyWith: (reply) => first.query.fingerprints.after({ ...reply, text: asReceived(reply.text) }),
       recoveryMs: this.settings.recoverySeconds * SECOND,
     });
     const subscription = this.#subscribe(request, received);
     const ended = this.#complete(request, lease, completion, given);
-    this.#running.set(lease, { request, ended, abandon: () => this.#requests.abandon(request) });
+    const replySoFar = (): string => (request.answer.text ? asReceived(request.answer.text) : first.received);
+    this.#running.set(lease, { request, ended, replySoFar, abandon: () => this.#requests.abandon(request) });
     return { subscription, released: ended };
   }
 
@@ -164,7 +170,9 @@ export class Provider {
       answer.fail(BridgeError.from(thrown).withBilled(record.turn !== null));
     }
     this.#requests.end(request);
-    if (lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, answer.text);
+    const reply = this.#running.get(lease)?.replySoFar();
+    if (reply && lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, reply);
+    else if (lease.thread) this.#finder.undeliveredReplies.delete(lease.thread.id);
     if (answer.failure && (await completion.cleanUp(answer.failure))) this.#requests.leaveForRetry(request);
     this.#running.delete(lease);
     this.cleaner.wake(answer.failure ? 0 : 200);

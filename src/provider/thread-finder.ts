@@ -31,6 +31,8 @@ export interface FinderDeps {
 export interface Running {
   request: OpenRequest;
   ended: Promise<void>;
+  /** Empty if it is not known, as while the answer is being recovered. */
+  replySoFar(): string;
   abandon(): void;
 }
 
@@ -105,7 +107,7 @@ export class ThreadFinder {
     const { providerThreads, requestRecords, readings, clock } = this.deps;
     const { memory, thread, state, usedAt } = entry;
     const running = this.runningIn(thread.id);
-    const lastReply = running?.request.answer.text ?? this.undeliveredReplies.get(thread.id);
+    const lastReply = running ? running.replySoFar() || undefined : this.undeliveredReplies.get(thread.id);
     const continuation = findContinuation(memory, query, lastReply);
     if (typeof continuation === 'string') return continuation;
     if (state === 'idle' && usedAt <= clock.now() - this.idleSeconds * SECOND) return 'thread_expired';
