@@ -320,6 +320,18 @@ describe.concurrent('a run', () => {
     expect([run.response, run.end_confirmed]).toEqual(['First\n\nAnything else?', undefined]);
   });
 
+  test('fails, and keeps its text, if the thread holds less than was streamed before a restart', async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const run = await runAcrossRestart(rig, (thread) => {
+      thread.messages.at(-1).content = 'Fir';
+      thread.turn = undefined;
+    });
+    expect([run.state, run.response]).toEqual(['failed', 'First']);
+  });
+
   test('has its end unconfirmed if a later message hides whether its turn failed', async ({ rig, standIn }) => {
     holdAfterFirstWord(standIn);
     const run = await runAcrossRestart(rig, (thread) => standIn.beginTurn(thread, 'What happened?'));

@@ -3,7 +3,6 @@ import { type Log, logFailure } from '../base/log.js';
 import { findModel, type ModelAtEffort, type Models } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { SECOND, within } from '../base/time.js';
-import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isTransient } from '../hyperagent/failures.js';
 import { messageDigest } from '../hyperagent/thread-messages.js';
@@ -48,8 +47,8 @@ export class RunJob {
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
   #lastError: BridgeError | undefined;
-  /** What the turn's stream has brought, to this process or to an earlier one. */
-  #streamedText = '';
+  /** To this process, or to an earlier one. */
+  #hasStreamedText = false;
   #isUnconfirmed = false;
   #unsavedText = '';
 
@@ -69,11 +68,11 @@ export class RunJob {
     const { runs, log } = this.deps;
     const run = this.#run;
     try {
-      this.#streamedText = run.sent ? runs.responseOf(run.id) : '';
-      const { text, stored, questions, isRecovered } = await (run.sent ? this.#resume() : this.#sendWhenPossible());
+      const { text, stored, differs, questions, isRecovered } = await (run.sent
+        ? this.#resume()
+        : this.#sendWhenPossible());
       // Of the stored messages only the last is the answer, unless the earlier ones have been streamed as part of it.
-      const goesOn = this.#streamedText.trim() !== '' && remainderAfter(this.#streamedText, text) !== undefined;
-      const answer = stored && !goesOn ? stored.texts.at(-1) : text;
+      const answer = stored && (differs || !this.#hasStreamedText) ? stored.texts.at(-1) : text;
       const response = [answer, ...questions].filter(Boolean).join('\n\n');
       if (!response.trim()) throw emptyTurn();
       if (run.state === 'running') runs.end(run, { response, isRecovered, isUnconfirmed: this.#isUnconfirmed });
@@ -148,6 +147,8 @@ export class RunJob {
     const { prompt, systemPrompt } = this.#request;
     const digests = [prompt, withSystemPrompt(systemPrompt, prompt)].map(messageDigest);
     const turn = this.#newTurn();
+    turn.result.text = this.deps.runs.responseOf(id);
+    this.#hasStreamedText = turn.result.text.trim() !== '';
     return this.#follow(turn, turn.resume(turn_id ?? 0, { digests, mark: JSON.parse(mark) }, id));
   }
 
@@ -175,7 +176,7 @@ export class RunJob {
       if (event.type === 'text' && !turn.result.stored) {
         if (!this.#unsavedText) clock.after(SAVE_EVERY_MS, () => this.#saveText());
         this.#unsavedText += event.text;
-        this.#streamedText += event.text;
+        this.#hasStreamedText ||= event.text.trim() !== '';
       }
       // The route of a thread that was made in the browser is known only once it has accepted a message.
       const thread = event.type === 'thread' || event.type === 'accepted' ? turn.thread : undefined;
