@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { Webhook } from 'standardwebhooks';
 import { describe, expect } from 'vitest';
-import { eventually } from './support/rig.mjs';
+import { eventually, latch } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
 const secret = `whsec_${randomBytes(24).toString('base64')}`;
@@ -25,6 +25,17 @@ async function admin(rig, given) {
 }
 
 describe.concurrent('delivery', () => {
+  test('a 410 from an address that the endpoint has just left does not end it', async ({ rig }) => {
+    const host = await admin(rig);
+    const moved = latch();
+    const oldPosts = await host.receiver('hook', ({ send }) => moved.then(() => send(410, '')));
+    await host.finishRun();
+    await eventually(() => oldPosts.length);
+    const posts = await host.receiver('hook', ({ send }) => send(204, ''));
+    moved.release();
+    expect((await eventually(() => posts[0])).body).toEqual(oldPosts[0].body);
+  });
+
   test('a webhook verifies, gets only later events, and waits out Retry-After under the same id', async ({ rig }) => {
     const host = await admin(rig, await rig.mcpHere(TOOLS, 'serveWithClock'));
     await host.finishRun();

@@ -127,7 +127,10 @@ export class Delivery {
     const payload = payloadFor(endpoint, fullEvent(event_id));
     const sql = 'UPDATE deliveries SET is_posting = 1 WHERE endpoint = ? AND event_seq = ?';
     if (payload.isUnsafeToRetry) await store.write(() => store.run(sql, name, event_seq));
-    return post(network, endpoint.url, payload, this.#stopping.signal);
+    const failure = await post(network, endpoint.url, payload, this.#stopping.signal);
+    // A 410 from an address that the endpoint has left meanwhile says nothing of the new one.
+    const hasMoved = isGone(failure) && endpoints.find(name)?.url !== endpoint.url;
+    return failure && hasMoved ? { cause: failure.cause, mayRetry: true, retryAfterMs: 0 } : failure;
   }
 
   #record(pending: DeliveryRow, failure: PostFailure | undefined): void {

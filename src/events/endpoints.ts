@@ -58,7 +58,7 @@ export class Endpoints {
   upsert(edit: Edit): Promise<EndpointView> {
     return this.store.write(() => {
       this.store.notifyOnCommit();
-      const before = this.#find(edit.name);
+      const before = this.find(edit.name);
       if (!before && this.list().length >= LIMITS.endpoints)
         throw refusal(`There are ${LIMITS.endpoints} endpoints already`);
       const endpoint = applyEdit(edit, before);
@@ -74,7 +74,7 @@ export class Endpoints {
   }
 
   get(name: string): Endpoint {
-    const endpoint = this.#find(name);
+    const endpoint = this.find(name);
     if (endpoint) return endpoint;
     throw new BridgeError('not_found', 'There is no endpoint of that name.', 'List the endpoints to see their names.');
   }
@@ -93,7 +93,7 @@ export class Endpoints {
     });
   }
 
-  #find(name: string): Endpoint | undefined {
+  find(name: string): Endpoint | undefined {
     const row = this.store.get<EndpointRow>('SELECT config FROM endpoints WHERE name = ?', name);
     return row && JSON.parse(row.config);
   }
