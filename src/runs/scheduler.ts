@@ -14,6 +14,8 @@ const POLL_MS = { othersRuns: 500, idle: MINUTE };
 const HAND_OFF_MS = 5 * SECOND;
 /** How long another process's run may be overdue before we fail it. A live worker may still be reading its answer. */
 const OVERDUE_MS = { noWorker: 2 * HAND_OFF_MS, liveWorker: 3 * MINUTE };
+/** Polls of other processes' runs that are this far apart show that the computer slept. */
+const SLEPT_MS = 15 * SECOND;
 
 /** A credential set is written `files/route`. Once a run is sent, only its answer is read, so the route may differ. */
 function mayExecute({ credentialSet }: Pick<Worker, 'credentialSet'>, run: Run): boolean {
@@ -30,6 +32,7 @@ export class Scheduler {
   #role: Role = 'host';
   #unsubscribe: (() => void) | undefined;
   #cleanedAt = 0;
+  #polledAt = 0;
   readonly #alarm: Alarm;
 
   constructor(
@@ -98,11 +101,14 @@ export class Scheduler {
   }
 
   #schedule(open: Run[]): void {
-    const { workers } = this.deps;
+    const { workers, clock } = this.deps;
     const states = new Map(open.map(({ id, state }) => [id, state]));
     for (const [id, job] of this.#jobs)
       if (states.get(id) === undefined || states.get(id) === 'cancelled') job.abort(runEnded());
-    this.#watched = new Map([...this.#watched].filter(([id]) => states.has(id)));
+    // The other workers slept too, so their time to finish starts again.
+    const hasSlept = clock.now() - this.#polledAt > SLEPT_MS;
+    this.#polledAt = clock.now();
+    this.#watched = new Map([...this.#watched].filter(([id]) => states.has(id) && !hasSlept));
     const hasOthers = open.some(({ worker }) => worker !== workers.self);
     const alive = hasOthers ? workers.alive() : [];
     if (hasOthers) this.#alarm.within(POLL_MS.othersRuns);
