@@ -70,7 +70,9 @@ export class OfficialUpstream implements Upstream {
       if (!reachesMark && (!turn || locator.laterMessages) && limit !== WINDOWS.at(-1)) continue;
       if (!turn) return undefined;
       const status = turn.status === 'over' ? 'over' : 'idle';
-      return { ...turn, texts: turn.texts.slice(-1), status, mayBeCut: turn.endsIn !== 'text' };
+      // Somebody else's message can be stored while our turn is still between its steps.
+      const mayBeCut = turn.endsIn !== 'text' || (status === 'over' && !locator.laterMessages);
+      return { ...turn, texts: turn.texts.slice(-1), status, mayBeCut };
     }
     return undefined;
   }

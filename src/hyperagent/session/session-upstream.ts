@@ -173,8 +173,9 @@ export class SessionUpstream implements Upstream {
     const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal);
     const { onReply } = this.client.observer;
     const onFrame = onReply && ((frame: JsonObject) => onReply(`frame ${frame.type}`, frame));
+    const sent = withSystemPrompt(request.systemPrompt, content);
     if ('content' in reply) yield [{ type: 'accepted' }, { type: 'text', text: reply.content }];
-    else yield* this.#read(reply.stream, new FrameReader(thread, model, content, onFrame));
+    else yield* this.#read(reply.stream, new FrameReader(thread, model, sent, onFrame));
   }
 
   async *#read(stream: HttpReply['body'], reader: FrameReader): AsyncGenerator<UpstreamEvent[], void> {
