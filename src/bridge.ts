@@ -65,7 +65,7 @@ export class Bridge extends LocalState {
     const locksDir = statePath(settings, 'locks');
     const currentUser = async (): Promise<string | undefined> =>
       settings.route === 'official' ? undefined : this.session.currentAccount();
-    this.runs = new Runs({ ...this, locksDir, defaultEffort: settings.effort, currentUser });
+    this.runs = new Runs({ ...this, locksDir, defaultEffort: settings.effort, caps: settings.dailyCaps, currentUser });
     this.scheduler = new Scheduler(this, settings.recoverySeconds * SECOND);
     this.delivery = new Delivery({ ...this, fullEvent: (id) => this.runs.fullEvent(id) }, locksDir);
   }

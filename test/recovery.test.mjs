@@ -416,11 +416,9 @@ describe.concurrent('a run', () => {
     }
 
     test('is cancelled without touching that turn', async ({ rig, standIn }) => {
-      const { host, id, thread } = await queue(rig);
+      const { host, id } = await queue(rig);
       await host.call('run_cancel', { run_id: id });
-      // The next run on the thread starts only once the first has been let go.
-      await host.call('run_start', { model: 'fable-5', prompt: 'Next', thread_id: thread.id });
-      await eventually(() => standIn.calls.filter(({ path }) => path.endsWith('/usage')).length > 2);
+      await eventually(() => rig.inspect(({ runs }) => !runs.get(id).worker));
       expect(standIn.turns[0].interrupted).toBeUndefined();
     });
 

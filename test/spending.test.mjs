@@ -141,6 +141,71 @@ describe.concurrent('a cap', () => {
   });
 });
 
+describe.concurrent("a chat in the user's thread", () => {
+  const chat = (host, fields) => host.call('chat', { model: 'fable-5', prompt: 'Work', ...fields });
+
+  /** Starts a run that waits for the browser's turn. `finish` ends that turn, and gives the run's result. */
+  async function waitBehindBrowser({ standIn }, host) {
+    const thread = standIn.addThread({ modelId: 'claude-fable-5' });
+    standIn.beginTurn(thread, 'Typed in the browser');
+    const { run_id } = await host.call('run_start', { model: 'fable-5', prompt: 'Work', thread_id: thread.id });
+    await eventually(() => standIn.calls.some(({ path }) => path.endsWith(`${thread.id}/status`)));
+    return () => {
+      standIn.addMessage(thread, 'assistant', 'For the browser');
+      thread.turn = undefined;
+      return host.finished(run_id);
+    };
+  }
+
+  test("is held to its MCP server's own cap, though the service executes it", async ({ rig, standIn }) => {
+    await rig.serveHere();
+    const host = await rig.mcp({ HYPERAGENT_DAILY_TURNS: '1' });
+    expect((await chat(host)).response).toBe('OK');
+    expect((await chat(host)).failure).toContain('HYPERAGENT_DAILY_TURNS');
+    expect(standIn.turns).toHaveLength(1);
+  });
+
+  test('is held to a cap that was lowered while it waited', async ({ rig }) => {
+    await rig.run(['budget', '--turns', '100']);
+    const host = await rig.mcpHere();
+    await chat(host);
+    const finish = await waitBehindBrowser(rig, host);
+    await rig.run(['budget', '--turns', '1']);
+    expect((await finish()).error).toContain('cap is reached');
+  });
+
+  test('is not refused for the place that a dead process held for it', async ({ rig }) => {
+    await rig.run(['budget', '--turns', '1']);
+    const service = await rig.serve();
+    const finish = await waitBehindBrowser(rig, await rig.mcp());
+    await service.crash();
+    expect((await finish()).state).toBe('completed');
+  });
+
+  test("is not charged for the browser's turn that it waited for", async ({ rig, standIn }) => {
+    let total = 0;
+    standIn.override = (call) => isUsage(call) && call.send(200, { totals: { total_cost_usd: total } });
+    standIn.script = () => `Now at ${++total}`;
+    const finish = await waitBehindBrowser(rig, await rig.mcpHere({ HYPERAGENT_DAILY_USD: '5' }));
+    total = 8;
+    await finish();
+    expect(await eventually(() => spent(rig))).toBe(1);
+  });
+
+  test("does not drop a late rise in the previous turn's cost", async ({ rig, standIn }) => {
+    let total = 0;
+    standIn.override = (call) => isUsage(call) && call.send(200, { totals: { total_cost_usd: total } });
+    standIn.script = () => `Now at ${++total}`;
+    const host = await rig.mcpHere();
+    const { thread_id } = await chat(host);
+    await untilSpent(rig, 1);
+    total = 5;
+    await chat(host, { thread_id });
+    await eventually(async () => (await spent(rig)) > 1);
+    expect(await spent(rig)).toBe(6);
+  });
+});
+
 describe.concurrent('a turn under way', () => {
   async function startWithTurn(rig) {
     const held = latch();

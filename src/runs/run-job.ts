@@ -2,13 +2,13 @@ import { BridgeError, hasCode } from '../base/errors.js';
 import { type Log, logFailure } from '../base/log.js';
 import { findModel, type ModelAtEffort, type Models } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
-import { SECOND, within } from '../base/time.js';
+import { SECOND } from '../base/time.js';
 import { estimateText } from '../conversation/tokens.js';
-import { isTransient } from '../hyperagent/failures.js';
+import { isLockedOut, isTransient } from '../hyperagent/failures.js';
 import { messageDigest } from '../hyperagent/thread-messages.js';
 import { type Thread, withSystemPrompt } from '../hyperagent/upstream.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnResult } from '../turns/turn.js';
-import type { Run, RunRequest } from './run.js';
+import type { Run, StoredRequest } from './run.js';
 import type { Runs } from './runs.js';
 import type { UserThreads } from './user-threads.js';
 
@@ -38,11 +38,17 @@ export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
   );
 }
 
+/** Where we could not read a paid answer, the thread may still have it. */
+function withAdvice(error: BridgeError): BridgeError {
+  if (error.code === 'stream_broke' || error.code === 'empty_turn') return error.withNextStep(LOOK_AT_THREAD);
+  return error.billed && isLockedOut(error) ? error.withNextStep(`${error.nextStep} ${LOOK_AT_THREAD}`) : error;
+}
+
 /** Executes one run, and interrupts its turn if nobody will want the answer. At a shutdown the run is left for the next process. */
 export class RunJob {
   /** A copy that is kept up to date, since `reset` can delete the row in mid-turn. */
   readonly #run: Run;
-  readonly #request: RunRequest;
+  readonly #request: StoredRequest;
   #thread: Thread | undefined;
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
@@ -80,9 +86,7 @@ export class RunJob {
       const error = BridgeError.from(thrown);
       if (error.code === 'shutting_down') return;
       this.#saveText();
-      const mayStillAnswer = error.code === 'stream_broke' || (error.code === 'empty_turn' && run.mark === 'null');
-      if (error.code !== 'cancelled')
-        runs.end(run, { error: mayStillAnswer ? error.withNextStep(LOOK_AT_THREAD) : error });
+      if (error.code !== 'cancelled') runs.end(run, { error: withAdvice(error) });
       if (!hasCode(error, 'cancelled', 'time_limit', 'wrong_model', 'reply_too_large', 'api_changed')) return;
       await this.#turn
         ?.interrupt()
@@ -91,7 +95,7 @@ export class RunJob {
   }
 
   async #sendWhenPossible(): Promise<TurnResult> {
-    const { costs, clock } = this.deps;
+    const { clock } = this.deps;
     const run = this.#run;
     const model = findModel(this.deps.models(), run.model, run.effort);
     const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_RETRY_MS : Number.POSITIVE_INFINITY;
@@ -102,7 +106,6 @@ export class RunJob {
       const wait = Math.max(backoffMs(attempt, SECOND, LONGEST_BACKOFF_MS), error.retryAfterMs);
       return Math.min(wait, run.deadline - clock.now());
     };
-    if (this.#thread && !run.created_thread) await within(2 * SECOND, costs.beforeTurn(this.#thread));
     return retry(() => this.#send(model), { delayMs, clock, signal: this.signal });
   }
 
@@ -130,7 +133,6 @@ export class RunJob {
         runs.markSent(run.id, turnId, thread?.id, locator.mark);
         run.sent = 1;
         run.thread_id = thread?.id ?? null;
-        run.mark = JSON.stringify(locator.mark);
       },
     });
     try {
@@ -154,7 +156,8 @@ export class RunJob {
 
   #newTurn(): Turn {
     const run = this.#run;
-    this.#turn = new Turn(this.deps, {
+    const deps = { ...this.deps, budget: this.deps.budget.withCaps(this.#request.caps) };
+    this.#turn = new Turn(deps, {
       thread: this.#thread,
       isPrivate: false,
       deadline: run.deadline,

@@ -1,4 +1,5 @@
 import type { Effort } from '../base/models.js';
+import type { Caps } from '../turns/budget.js';
 
 export const RUN_STATES = ['running', 'completed', 'failed', 'cancelled'] as const;
 export type RunState = (typeof RUN_STATES)[number];
@@ -10,6 +11,11 @@ export interface RunRequest {
   /** Empty to clear the thread's. */
   systemPrompt?: string;
   effort?: Effort;
+}
+
+export interface StoredRequest extends RunRequest {
+  /** From the settings of the process that started the run. They hold in whichever process executes it. */
+  caps?: Caps;
 }
 
 export interface Run {

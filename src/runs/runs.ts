@@ -12,7 +12,8 @@ import type { Events, FullEvent } from '../events/events.js';
 import type { Watermark } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
-import { type Run, type RunRequest, type RunState, summaryOf } from './run.js';
+import type { Caps } from '../turns/budget.js';
+import { type Run, type RunRequest, type RunState, type StoredRequest, summaryOf } from './run.js';
 import type { UserThreads } from './user-threads.js';
 
 /** A chat's event stays hidden this long, and is dropped if the host gets the answer directly. */
@@ -31,6 +32,7 @@ interface Deps {
   clock: Clock;
   locksDir: string;
   defaultEffort: Effort;
+  caps: Caps;
   currentUser(): Promise<string | undefined>;
 }
 
@@ -66,10 +68,8 @@ export class Runs {
     const started = await this.#store.write(() => {
       const earlier = this.#store.get<Run>(`${SELECT_RUNS} WHERE request_key = ?`, storedKey);
       if (!earlier) return { run: this.#insert(newRun, storedKey, userId), differs: false };
-      return {
-        run: earlier,
-        differs: !isDeepStrictEqual(this.requestOf(earlier), JSON.parse(JSON.stringify(newRun.request))),
-      };
+      const { caps: _caps, ...request } = this.requestOf(earlier);
+      return { run: earlier, differs: !isDeepStrictEqual(request, JSON.parse(JSON.stringify(newRun.request))) };
     });
     await this.#store.flush();
     return started;
@@ -116,7 +116,7 @@ export class Runs {
     return previous && this.requestOf(previous).prompt;
   }
 
-  requestOf({ id }: Run): RunRequest {
+  requestOf({ id }: Run): StoredRequest {
     return JSON.parse(
       this.#store.get<{ request: string }>('SELECT request FROM run_requests WHERE run_id = ?', id)?.request ?? '{}',
     );
@@ -263,7 +263,7 @@ export class Runs {
     storedKey: string | null,
     userId: string | undefined,
   ): Run {
-    const { userThreads, workers, clock, defaultEffort } = this.deps;
+    const { userThreads, workers, clock, defaultEffort, caps } = this.deps;
     const { model, threadId = null } = request;
     const open = this.unfinished();
     if (open.length >= LIMITS.unfinishedRuns) {
@@ -292,7 +292,7 @@ export class Runs {
       started_at: waits ? null : now,
       deadline: now + timeoutSeconds * SECOND,
     });
-    this.#store.insert('run_requests', { run_id: id, request: JSON.stringify(request) });
+    this.#store.insert('run_requests', { run_id: id, request: JSON.stringify({ ...request, caps }) });
     this.#store.notifyOnCommit();
     return this.get(id);
   }

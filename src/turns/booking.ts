@@ -38,6 +38,7 @@ export class Booking {
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
     for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
       const refusal = await store.write(() => {
+        books.closeOrphans();
         const refusal = budget.checkCaps();
         if (refusal || budget.awaitsFirstPrice(entry.model.alias)) return refusal;
         this.#reservation = books.insert({ ...entry, route: 'session' }, 'reserved');
@@ -52,14 +53,16 @@ export class Booking {
   /** Books the message that is about to leave. `alongside` joins the same transaction. */
   async open(entry: NewTurn, alongside?: (turnId: number) => void): Promise<void> {
     const { store, books, budget } = this.deps;
-    // There is a row already if the turn was reserved, or if the other route refused it. Both have passed the caps.
+    // There is a row already if the turn was reserved, or if the other route refused it.
     const earlier = this.#reservation ?? this.turnId;
     this.#reservation = earlier;
     this.turnId = undefined;
     const booked = await store.write(() => {
       const caps = budget.caps();
-      // The refusal is returned, not thrown, so that its event is committed.
-      const refusal = earlier === undefined ? budget.checkCaps(caps) : books.withdraw(earlier);
+      if (earlier !== undefined) books.withdraw(earlier);
+      // The wait for a busy thread can be long, so the caps are checked again, unless that would leave a new thread empty.
+      const refusal = earlier !== undefined && entry.whyNew ? undefined : budget.checkCaps(caps);
+      // It is returned, not thrown, so that its event is committed.
       if (refusal) return refusal;
       const turnId = books.insert(entry, 'sending');
       alongside?.(turnId);

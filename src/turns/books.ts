@@ -83,7 +83,7 @@ export class Books {
   }
 
   /** For a message that is known not to have been accepted. */
-  withdraw(id: number): undefined {
+  withdraw(id: number): void {
     this.store.run(`DELETE FROM turns WHERE id = ? AND outcome IN ('reserved', 'sending')`, id);
   }
 
@@ -124,8 +124,8 @@ export class Books {
     this.store.run('UPDATE turns SET joins = joins + ? WHERE id = ?', count, id);
   }
 
-  /** Closes the turns of processes that have died, and deletes the rows that are over 90 days old. */
-  closeOrphansAndPrune(): void {
+  /** Closes the turns of processes that have died. */
+  closeOrphans(): void {
     const now = this.clock.now();
     for (const { worker } of this.store.all<{ worker: string }>(
       'SELECT DISTINCT worker FROM turns WHERE ended_at IS NULL',
@@ -139,9 +139,12 @@ export class Books {
         worker,
       );
     }
+  }
+
+  prune(): void {
     // Ids rise with time, so this reads only the rows that go.
     const firstKept = 'SELECT id FROM turns WHERE started_at >= ? ORDER BY id LIMIT 1';
-    this.store.run(`DELETE FROM turns WHERE id < coalesce((${firstKept}), 1e18)`, now - KEEP_ROWS_MS);
+    this.store.run(`DELETE FROM turns WHERE id < coalesce((${firstKept}), 1e18)`, this.clock.now() - KEEP_ROWS_MS);
   }
 
   /** The threads of turns that ended since `time` and still have no cost. */

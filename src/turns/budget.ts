@@ -65,7 +65,13 @@ export class Budget {
     private readonly deps: { store: Store; workers: Workers; clock: Clock },
     private readonly fromSettings: Caps,
     private readonly announce: Announce,
+    private readonly fromCaller: Caps = {},
   ) {}
+
+  /** The same budget, for work done on behalf of a process whose settings have these caps. */
+  withCaps(caps: Caps | undefined): Budget {
+    return new Budget(this.deps, this.fromSettings, this.announce, caps);
+  }
 
   saved(): Caps {
     return this.deps.store.fact<Caps>('budget') ?? {};
@@ -96,7 +102,9 @@ export class Budget {
     const ofService =
       service && Object.keys(service.caps).length && this.deps.workers.isAlive(service.worker) ? service.caps : {};
     return (['usd', 'turns'] as const).flatMap((unit) => {
-      const setting = Math.min(this.fromSettings[unit] ?? Infinity, ofService[unit] ?? Infinity);
+      const setting = Math.min(
+        ...[this.fromSettings, this.fromCaller, ofService].map((caps) => caps[unit] ?? Infinity),
+      );
       const limit = Math.min(saved[unit] ?? Infinity, setting);
       return limit === Infinity ? [] : { unit, limit, source: limit === setting ? SETTING[unit] : 'budget' };
     });

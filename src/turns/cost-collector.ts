@@ -1,6 +1,6 @@
 import { Alarm, type Clock, pause } from '../base/clock.js';
 import { backoffMs } from '../base/retry.js';
-import { DAY, MINUTE, SECOND } from '../base/time.js';
+import { DAY, MINUTE, SECOND, within } from '../base/time.js';
 import type { TokenCounts } from '../conversation/conversation.js';
 import { isTransient } from '../hyperagent/failures.js';
 import type { Thread, Upstream } from '../hyperagent/upstream.js';
@@ -11,6 +11,8 @@ import { SETTLED_AFTER_MS, type UsageReadings } from './usage-readings.js';
 
 const SWEEP_MS = 10 * MINUTE;
 const MOST_FAULTS = 5;
+/** The longest that a message waits for its thread's cost so far. */
+const BASELINE_MS = 2 * SECOND;
 /** A turn whose thread's total has not risen by then is taken to have no price, as under a linked subscription. */
 const NO_PRICE_AFTER_MS = 10 * SECOND;
 
@@ -56,9 +58,13 @@ export class CostCollector {
     });
   }
 
-  /** Reads what the user's thread has cost so far, so that turns from the browser are not booked as ours. */
-  beforeTurn(thread: Thread): Promise<void> {
-    return this.#poll(thread, { isPrivate: false, timeoutMs: 0, isBaseline: true });
+  /**
+   * Reads what the user's thread has cost so far, so that turns from the browser are not booked as ours.
+   * It is skipped while our previous turn's cost is still polled, since a rise may be that turn's.
+   */
+  async beforeTurn(thread: Thread): Promise<void> {
+    if (this.#polls.get(thread.id)?.turn) return;
+    await within(BASELINE_MS, this.#poll(thread, { isPrivate: false, timeoutMs: BASELINE_MS, isBaseline: true }));
   }
 
   beforeDeletion(thread: Thread, timeoutMs: number = CALCULATING_MS): Promise<void> {
@@ -70,7 +76,8 @@ export class CostCollector {
     const { store, books, clock } = this.deps;
     this.#sweepAlarm.within(SWEEP_MS);
     const unpriced = store.write(() => {
-      books.closeOrphansAndPrune();
+      books.closeOrphans();
+      books.prune();
       return books.threadsAwaitingCost(clock.now() - 7 * DAY);
     });
     const poll = (thread: Thread): unknown =>

@@ -12,15 +12,18 @@ const UNREADABLE_POLLS = 6;
 /** How long polling goes on past its deadline, for an answer that is almost final or a network that is waking up. */
 const GRACE_MS = 2 * MINUTE;
 
-export interface PollOptions {
+interface Polling {
   clock: Clock;
   poll(): Promise<Observation>;
+  signal?: AbortSignal;
+}
+
+interface AnswerPolling extends Polling {
   deadline: number;
   /** How long to wait while Hyperagent does not say that the turn runs. */
   maxWaitMs: number;
   /** Whether to keep polling while the credentials don't work. */
   waitsForCredentials: boolean;
-  signal: AbortSignal;
 }
 
 /** Returns a function to call after each poll. It says whether `until` has passed, and any grace period too. */
@@ -36,22 +39,21 @@ export function deadlineCheck(clock: Clock): (until: number, seen: Observation) 
   };
 }
 
-/** Whether a message shows in its thread. With `waitsOffline`, time without a network does not count against it. */
-export async function awaitArrival(wait: PollOptions, waitsOffline: boolean): Promise<boolean> {
-  const { clock, poll, deadline, maxWaitMs, signal } = wait;
+/** Whether a message shows in its thread. Until `offlineUntil`, time without a network does not count against it. */
+export async function awaitArrival(wait: Polling, offlineUntil?: number): Promise<boolean> {
+  const { clock, poll, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
   const startedAt = clock.now();
   for (; ; await pause(clock, SECOND, signal)) {
     const seen = await poll();
     if (!['absent', 'offline', 'unreadable'].includes(seen.state)) return true;
-    const waitsForNetwork =
-      waitsOffline && seen.state === 'offline' && !hasTimedOut(Math.min(deadline, startedAt + maxWaitMs), seen);
+    const waitsForNetwork = offlineUntil !== undefined && seen.state === 'offline' && !hasTimedOut(offlineUntil, seen);
     if (clock.now() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
   }
 }
 
 /** Polls the thread until the turn is final or the time is up, and returns the last observation. */
-export async function awaitAnswer(wait: PollOptions): Promise<Observation> {
+export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
   const { clock, poll, deadline, maxWaitMs, waitsForCredentials, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
   let lastRunningAt = clock.now();

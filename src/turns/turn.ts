@@ -159,19 +159,27 @@ export class Turn {
 
   /** Stops the remote turn, unless the one that runs in the thread may be somebody else's. */
   async interrupt(): Promise<void> {
-    const { upstream } = this.deps;
     const { thread } = this;
     if (!thread || !this.#watch || !this.mayBeRunning) return;
-    const isStreaming = this.#hasStreamedContent && this.#streamState === 'open';
-    if (!this.options.isPrivate && !isStreaming) {
-      const openedThread = this.#watch.locator.mark?.length === 0;
-      const isOurs = await upstream.storedTurn(thread, this.#watch.locator).then(
-        (turn) => turn?.status === 'running' || (turn?.status === 'unknown' && !turn.wasQueued),
-        () => openedThread,
-      );
-      if (!isOurs) return;
+    if (this.options.isPrivate || (await this.#isRunningTurn(thread, this.#watch.locator)))
+      await this.deps.upstream.interrupt(thread);
+  }
+
+  /** Whether the turn that runs in a shared thread is ours. */
+  async #isRunningTurn(thread: Thread, locator: Locator): Promise<boolean> {
+    const { upstream, clock } = this.deps;
+    const hasStreamed = this.#hasStreamedContent && this.#streamState === 'open';
+    // A message whose call we cut short may still be on its way.
+    if (!this.isAccepted && this.#streamState === 'open' && locator.mark)
+      await awaitArrival({ clock, poll: () => this.#poll() });
+    try {
+      const turn = await upstream.storedTurn(thread, locator);
+      if (hasStreamed) return turn?.status !== 'over';
+      return turn?.status === 'running' || (turn?.status === 'unknown' && !turn.wasQueued);
+    } catch {
+      const openedThread = locator.mark?.length === 0;
+      return hasStreamed || openedThread;
     }
-    await upstream.interrupt(thread);
   }
 
   /** Reads the stream to its end. While it is silent, and at the deadline, the thread is watched too. */
@@ -228,6 +236,7 @@ export class Turn {
 
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
     const { route, thread, locator } = sending;
+    if (thread && !message.whyNew && !this.options.isPrivate) await this.deps.costs.beforeTurn(thread);
     await this.#booking.open({ ...message, route, thread }, (turnId) => message.onBooked(turnId, sending));
     this.#watch = new ThreadWatch(this.deps, locator);
     this.thread = thread;
@@ -276,7 +285,8 @@ export class Turn {
     if (streamError && !isWatchable) throw streamError;
     if (streamError && !this.isAccepted) {
       yield { type: 'unsure' };
-      if (!(await awaitArrival(wait, !streamError.httpStatus))) throw streamError;
+      const offlineUntil = streamError.httpStatus ? undefined : Math.min(deadline, clock.now() + maxWaitMs);
+      if (!(await awaitArrival(wait, offlineUntil))) throw streamError;
       yield* this.#accept();
     }
     if (this.#streamState === 'ended') {
@@ -290,9 +300,9 @@ export class Turn {
     if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
     const seen = await awaitAnswer(wait);
     if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
-    if (clock.now() >= deadline) throw timeoutError();
     const pollError = errorOf(seen);
-    throw isLockedOut(pollError) ? pollError : (streamError ?? pollError ?? emptyTurn());
+    if (isLockedOut(pollError)) throw pollError;
+    throw clock.now() >= deadline ? timeoutError() : (streamError ?? pollError ?? emptyTurn());
   }
 
   async #poll(): Promise<Observation> {

@@ -87,7 +87,7 @@ export class UsageReadings {
     }
     const last = lastOf(waiting) ?? (isPrivate ? lastOf('thread_id = ? AND ended_at <= ?') : undefined);
     // A rise that belongs to a turn still under way is left for the reading after that turn.
-    const underWay = 'thread_id = ? AND coalesce(ended_at > ?, 1)';
+    const underWay = `thread_id = ? AND coalesce(ended_at > ?, outcome != 'reserved')`;
     if (last === undefined && lastOf(underWay) !== undefined) return false;
     noteTotal();
     if (last === undefined) return false;
