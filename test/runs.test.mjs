@@ -2,7 +2,8 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
 import { findTurn, messageDigest, messageSchema, watermarkOf } from '../src/hyperagent/thread-messages.js';
-import { cookieRow, eventually, latch, sleep } from './support/rig.mjs';
+import { cookieRow, eventually, holdAfterFirstWord, latch, sleep } from './support/rig.mjs';
+import { LOSE_LINK } from './support/stand-in.mjs';
 import { ROUTES, SEEDED, test } from './support/test.mjs';
 
 const start = (host, fields) => host.call('run_start', { model: 'fable-5', prompt: 'Work', ...fields });
@@ -176,6 +177,86 @@ describe.concurrent('a run', () => {
     const next = await rig.mcp();
     expect((await next.call('runs_list')).runs).toMatchObject([{ run_id: recent.run_id }]);
     expect((await next.call('events_claim')).events).toMatchObject([{ run_id: recent.run_id }]);
+  });
+});
+
+describe.concurrent('a run under way', () => {
+  const untilStreamed = (host, run_id) => eventually(async () => (await host.call('run_get', { run_id })).response);
+
+  test('is not failed by another process that wakes first after a long sleep', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
+    const worker = await rig.mcp();
+    const { run_id } = await start(worker);
+    await untilStreamed(worker, run_id);
+    const { clock } = await rig.serveWithClock();
+    clock.suspend(3_600_000);
+    held.release();
+    expect(await worker.finished(run_id)).toMatchObject({ state: 'completed', response: 'First and last' });
+  });
+
+  test('is interrupted if it is cancelled while its message is on its way', async ({ rig, standIn }) => {
+    const [left, arrived] = [latch(), latch()];
+    standIn.script = latch;
+    standIn.override = async ({ path }) => {
+      if (path.endsWith('/messages')) setTimeout(arrived.release, 100);
+      if (!path.endsWith('/chat')) return false;
+      left.release();
+      await arrived;
+      return false;
+    };
+    const host = await rig.mcpHere();
+    const { run_id } = await start(host);
+    await left;
+    await host.call('run_cancel', { run_id });
+    await eventually(() => standIn.turns[0]?.interrupted);
+    expect(standIn.turns).toHaveLength(1);
+  });
+
+  test("is cancelled without touching the browser's later turn, though its dead stream looks open", async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const host = await rig.mcpHere();
+    const { run_id } = await start(host);
+    await untilStreamed(host, run_id);
+    const { thread } = standIn.turns[0];
+    thread.turn = undefined;
+    const later = standIn.beginTurn(thread, 'Typed in the browser');
+    await host.call('run_cancel', { run_id });
+    await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
+    expect(later.interrupted).toBeUndefined();
+  });
+
+  test('names the cookies if they have expired and its time runs out', async ({ rig, standIn }) => {
+    standIn.script = async function* () {
+      yield 'First';
+      standIn.session = 'another-session';
+      yield LOSE_LINK;
+    };
+    const host = await rig.mcpHere({}, 'serveQuickly');
+    const { error } = await host.finished((await start(host, { timeout_seconds: 30 })).run_id);
+    expect(error).toMatch(/cookies.*look there/s);
+  });
+
+  test("is not confirmed on the sign-in route if the browser's message follows its talk", async ({ rig, standIn }) => {
+    await rig.use('official');
+    standIn.script = ({ thread }) => {
+      standIn.addMessage(thread, 'assistant', 'Let me look.');
+      standIn.addMessage(thread, 'user', 'Typed in the browser');
+      return 'The answer';
+    };
+    const host = await rig.mcpHere();
+    expect(await host.finished((await start(host)).run_id)).toMatchObject({ end_confirmed: false });
+  });
+
+  test('keeps its system prompt out of an error that echoes it', async ({ rig, standIn }) => {
+    standIn.script = ({ thread }) => [{ type: 'error', content: `Invalid: ${thread.systemPrompt}` }];
+    const host = await rig.mcpHere();
+    const { run_id } = await start(host, { system_prompt: 'You advise on the confidential merger with Acme' });
+    const { error } = await host.finished(run_id);
+    expect(error).toContain('Invalid');
+    expect(error).not.toContain('Acme');
   });
 });
 
