@@ -2,6 +2,7 @@ import yargs from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { PROFILE_NAME, PROFILE_RULE } from '../../src/base/advice.js';
 import { RUNNING } from '../../src/base/package-info.js';
+import { flagsIn } from '../../src/clients/launcher.js';
 import { EXIT } from '../exit.js';
 import { remark } from '../terminal.js';
 import { addClientCommands } from './client-flags.js';
@@ -43,10 +44,23 @@ await cli
   .alias('help', 'h')
   .wrap(Math.min(110, process.stdout.columns || 110))
   .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 installed but for OpenCode, 78 bad settings')
-  .fail((message, error) => {
-    remark(
-      `hyperagent-svc: ${message ?? error.message}\n${process.argv.includes('launch') ? "Put the client's own arguments after --. " : ''}See \`hyperagent-svc --help\`.`,
-    );
-    process.exit(EXIT.usage);
-  })
-  .parseAsync();
+  .check(refuseSwitchValues)
+  .fail((message, error) => exitWithUsage(message ?? error.message))
+  .parseAsync()
+  // In a command that is built asynchronously, an error of `coerce` does not reach `fail`.
+  .catch((error) => exitWithUsage(error.message));
+
+/** The parser reads any value but `true` as false, so `--dry-run=1` would install. */
+function refuseSwitchValues(flags: Record<string, unknown>): true {
+  for (const word of flagsIn(process.argv)) {
+    const name = /^--([\w-]+)=(?!(?:true|false)$)/.exec(word)?.[1] ?? '';
+    if (typeof flags[name] === 'boolean') throw new Error(`--${name} takes no value`);
+  }
+  return true;
+}
+
+function exitWithUsage(message: string): never {
+  const hint = process.argv.includes('launch') ? "Put the client's own arguments after --. " : '';
+  remark(`hyperagent-svc: ${message}\n${hint}See \`hyperagent-svc --help\`.`);
+  process.exit(EXIT.usage);
+}
