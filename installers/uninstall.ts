@@ -9,6 +9,7 @@ import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath }
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
 import { countOf } from '../src/status/wording.js';
+import { awaitTurns } from './await-turns.js';
 import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
 import { installRecordFile, readInstallRecord } from './install-record.js';
 import { launchRecordFile, readLaunchRecord } from './launch/record.js';
@@ -17,10 +18,12 @@ import { say } from './terminal.js';
 
 const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|cancel-run_\w+|hidden-\w+|models|sign-in|delivery|bell)$/;
 
-export async function uninstall(bridge: Bridge, { purge }: { purge: boolean }): Promise<void> {
+export async function uninstall(bridge: Bridge, { purge, now }: { purge: boolean; now: boolean }): Promise<void> {
   const { settings } = bridge;
   const record = readInstallRecord(settings);
-  await installedManager(bridge).remove();
+  const manager = installedManager(bridge);
+  if (!now) await awaitTurns(bridge, (await manager.state()).pid, say);
+  await manager.remove();
   say(record ? 'Stopped and removed the service.' : 'The service is not installed.');
   const hasExited = await pollFor(3 * SECOND, () => bridge.workers.alive().every(({ role }) => role === 'host'));
   if (hasExited) await deleteThreads(bridge);

@@ -217,10 +217,10 @@ describe.concurrent('a turn under way', () => {
     return { held, reply };
   }
 
-  test('shows in status, and stop waits for it', async ({ rig }) => {
+  test.for(['stop', 'uninstall'])('shows in status, and %s waits for it', async (command, { rig }) => {
     const { held, reply } = await startWithTurn(rig);
     expect((await rig.run(['status'])).out).toMatch(/under way.*fable-5/is);
-    const stop = rig.start(['stop']);
+    const stop = rig.start([command]);
     await eventually(() => /wait.*--now/is.test(stop.all));
     expect(await rig.health()).toBeDefined();
     held.release('Whole');

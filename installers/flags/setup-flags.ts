@@ -28,10 +28,9 @@ export function addSetupCommands(cli: Argv<ProfileFlag>): void {
     'uninstall',
     'Undo the install',
     (command) =>
-      command.option('purge', {
-        type: 'boolean',
-        default: false,
-        describe: "Also remove the profile's credentials and state",
+      command.options({
+        purge: { type: 'boolean', default: false, describe: "Also remove the profile's credentials and state" },
+        ...NOW_FLAG,
       }),
     inProfile(async () => (await import('../uninstall.js')).uninstall, EVEN_IF_BROKEN),
   );
