@@ -63,6 +63,7 @@ export async function planInstall({ env, manager: wanted, dryRun }: InstallOptio
   const { settings } = bridge;
   const program = programOf(settings);
   refuseVanishingPaths(program);
+  refuseSharedState(settings);
 
   const earlier = readInstallRecord(settings);
   const name = wanted ?? (earlier?.manager === 'background' ? undefined : earlier?.manager);
@@ -104,6 +105,17 @@ function valuesToSave(settings: Settings): SettingValues {
     NODE_EXTRA_CA_CERTS: settings.extraCaFile,
   };
   return Object.fromEntries(Object.entries(values).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Two profiles in one state folder would share a sign-in, and a purge of one would empty the other. */
+function refuseSharedState(settings: Settings): void {
+  const { stateDir } = settings;
+  const rival = otherProfiles(settings).find(
+    ({ configDir }) => salvageSavedSettings(configDir).saved.HYPERAGENT_STATE_DIR === stateDir,
+  );
+  if (!rival) return;
+  const reason = `The state folder ${stateDir} belongs to the profile ${rival.profile}.`;
+  throw new BridgeError('bad_settings', reason, 'Set HYPERAGENT_STATE_DIR to another, or leave it empty.');
 }
 
 /** A named profile that was given no port gets one that no other profile or program has. */

@@ -302,6 +302,17 @@ describe.concurrent('other commands', () => {
     ]);
   });
 
+  test('cookies in the place of their path are refused, and not printed', async ({ rig }) => {
+    const { status, all } = await rig.run(['install', '--cookies', 'a=b; __Host-hyperagent_session=s3cret-value']);
+    expect([status, all.includes('s3cret')]).toEqual([78, false]);
+  });
+
+  test("another profile's state folder is refused", async ({ rig }) => {
+    const settings = { HYPERAGENT_STATE_DIR: rig.path('shared') };
+    rig.write('.config/hyperagent/profiles/work/settings.json', JSON.stringify({ format: 1, settings }));
+    expect((await rig.run(['install', '--dry-run'], { env: settings })).all).toContain('belongs to the profile work');
+  });
+
   test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
     for (const args of [
       [],
@@ -310,6 +321,8 @@ describe.concurrent('other commands', () => {
       ['status', '--nope'],
       ['budget', '--turns', ''],
       ['runs'],
+      ['install', '--dry-run=1'],
+      ['launch', '--profile', 'Two words'],
     ])
       expect((await rig.run(args)).status, args.join()).toBe(2);
     expect((await rig.run(['--version'])).out.trim()).toBe(JSON.parse(rig.read(`${ROOT}/package.json`)).version);

@@ -34,7 +34,12 @@ function isAllowedBase(text: string): boolean {
 
 const schema = z.object({
   HYPERAGENT_PROFILE: z.string().regex(PROFILE_NAME, PROFILE_RULE).default(DEFAULT_PROFILE),
-  HYPERAGENT_COOKIES_FILE: filePath.optional(),
+  HYPERAGENT_COOKIES_FILE: z
+    .string()
+    // The path is printed and logged, so the cookies themselves must not pass for one.
+    .refine((text) => !/hyperagent_session\s*[=\t]/.test(text), "must be a file's path, not the cookies themselves")
+    .pipe(filePath)
+    .optional(),
   HYPERAGENT_STATE_DIR: filePath.optional(),
   HYPERAGENT_PROVIDER_PORT: wholeNumber(1, 65535).optional(),
   HYPERAGENT_PROVIDER_DEBUG: z.stringbool('must be 1 or 0').default(false),
