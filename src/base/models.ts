@@ -78,7 +78,7 @@ export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
 }
 
 /** For a picker that lists only models: each model, and after it each other effort as one more, such as `fable-5:low`. */
-export function atEachEffort(models: Models, defaultEffort: Effort): Model[] {
+export function atEachEffort(models: Models, defaultEffort?: Effort): Model[] {
   const others = EFFORTS.filter((effort) => effort !== defaultEffort);
   return models.flatMap((model) => [
     model,

@@ -15,6 +15,7 @@ export const kilo: Habits = {
     program: 'kilo',
     npmPackage: '@kilocode/cli',
     refusedFlags: /^--(?:attach|cloud-fork)\b/,
+    refusedCommand: 'attach',
     plan: (context) => ({
       variables: {
         KILO_CONFIG_CONTENT: launchConfig(context, context.env.KILO_CONFIG_CONTENT),

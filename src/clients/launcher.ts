@@ -1,6 +1,6 @@
 // What a client's file states so that `launch` can open it. installers/launch/launch.ts carries it out.
 import type { JsonObject } from '../base/json.js';
-import type { Effort, Model, Models } from '../base/models.js';
+import { atEachEffort, type Effort, type Model, type Models } from '../base/models.js';
 import type { Environment } from '../base/variables.js';
 
 /** A placeholder, since the service knows its owner by the socket. It keeps a client from sending the user's own key. */
@@ -13,6 +13,8 @@ export interface Launcher {
   npmPackage?: string;
   /** Flags that would send its prompts elsewhere. */
   refusedFlags?: RegExp;
+  /** A first argument that would. */
+  refusedCommand?: string;
   /** It throws if a setting of the user's would send prompts elsewhere and can't be overridden. */
   plan(context: LaunchContext): LaunchPlan;
 }
@@ -67,6 +69,15 @@ export function flagValue(args: string[], ...names: string[]): string | undefine
 export function chosenModel({ args, models }: LaunchContext): Model {
   const alias = flagValue(args, '--model', '-m')?.split(':')[0];
   return models.find((model) => model.alias === alias) ?? models[0];
+}
+
+/**
+ * The names for a client whose protocol has no field for effort, and the one to start with. A name with no suffix runs at
+ * the service's effort, so one that is set for this launch alone needs a suffix.
+ */
+export function modelChoices({ models, effort, env }: LaunchContext): { choices: Model[]; first: string } {
+  if (env.HYPERAGENT_EFFORT === undefined) return { choices: atEachEffort(models, effort), first: models[0].alias };
+  return { choices: atEachEffort(models), first: `${models[0].alias}:${effort}` };
 }
 
 /**

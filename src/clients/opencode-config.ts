@@ -1,14 +1,17 @@
 // OpenCode's form of configuration, which Kilo reads too.
 import type { JsonObject } from '../base/json.js';
 import { deepMerge } from '../base/merge.js';
-import { atEachEffort } from '../base/models.js';
-import { type LaunchContext, LOCAL_KEY } from './launcher.js';
+import { atEachEffort, type Model } from '../base/models.js';
+import { type LaunchContext, LOCAL_KEY, modelChoices } from './launcher.js';
 
 type Provider = Pick<LaunchContext, 'name' | 'url' | 'models' | 'effort'>;
 
-export function providerEntry({ name, url, models, effort }: Provider): { models: JsonObject } & JsonObject {
-  // The picker lists models, so each other effort is one more of those.
-  const entries = atEachEffort(models, effort).map((model) => [
+/** The picker lists models, so each other effort is one more of those. */
+export function providerEntry(
+  { name, url, models, effort }: Provider,
+  choices: Model[] = atEachEffort(models, effort),
+): { models: JsonObject } & JsonObject {
+  const entries = choices.map((model) => [
     model.alias,
     {
       name: model.name,
@@ -27,9 +30,10 @@ export function providerEntry({ name, url, models, effort }: Provider): { models
 
 /** The value of the variable whose configuration wins over every file's. `own` is what the user has in it. */
 export function launchConfig(provider: LaunchContext, own = '{}'): string {
-  const model = `${provider.name}/${provider.models[0].alias}`;
+  const { choices, first } = modelChoices(provider);
+  const model = `${provider.name}/${first}`;
   const ours = {
-    provider: { [provider.name]: providerEntry(provider) },
+    provider: { [provider.name]: providerEntry(provider, choices) },
     enabled_providers: [provider.name],
     disabled_providers: [],
     model,

@@ -2,9 +2,9 @@ import os from 'node:os';
 import path from 'node:path';
 import { versionedJson } from '../base/files.js';
 import { deepMerge } from '../base/merge.js';
-import { atEachEffort, isOurModel } from '../base/models.js';
+import { isOurModel } from '../base/models.js';
 import { ATTACHED, type Habits } from './habits.js';
-import { flagValue, type LaunchContext, type LaunchPlan, LOCAL_KEY, proxyExemption } from './launcher.js';
+import { flagValue, type LaunchContext, type LaunchPlan, LOCAL_KEY, modelChoices, proxyExemption } from './launcher.js';
 
 const FILES_START = /^[ \t]*(?:--- Content from referenced (?:files|context) ---|Content from @)/m;
 
@@ -17,12 +17,14 @@ const SYSTEM_SETTINGS =
  * Our file takes the place of an administrator's, which is the one layer that wins over the user's, so it carries
  * theirs on.
  */
-function plan({ url, models, effort, args, env, folder, readJson }: LaunchContext): LaunchPlan {
+function plan(context: LaunchContext): LaunchPlan {
+  const { url, models, args, env, folder, readJson } = context;
+  const { choices, first } = modelChoices(context);
   const file = path.join(folder, 'qwen-settings.json');
   const usersFile = path.join(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');
   const admins = readJson(env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS);
   const own = deepMerge(readJson(usersFile), readJson('.qwen/settings.json'), admins);
-  const providers = atEachEffort(models, effort).map(({ alias, name, contextTokens }) => ({
+  const providers = choices.map(({ alias, name, contextTokens }) => ({
     id: alias,
     name,
     baseUrl: url,
@@ -53,7 +55,7 @@ function plan({ url, models, effort, args, env, folder, readJson }: LaunchContex
       QWEN_STREAM_MAX_LIFETIME_MS: '0',
       QWEN_DISABLE_AUTO_TITLE: '1',
     },
-    flags: ['--auth-type', 'openai', ...(flagValue(args, '--model', '-m') ? [] : ['-m', models[0].alias])],
+    flags: ['--auth-type', 'openai', ...(flagValue(args, '--model', '-m') ? [] : ['-m', first])],
     savedChoices: [
       { file: usersFile, path: ['model', 'name'], isOurs: (value) => isOurModel(models, value) },
       { file: usersFile, path: ['model', 'baseUrl'], isOurs: (value) => value === url },

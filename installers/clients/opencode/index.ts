@@ -10,6 +10,7 @@ const launcher: Launcher = {
   program: 'opencode',
   npmPackage: 'opencode-ai',
   refusedFlags: /^--(?:attach|server)\b/,
+  refusedCommand: 'attach',
   plan: (context) => ({
     variables: { OPENCODE_CONFIG_CONTENT: launchConfig(context, context.env.OPENCODE_CONFIG_CONTENT) },
     // Version 2 would hand the session to a background server, which has none of our variables.
