@@ -116,12 +116,30 @@ describe.concurrent('launch', () => {
   test.for([
     ['pi', '--provider'],
     ['codex', '-p'],
+    ['kilo', 'attach'],
     ['claude', '--settings'],
   ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
     await fakeClient(rig, client, 'echo started');
     const { status, all } = await rig.run(['launch', client, '--', flag, 'mine']);
     expect(all).toContain(`${flag} would replace`);
     expect(status).not.toBe(0);
+  });
+
+  test.for([
+    ['kilo', 'echo "$KILO_CONFIG_CONTENT"', '"model":"hyperagent/fable-5:low"'],
+    ['qwen', 'echo "$@"', '-m fable-5:low'],
+  ])("starts %s at this shell's effort, which the service does not know", async ([client, script, shown], { rig }) => {
+    await fakeClient(rig, client, script);
+    expect((await rig.run(['launch', client], { env: { HYPERAGENT_EFFORT: 'low' } })).out).toContain(shown);
+  });
+
+  test("says that this shell's cap does not bind the running service, until it is saved", async ({ rig }) => {
+    await fakeClient(rig, 'pi');
+    const capped = { env: { HYPERAGENT_DAILY_USD: '5' } };
+    expect((await rig.run(['launch', 'pi'], capped)).all).toContain('budget --usd 5');
+    expect((await rig.run(['budget'], capped)).out).toContain('the running service does not have it');
+    await rig.run(['budget', '--usd', '5']);
+    expect((await rig.run(['launch', 'pi'], capped)).all).not.toContain('budget');
   });
 
   test('says how to install a missing client', async ({ rig }) => {

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import os from 'node:os';
-import { BridgeError } from '../../src/base/errors.js';
+import { BridgeError, tryOr } from '../../src/base/errors.js';
 import { writeIfChanged } from '../../src/base/files.js';
 import { parseJson } from '../../src/base/json.js';
 import { isOurModel } from '../../src/base/models.js';
@@ -18,9 +18,9 @@ import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices
 
 /** Returns the client's exit status. */
 export async function launchClient(bridge: Bridge, launcher: Launcher, args: string[]): Promise<number> {
-  const { program, npmPackage, refusedFlags } = launcher;
+  const { program, npmPackage, refusedFlags, refusedCommand } = launcher;
   const ownFlags = flagsIn(args);
-  const refused = ownFlags.find((word) => refusedFlags?.test(word));
+  const refused = ownFlags.find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
   if (refused) {
     const reason = `${refused.split('=')[0]} would replace the settings that point ${program} at Hyperagent.`;
     throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
@@ -56,6 +56,8 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
   for (const [file, text] of Object.entries(files)) writeIfChanged(file, text);
 
   if (!(await ensureRunning(bridge)).wasRunning) remark('Started the service.');
+  const capNote = tryOr(undefined, () => bridge.budget.unheldCapNote());
+  if (capNote) remark(capNote);
   const words = [...flags, ...ownFlags, ...lastFlags, ...args.slice(ownFlags.length)];
   try {
     return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...variables });

@@ -10,6 +10,7 @@ export const WARNING_SHARE = 0.8;
 const AVERAGE_DAYS = 14;
 /** The longest that we wait for an ended turn's cost. */
 export const CALCULATING_MS = 60 * SECOND;
+const UNITS = ['usd', 'turns'] as const;
 const SETTING = { usd: 'HYPERAGENT_DAILY_USD', turns: 'HYPERAGENT_DAILY_TURNS' } as const;
 
 export interface Caps {
@@ -94,20 +95,34 @@ export class Budget {
 
   /** For each unit, the lowest of the settings and what the command saved. */
   caps(): Cap[] {
-    // Every turn asks this, so it is one query.
-    const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
-    const facts = JSON.parse(this.deps.store.get<{ facts: string }>(sql)?.facts ?? '{}');
-    const saved: Caps = facts.budget ?? {};
-    const service: { worker: string; caps: Caps } | undefined = facts['service caps'];
-    const ofService =
-      service && Object.keys(service.caps).length && this.deps.workers.isAlive(service.worker) ? service.caps : {};
-    return (['usd', 'turns'] as const).flatMap((unit) => {
+    const { saved, ofService } = this.#storedCaps();
+    return UNITS.flatMap((unit) => {
       const setting = Math.min(
         ...[this.fromSettings, this.fromCaller, ofService].map((caps) => caps[unit] ?? Infinity),
       );
       const limit = Math.min(saved[unit] ?? Infinity, setting);
       return limit === Infinity ? [] : { unit, limit, source: limit === setting ? SETTING[unit] : 'budget' };
     });
+  }
+
+  /** A sentence if this process's settings have a cap that the running service does not hold. */
+  unheldCapNote(): string | undefined {
+    const { saved, ofService } = this.#storedCaps();
+    const isUnheld = (unit: keyof Caps): boolean =>
+      (this.fromSettings[unit] ?? Infinity) < Math.min(saved[unit] ?? Infinity, ofService[unit] ?? Infinity);
+    const unit = UNITS.find(isUnheld);
+    if (!unit || this.deps.workers.alive().every(({ role }) => role === 'host')) return undefined;
+    const fix = ourCommand(`budget --${unit} ${this.fromSettings[unit]}`);
+    return `${SETTING[unit]} is set here, but the running service does not have it. To cap your clients, run ${fix}.`;
+  }
+
+  #storedCaps(): { saved: Caps; ofService: Caps } {
+    // Every turn asks this, so it is one query.
+    const sql = `SELECT json_group_object(key, json(value)) AS facts FROM facts WHERE key IN ('budget', 'service caps')`;
+    const facts = JSON.parse(this.deps.store.get<{ facts: string }>(sql)?.facts ?? '{}');
+    const service: { worker: string; caps: Caps } | undefined = facts['service caps'];
+    const holds = service && Object.keys(service.caps).length && this.deps.workers.isAlive(service.worker);
+    return { saved: facts.budget ?? {}, ofService: holds ? service.caps : {} };
   }
 
   today(): Spending {
