@@ -49,7 +49,8 @@ const STATE_OF: Partial<Record<ErrorCode, SessionState>> = {
 /** HTTP calls signed with the cookies, which are read again before each one. */
 export class SessionClient {
   state: SessionState = 'unknown';
-  readonly #userIds = new WeakMap<CookieJar, string>();
+  /** By the digest of the cookies. */
+  readonly #userIds = new Map<string, string>();
 
   constructor(
     readonly network: Network,
@@ -105,7 +106,7 @@ export class SessionClient {
   /** The id of the cookies' user, or undefined if that can't be learned right now. */
   async userId(signal?: AbortSignal): Promise<string | undefined> {
     const jar = this.#readJar();
-    return this.#userIds.get(jar) ?? this.#askWhose(jar, signal).catch(() => undefined);
+    return this.#userIds.get(jar.digest) ?? this.#askWhose(jar, signal).catch(() => undefined);
   }
 
   /** Identifies the account in the cookie file now: by its user id, or offline by a digest of the cookies. */
@@ -119,15 +120,15 @@ export class SessionClient {
 
   async #askWhose(jar: CookieJar, signal: AbortSignal | undefined): Promise<string> {
     const { userId } = await this.#callWith(jar, 'GET', '/api/auth/me', { reply: accountSchema, signal });
-    this.#userIds.set(jar, userId);
+    this.#userIds.set(jar.digest, userId);
     return userId;
   }
 
   async #jarOf(account: string | undefined, signal: AbortSignal | undefined): Promise<CookieJar> {
     const jar = this.#readJar();
     if (account === undefined || account === jar.digest) return jar;
-    const userId = this.#userIds.get(jar) ?? (await withRetries(() => this.#askWhose(jar, signal), signal));
-    if (userId === account) return jar;
+    const userId = this.#userIds.get(jar.digest) ?? (await withRetries(() => this.#askWhose(jar, signal), signal));
+    if (userId === (this.#userIds.get(account) ?? account)) return jar;
     const reason = `The cookies in ${this.cookies.source.name} are now those of another account.`;
     throw new BridgeError(
       'other_account',
