@@ -16,7 +16,7 @@ import { launchRecordFile, readLaunchRecord } from './launch/record.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 
-const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|cancel-run_\w+|hidden-\w+|models|sign-in|delivery|bell)$/;
+const OUR_LOCKS = /^(?:worker-[\da-f-]{36}|(?:cancel|failed)-run_\w+|hidden-\w+|models|sign-in|delivery|bell)$/;
 
 export async function uninstall(bridge: Bridge, { purge, now }: { purge: boolean; now: boolean }): Promise<void> {
   const { settings } = bridge;

@@ -250,6 +250,45 @@ describe.concurrent('a run under way', () => {
     expect(await host.finished((await start(host)).run_id)).toMatchObject({ end_confirmed: false });
   });
 
+  test('that timed out under a locked database is not completed by the next process', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const preload = rig.write(
+      'late.cjs',
+      `const { now } = Date; Date.now = () => now() + (require('fs').existsSync(${JSON.stringify(rig.path('late'))}) ? 12e3 : 0);`,
+    );
+    const host = await rig.mcp({ NODE_OPTIONS: `--require ${preload}` });
+    const { run_id } = await start(host, { timeout_seconds: 10 });
+    await untilStreamed(host, run_id);
+    const unlock = rig.lockDatabase();
+    rig.write('late', '');
+    await eventually(() => standIn.turns[0].interrupted);
+    await host.crash();
+    unlock();
+    expect((await (await rig.mcp()).finished(run_id)).state).toBe('failed');
+  });
+
+  test("is read with the same user's new cookies, though it began before the user was known", async ({
+    rig,
+    standIn,
+  }) => {
+    const [known, renewed] = [latch(), latch()];
+    standIn.override = ({ path }) => path === '/api/auth/me' && known.then(() => false);
+    standIn.script = async function* () {
+      yield 'First';
+      await renewed;
+      yield LOSE_LINK;
+      yield ' and last';
+    };
+    const host = await rig.mcp();
+    const { run_id } = await start(host);
+    known.release();
+    await untilStreamed(host, run_id);
+    standIn.session = 'renewed-session';
+    rig.write(rig.cookies, cookieRow(standIn.session));
+    renewed.release();
+    expect((await host.finished(run_id)).response).toBe('First and last');
+  });
+
   test('keeps its system prompt out of an error that echoes it', async ({ rig, standIn }) => {
     standIn.script = ({ thread }) => [{ type: 'error', content: `Invalid: ${thread.systemPrompt}` }];
     const host = await rig.mcpHere();

@@ -146,6 +146,8 @@ export class RunJob {
   /** A message that is marked as sent is never sent again: its answer is read from the thread. */
   #resume(): Promise<TurnResult> {
     const { id, turn_id, mark } = this.#run;
+    if (this.deps.runs.hasUnsavedFailure(id))
+      throw new BridgeError('turn_failed', 'The run failed while the database could not be written.', LOOK_AT_THREAD);
     const { prompt, systemPrompt } = this.#request;
     const digests = [prompt, withSystemPrompt(systemPrompt, prompt)].map(messageDigest);
     const turn = this.#newTurn();

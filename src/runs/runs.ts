@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../base/clock.js';
-import { BridgeError, hasCode } from '../base/errors.js';
+import { BridgeError, hasCode, tryOr } from '../base/errors.js';
 import { createPrivateFile } from '../base/files.js';
 import { newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
@@ -19,8 +19,8 @@ import type { UserThreads } from './user-threads.js';
 /** A chat's event stays hidden this long, and is dropped if the host gets the answer directly. */
 const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
-/** An empty file, named this and a run's id, tells other processes of a cancel even while the database can't be written. */
-const CANCEL_FILE = 'cancel-';
+/** An empty file, named one of these and a run's id, tells other processes of its end while the database can't be written. */
+const MARKER = { cancelled: 'cancel-', failed: 'failed-' } as const;
 /** Two columns keep the names that released formats gave them. */
 const SELECT_RUNS = 'SELECT *, carrier AS worker, account AS credentialSet FROM runs';
 
@@ -202,6 +202,7 @@ export class Runs {
     } as const;
     if (this.#unsaved.has(run.id)) return;
     this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: answer?.response });
+    if (state === 'failed') tryOr(undefined, () => createPrivateFile(this.#marker(state, run.id)));
     this.#store.notifier.notify();
     const written = this.#store.writeEventually(() => {
       if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
@@ -215,25 +216,30 @@ export class Runs {
     });
     void written.then(() => {
       this.#unsaved.delete(run.id);
-      fs.rmSync(this.#cancelFile(run.id), { force: true });
+      for (const kind of ['cancelled', 'failed'] as const) fs.rmSync(this.#marker(kind, run.id), { force: true });
     });
+  }
+
+  /** Whether an earlier worker failed the run, and died before it could save that. It may have interrupted the turn. */
+  hasUnsavedFailure(id: string): boolean {
+    return fs.existsSync(this.#marker('failed', id));
   }
 
   /** The run's worker notices and interrupts the turn, even if the database is locked or full. */
   cancel(id: string): Run {
     const run = this.get(id);
     if (run.state !== 'running') return run;
-    createPrivateFile(this.#cancelFile(id));
+    createPrivateFile(this.#marker('cancelled', id));
     this.end(run, { error: new BridgeError('cancelled', 'The run was cancelled.', '') });
     return this.get(id);
   }
 
   /** Applies the cancels that other processes have left as files. */
   applyCancels(): void {
-    for (const name of fs.readdirSync(this.deps.locksDir).filter((file) => file.startsWith(CANCEL_FILE))) {
-      const id = name.slice(CANCEL_FILE.length);
+    for (const name of fs.readdirSync(this.deps.locksDir).filter((file) => file.startsWith(MARKER.cancelled))) {
+      const id = name.slice(MARKER.cancelled.length);
       if (this.find(id)?.state === 'running') this.cancel(id);
-      else if (!this.#unsaved.has(id)) fs.rmSync(this.#cancelFile(id), { force: true });
+      else if (!this.#unsaved.has(id)) fs.rmSync(this.#marker('cancelled', id), { force: true });
     }
   }
 
@@ -302,8 +308,8 @@ export class Runs {
     return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, worker) > 0;
   }
 
-  #cancelFile(id: string): string {
-    return path.join(this.deps.locksDir, CANCEL_FILE + id);
+  #marker(kind: keyof typeof MARKER, id: string): string {
+    return path.join(this.deps.locksDir, MARKER[kind] + id);
   }
 }
 
