@@ -30,8 +30,8 @@ export const claudeCode: Habits = {
     if (requestClass === 'compaction') return 'aside';
     return requestClass === 'subagent' || headers['x-claude-code-agent-id'] ? 'subagent' : undefined;
   },
-  asidePrompt:
-    /^(?:CRITICAL: Respond with TEXT ONLY|\[SUGGESTION MODE|The user stepped away|<system-reminder>\s*This is a side question)/,
+  asidePrompt: /^CRITICAL: Respond with TEXT ONLY/,
+  sideQuestionPrompt: /^(?:\[SUGGESTION MODE|The user stepped away|<system-reminder>\s*This is a side question)/,
   interruption: /^\[Request interrupted by user[^\]]{0,40}\]\s*$/,
   continuePrompt: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,
   relayedMessage: /^This session is being continued from a previous/,

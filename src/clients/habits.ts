@@ -33,6 +33,8 @@ export interface Habits {
   labelOf?(headers: IncomingHttpHeaders): 'aside' | 'side_question' | 'subagent' | undefined;
   /** A user message that starts an aside, for where the headers don't tell. */
   asidePrompt?: RegExp;
+  /** A user message that starts a side question, for where the headers don't tell. */
+  sideQuestionPrompt?: RegExp;
   /** A last message that the client adds for one request. */
   transientMessage?: RegExp;
   /** What it says once the user has interrupted a reply. */

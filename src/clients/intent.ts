@@ -17,7 +17,8 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   const labels = habits.map((client) => client.labelOf?.(headers));
   const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const newTexts = sinceReply.flatMap((message) => (message.role === 'user' ? message.parts : []));
-  const isSideQuestion = labels.includes('side_question');
+  const isSideQuestion =
+    labels.includes('side_question') || newTexts.some((text) => matches(habits, 'sideQuestionPrompt', text));
   const intent: Intent = {
     words: '',
     hasContent: false,

@@ -13,7 +13,7 @@ export interface Launcher {
   npmPackage?: string;
   /** Flags that would send its prompts elsewhere. */
   refusedFlags?: RegExp;
-  /** A first argument that would. */
+  /** A subcommand that would send its prompts elsewhere. */
   refusedCommand?: string;
   /** It throws if a setting of the user's would send prompts elsewhere and can't be overridden. */
   plan(context: LaunchContext): LaunchPlan;

@@ -113,7 +113,7 @@ export class ThreadFinder {
     if (state === 'idle' && usedAt <= clock.now() - this.idleSeconds * SECOND) return 'thread_expired';
 
     // A side question does not replace a turn that has only lost its connection, since a retry may still come for that.
-    const sparesTurn = query.isSideQuestion && state === 'busy' && memory.note !== 'aside';
+    const sparesTurn = query.isSideQuestion && !query.wasInterrupted && state === 'busy' && memory.note !== 'aside';
     if (sparesTurn && running?.request.clientLeftAt !== undefined) return { entry, waitFor: pause(clock, 250) };
     const isOrphaned = !sparesTurn && this.#isOrphaned(entry);
     const isFree = state === 'idle' || (isOrphaned && this.#hasLastMessage(entry));
