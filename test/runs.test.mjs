@@ -217,15 +217,30 @@ describe.concurrent('a run under way', () => {
     standIn,
   }) => {
     holdAfterFirstWord(standIn);
-    const host = await rig.mcpHere();
+    const host = await rig.mcpHere({}, 'serveWithClock');
     const { run_id } = await start(host);
     await untilStreamed(host, run_id);
+    host.clock.suspend(60_000);
     const { thread } = standIn.turns[0];
     thread.turn = undefined;
     const later = standIn.beginTurn(thread, 'Typed in the browser');
     await host.call('run_cancel', { run_id });
     await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
     expect(later.interrupted).toBeUndefined();
+  });
+
+  test("is interrupted while it streams, though the browser's message is stored behind it", async ({
+    rig,
+    standIn,
+  }) => {
+    holdAfterFirstWord(standIn);
+    const host = await rig.mcpHere({}, 'serveWithClock');
+    const { run_id } = await start(host);
+    await untilStreamed(host, run_id);
+    standIn.addMessage(standIn.turns[0].thread, 'user', 'Typed in the browser');
+    await host.call('run_cancel', { run_id });
+    await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
+    expect(standIn.turns[0].interrupted).toBe(true);
   });
 
   test('names the cookies if they have expired and its time runs out', async ({ rig, standIn }) => {

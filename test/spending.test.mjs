@@ -192,6 +192,15 @@ describe.concurrent("a chat in the user's thread", () => {
     expect(await eventually(() => spent(rig))).toBe(1);
   });
 
+  test("waits for a browser's turn that begins while the cost so far is read", async ({ rig, standIn }) => {
+    const thread = standIn.addThread({ modelId: 'claude-fable-5' });
+    standIn.override = (call) => isUsage(call) && !thread.turn && !standIn.beginTurn(thread, 'Typed in the browser');
+    const host = await rig.mcpHere();
+    await host.call('run_start', { model: 'fable-5', prompt: 'Work', thread_id: thread.id });
+    await eventually(() => standIn.calls.filter(({ path }) => /\/(?:status|chat)$/.test(path)).length > 1);
+    expect(standIn.calls.filter(({ path }) => path.endsWith('/chat'))).toEqual([]);
+  });
+
   test("does not drop a late rise in the previous turn's cost", async ({ rig, standIn }) => {
     let total = 0;
     standIn.override = (call) => isUsage(call) && call.send(200, { totals: { total_cost_usd: total } });

@@ -63,6 +63,8 @@ export interface TurnRequest {
   isPrivate: boolean;
   /** The digest of our previous message to the thread. In a private thread, give it only if its turn ended normally. */
   previousDigest?: string;
+  /** For a shared thread. It is called before the message, and again after a wait for somebody else's turn. */
+  readCostSoFar?(thread: Thread): Promise<void>;
   signal: AbortSignal;
 }
 
@@ -124,7 +126,7 @@ export interface Upstream {
   /** Undefined while the message is not in the thread. */
   storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
-  /** Its error is `billed` if the turn may have been stopped all the same. */
+  /** Its error has `billed` set if the call may have reached Hyperagent, and so have stopped the turn. */
   interrupt(thread: Thread): Promise<void>;
   discard(thread: Thread): Promise<void>;
 }

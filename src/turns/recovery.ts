@@ -61,7 +61,10 @@ export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
   for (let attempt = 0; ; attempt++) {
     const seen = await poll();
     if (seen.state === 'running') lastRunningAt = clock.now();
-    const isUnreadable = seen.state === 'unreadable' || (!waitsForCredentials && isLockedOut(errorOf(seen)));
+    const error = errorOf(seen);
+    // A bot check often passes by itself.
+    const lacksCredentials = isLockedOut(error) && error.code !== 'bot_check';
+    const isUnreadable = seen.state === 'unreadable' || (lacksCredentials && !waitsForCredentials);
     unreadablePolls = isUnreadable ? unreadablePolls + 1 : 0;
     const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + maxWaitMs);
     if (seen.state === 'final' || unreadablePolls >= UNREADABLE_POLLS || hasTimedOut(until, seen)) return seen;

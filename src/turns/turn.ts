@@ -26,6 +26,8 @@ import { errorOf, goesBeyond, joinedText, type Observation, type StreamState, Th
 
 /** A stream that brings nothing but pings for this long may be dead without our knowing. */
 const SILENCE_MS = 120 * SECOND;
+/** A stream that has brought something this recently shows that its turn still runs. */
+const LIVE_STREAM_MS = 5 * SECOND;
 /** The least wait for an answer on a route where every answer is read from the thread. */
 const UNSTREAMED_WAIT_MS = 3 * MINUTE;
 
@@ -48,7 +50,7 @@ export interface TurnOptions {
   timeoutError(): BridgeError;
   /** How long to wait for a stored answer while Hyperagent does not say that the turn runs. */
   recoveryMs: number;
-  /** False if somebody waits who should rather be told that the credentials have stopped working. */
+  /** Whether recovery waits for new credentials when they stop working. If not, it fails at once and says so. */
   waitsForCredentials: boolean;
   /** With the reason `shutting_down`, the turn is left open for the next process. */
   signal: AbortSignal;
@@ -56,7 +58,7 @@ export interface TurnOptions {
   savedTokens?(): number;
 }
 
-export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'signal'> {
+export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'readCostSoFar' | 'signal'> {
   kind: TurnKind;
   client: string;
   whyNew: WhyNew | undefined;
@@ -98,7 +100,8 @@ export class Turn {
   readonly #booking: Booking;
   #streamState: StreamState['state'] = 'open';
   #isUnstreamed = false;
-  #hasStreamedContent = false;
+  /** When the stream last brought text, reasoning or a tool step. */
+  #streamedAt: number | undefined;
   #modelId: string | undefined;
   #watch: ThreadWatch | undefined;
 
@@ -168,7 +171,9 @@ export class Turn {
   /** Whether the turn that runs in a shared thread is ours. */
   async #isRunningTurn(thread: Thread, locator: Locator): Promise<boolean> {
     const { upstream, clock } = this.deps;
-    const hasStreamed = this.#hasStreamedContent && this.#streamState === 'open';
+    const streamedAt = this.#streamState === 'open' ? this.#streamedAt : undefined;
+    const hasStreamed = streamedAt !== undefined;
+    if (hasStreamed && clock.now() - streamedAt < LIVE_STREAM_MS) return true;
     // A message whose call we cut short may still be on its way.
     if (!this.isAccepted && this.#streamState === 'open' && locator.mark)
       await awaitArrival({ clock, poll: () => this.#poll() });
@@ -184,14 +189,21 @@ export class Turn {
 
   /** Reads the stream to its end. While it is silent, and at the deadline, the thread is watched too. */
   async *#stream(message: TurnMessage): Events {
-    const { upstream, clock } = this.deps;
+    const { upstream, costs, clock } = this.deps;
     const { signal, deadline, isPrivate, timeoutError } = this.options;
     await this.#booking.reserve({ ...message, thread: this.thread }, this.options);
     signal.throwIfAborted();
     const connection = new AbortController();
     const abort = (): void => connection.abort(signal.reason);
     signal.addEventListener('abort', abort);
-    const reads = upstream.turn({ ...message, thread: this.thread, isPrivate, signal: connection.signal });
+    const readCostSoFar = isPrivate ? undefined : (thread: Thread): Promise<void> => costs.beforeTurn(thread);
+    const reads = upstream.turn({
+      ...message,
+      thread: this.thread,
+      isPrivate,
+      readCostSoFar,
+      signal: connection.signal,
+    });
     const hasTimedOut = deadlineCheck(clock);
     let nextRead = reads.next();
     let pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
@@ -236,7 +248,6 @@ export class Turn {
 
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
     const { route, thread, locator } = sending;
-    if (thread && !message.whyNew && !this.options.isPrivate) await this.deps.costs.beforeTurn(thread);
     await this.#booking.open({ ...message, route, thread }, (turnId) => message.onBooked(turnId, sending));
     this.#watch = new ThreadWatch(this.deps, locator);
     this.thread = thread;
@@ -261,7 +272,7 @@ export class Turn {
         this.result.questions.push(event.text);
         return undefined;
     }
-    this.#hasStreamedContent = true;
+    this.#streamedAt = this.deps.clock.now();
     if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
     else if (event.type === 'text') this.result.text += event.text;
     else this.estimatedOutput += estimateText(event.text);

@@ -110,7 +110,7 @@ export class SessionUpstream implements Upstream {
     let mayHaveWorked = false;
     const once = (): Promise<unknown> =>
       this.#ask(thread, 'POST', '/interrupt', { body: {} }).catch((error) => {
-        mayHaveWorked ||= hasCode(error, 'unreachable', 'refused');
+        mayHaveWorked ||= hasCode(error, 'unreachable');
         throw error;
       });
     try {
@@ -245,12 +245,16 @@ export class SessionUpstream implements Upstream {
    * A busy thread would queue our message, and the running turn's answer could then pass for ours.
    * Returns whether the thread is known to be at rest.
    */
-  async #waitUntilAtRest(thread: Thread, { isPrivate, previousDigest, signal }: TurnRequest): Promise<boolean> {
+  async #waitUntilAtRest(thread: Thread, request: TurnRequest): Promise<boolean> {
+    const { isPrivate, previousDigest, readCostSoFar, signal } = request;
     if (isPrivate && previousDigest) return true;
+    await readCostSoFar?.(thread);
     const giveUpAt = isPrivate ? Date.now() + STOPPING_MS : Number.POSITIVE_INFINITY;
-    for (; Date.now() < giveUpAt; await sleep(isPrivate ? 200 : SECOND, signal)) {
+    for (let wasBusy = false; Date.now() < giveUpAt; await sleep(isPrivate ? 200 : SECOND, signal)) {
       const status = await this.status(thread, signal);
-      if (!status?.isRunning && !status?.hasQueue) return status !== undefined;
+      if (status?.isRunning || status?.hasQueue) wasBusy = true;
+      // The turn that we waited for has added to the cost, and another may begin while that is read again.
+      else return wasBusy && readCostSoFar ? this.#waitUntilAtRest(thread, request) : status !== undefined;
     }
     return false;
   }
