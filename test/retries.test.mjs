@@ -541,6 +541,72 @@ test.concurrent.for(['in the same process', 'after a crash'])(
   },
 );
 
+describe.concurrent('a turn whose client has left', () => {
+  const claude = { userAgent: 'claude-cli/2' };
+  const question = user('<system-reminder>This is a side question from the user.</system-reminder> Time?');
+
+  async function failToInterrupt(rig, status) {
+    rig.standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(status);
+    const held = holdAfterFirstWord(rig.standIn);
+    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi');
+    clock.wind(11_000);
+    await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+    rig.standIn.override = () => false;
+    return { clock, held };
+  }
+
+  test('is joined by a late retry if its interrupt got 409', async ({ rig, standIn }) => {
+    const { clock, held } = await failToInterrupt(rig, 409);
+    held.release();
+    expect([(await clock.windUntil(rig.ask('Hi'), 100)).text, standIn.turns.length]).toEqual(['First and last', 1]);
+  });
+
+  test('is interrupted again once no retry can come, if its interrupt got 429', async ({ rig, standIn }) => {
+    const { clock } = await failToInterrupt(rig, 429);
+    const start = clock.now();
+    await clock.windUntil(
+      eventually(() => standIn.turns[0].interrupted),
+      10_000,
+    );
+    expect(clock.now() - start).toBeLessThan(30 * MINUTE);
+  });
+
+  test('outlasts a side question that only its words mark as one', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
+    const { clock, logged, askAndLeave } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi', {}, claude);
+    standIn.script = () => 'Noon';
+    const aside = rig.ask([user('Hi'), question], {}, claude);
+    await eventually(() => logged.filter((line) => line === 'Request').length > 1);
+    const retry = rig.ask('Hi', {}, { ...claude, onText: held.release });
+    const replies = await clock.windUntil(Promise.all([aside, retry]), 100);
+    expect(replies.map(({ text }) => text)).toEqual(['Noon', 'First and last']);
+  });
+
+  test('does not hold up a side question after Esc', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const { askAndLeave } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi', {}, claude);
+    standIn.script = () => 'Noon';
+    // The clock stands still, so a wait for the retry would never end.
+    const messages = [user('Hi'), said('First'), user('[Request interrupted by user]'), question];
+    expect((await rig.ask(messages, {}, claude)).text).toBe('Noon');
+  });
+});
+
+test.concurrent("a recovery waits out half a minute of a bot check's pages", async ({ rig, standIn }) => {
+  const { clock } = await rig.serveWithClock(WAITS);
+  const until = clock.now() + 30_000;
+  standIn.script = () => ['First', LOSE_LINK, ' and last'];
+  standIn.override = ({ method, response }) =>
+    method === 'GET' &&
+    standIn.turns.length > 0 &&
+    clock.now() < until &&
+    response.writeHead(429, { 'content-type': 'text/html' }).end('<html></html>');
+  expect((await clock.windUntil(rig.ask('Hi'), 500)).text).toBe('First and last');
+});
+
 describe.concurrent('a fault that the user can mend', () => {
   const history = [user('Hi'), said('OK'), user('More')];
   const expire = (standIn) => Object.assign(standIn, { session: 'a-renewed-session' });
@@ -557,6 +623,20 @@ describe.concurrent('a fault that the user can mend', () => {
     expect(clock.now() - start).toBeLessThan(MINUTE);
     renew(rig);
     expect([(await clock.windUntil(rig.ask('Hi'))).text, standIn.turns.length]).toEqual(['First and last', 1]);
+  });
+
+  test('does not turn a delivered answer into one that a regeneration gets', async ({ rig, standIn }) => {
+    const keyed = { headers: { 'idempotency-key': 'k' } };
+    const first = await rig.serveWithClock(WAITS);
+    await rig.ask('Hi', {}, keyed);
+    await rig.ask(history);
+    const { clock } = await first.restart();
+    expire(standIn);
+    expect((await clock.windUntil(rig.ask('Hi', {}, keyed))).error.code).toBe('session_expired');
+    renew(rig);
+    standIn.script = () => 'Anew';
+    expect((await rig.ask('Hi')).text).toBe('Anew');
+    expect((await clock.windUntil(rig.ask('Hi', {}, keyed))).text).toBe('OK');
   });
 
   test('does not cost the thread of a turn that a crash cut off', async ({ rig, standIn }) => {

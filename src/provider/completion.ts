@@ -128,9 +128,10 @@ export class Completion {
     const { lease, request } = this.job;
     if (!request.record.turn) lease.restore();
     // At a shutdown the turn goes on, and the next process answers the retry from its thread.
-    if (!request.record.turn || error.code === 'shutting_down' || !lease.mayWrite) return false;
+    if (!request.record.turn || error.code === 'shutting_down') return false;
     const turn = this.#turns.findLast(({ isBilled }) => isBilled);
-    const isOutOfReach = turn?.isAccepted && isLockedOut(error);
+    const isOutOfReach = turn?.isAccepted === true && isLockedOut(error);
+    if (!lease.mayWrite) return isOutOfReach;
     // This needs no database, so it works while that is locked or full.
     const refusal = isOutOfReach ? undefined : await turn?.interrupt().then(() => undefined, BridgeError.from);
     if (refusal) logFailure(this.deps.log, 'A turn could not be interrupted', refusal);

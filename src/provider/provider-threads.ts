@@ -7,6 +7,7 @@ import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
 import { SETTLED_AFTER_MS } from '../turns/usage-readings.js';
+import { KEEP_MS } from './retry-policy.js';
 
 /** How many histories of deleted threads are remembered, so that the books can say why one was sent again. */
 const LOST_HISTORIES = 2000;
@@ -14,7 +15,7 @@ const LOST_HISTORIES = 2000;
 /** The threads from which a retry may still have to read its answer. */
 const AWAITED = `SELECT thread_id FROM requests WHERE thread_id IS NOT NULL AND state != 'failed'`;
 
-/** The worker of a busy thread that no request follows any more. The thread is kept for as long as an idle one. */
+/** The worker of a busy thread that no request follows any more. The thread is kept for as long as a retry's answer. */
 export const NO_WORKER = 'none';
 
 export interface ProviderThread {
@@ -161,7 +162,7 @@ export class ProviderThreads {
       `SELECT id, worker, base FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})
        AND (worker != '${NO_WORKER}' OR used_at <= ?)`,
       this.workers.self,
-      usedUntil,
+      Math.max(usedUntil, this.clock.now() - KEEP_MS),
     );
     for (const { id, base } of unclaimed.filter(({ worker }) => !this.workers.isAlive(worker))) {
       this.retire(id, true);

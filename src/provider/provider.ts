@@ -162,6 +162,7 @@ export class Provider {
     given: ProviderRequest,
   ): Promise<void> {
     const { record, answer, signal } = request;
+    const { state } = record;
     try {
       if (record.turn) await lease.resume(record.threadId, record.turn.id);
       else await lease.take(await this.#finder.claim(lease.query, given.isCodingClient ?? false, signal));
@@ -173,7 +174,7 @@ export class Provider {
     const reply = this.#running.get(lease)?.replySoFar();
     if (reply && lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, reply);
     else if (lease.thread) this.#finder.undeliveredReplies.delete(lease.thread.id);
-    if (answer.failure && (await completion.cleanUp(answer.failure))) this.#requests.leaveForRetry(request);
+    if (answer.failure && (await completion.cleanUp(answer.failure))) this.#requests.leaveForRetry(request, state);
     this.#running.delete(lease);
     this.cleaner.wake(answer.failure ? 0 : 200);
   }

@@ -111,11 +111,11 @@ export class RequestRegistry {
     request.abort(clientGone());
   }
 
-  /** Keeps only the stored record, as a crash would, so that a retry reads the answer from its thread. */
-  leaveForRetry({ record }: OpenRequest): void {
+  /** Puts the stored record back to `state`, from before the failure, so that a retry reads the answer from its thread. */
+  leaveForRetry({ record }: OpenRequest, state: RequestRecord['state']): void {
     const { store, requestRecords, clock } = this.deps;
     this.#open.delete(record.id);
-    const left = { ...record, state: 'running', failure: null, endedAt: clock.now() } as const;
+    const left = { ...record, state, failure: null, endedAt: clock.now() };
     void store.writeEventually(() => requestRecords.save(left));
   }
 

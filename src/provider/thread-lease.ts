@@ -61,7 +61,7 @@ export class ThreadLease {
     this.previousDigest = memory.fingerprint ? entry.lastDigest : undefined;
     const refusal = isOrphaned && (await this.deps.upstream.interrupt(thread).then(() => undefined, BridgeError.from));
     if (refusal) {
-      // If the fault may pass, a new thread may fail too, and the next request will then want this one.
+      // The same fault may stop the new thread too, so this one is kept for the client's next try.
       if (isTransient(refusal) || isLockedOut(refusal)) this.disown();
       else this.retire(undefined, true);
       return this.startOver('thread_busy');
