@@ -41,7 +41,7 @@ export interface ThreadMemory {
 /** What a request is matched by. */
 export interface ThreadQuery extends Pick<Intent, 'isAside' | 'isSideQuestion' | 'isSubagent' | 'wasInterrupted'> {
   fingerprints: Fingerprints;
-  /** For a request to go on with a broken reply: the history before that reply, whose parts will later count as one. */
+  /** For a request to go on with a broken reply: the history before it. Later requests count both halves as one reply. */
   beforeBrokenReply?: Fingerprints;
   model: string;
   effort: string;

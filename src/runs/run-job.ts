@@ -53,7 +53,7 @@ export class RunJob {
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
   #lastError: BridgeError | undefined;
-  /** To this process, or to an earlier one. */
+  /** Whether any text of the answer was streamed, to this process or to an earlier one. */
   #hasStreamedText = false;
   #isUnconfirmed = false;
   #unsavedText = '';

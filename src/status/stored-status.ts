@@ -21,7 +21,7 @@ export function readBudget(deps: Parameters<typeof dollarCapGap>[0]): BudgetStat
   return {
     today: { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost, counted_usd: countedUsd },
     caps: budget.caps(),
-    note: budget.unheldCapNote() ?? dollarCapGap(deps) ?? null,
+    note: [dollarCapGap(deps), budget.unheldCapNote()].filter(Boolean).join(' ') || null,
   };
 }
 
