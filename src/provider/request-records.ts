@@ -1,7 +1,4 @@
-import fs from 'node:fs';
 import path from 'node:path';
-import { tryOr } from '../base/errors.js';
-import { createPrivateFile } from '../base/files.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import { expiryOf, FAILURE_MS, KEEP_MS, type RequestIdentity, type RequestRecord } from './retry-policy.js';
@@ -17,9 +14,6 @@ function recordOf(row: Row): RequestRecord {
 
 /** The stored records of billed requests, by which a retry finds its turn after a restart. Changes go inside a write. */
 export class RequestRecords {
-  /** The ids of records whose change waits for the database. */
-  readonly #hidden = new Set<string>();
-
   constructor(
     private readonly store: Store,
     private readonly workers: Workers,
@@ -29,8 +23,7 @@ export class RequestRecords {
   matching({ fingerprints, key }: RequestIdentity): RequestRecord[] {
     const rows = fingerprints.flatMap((hash) => this.store.all<Row>(`${SELECT} WHERE fingerprint = ?`, hash));
     const keyed = key === undefined ? [] : this.store.all<Row>(`${SELECT} WHERE instr(keys, ?)`, key);
-    const isHidden = (id: string): boolean => this.#hidden.has(id) || fs.existsSync(this.#markerOf(id));
-    return [...keyed, ...rows].filter(({ id }) => !isHidden(id)).map(recordOf);
+    return [...keyed, ...rows].filter(({ id }) => !this.store.isMarked(this.#markerOf(id))).map(recordOf);
   }
 
   isEmpty(): boolean {
@@ -47,18 +40,9 @@ export class RequestRecords {
     this.store.run('DELETE FROM requests WHERE id = ?', id);
   }
 
-  /**
-   * Hides a record until a change to it is `written`. While the database is locked or full, an empty file does that for
-   * the next process too, or a retry would recover half of an interrupted answer.
-   */
+  /** Hides a record until a change to it is `written`, or a retry would recover half of an interrupted answer. */
   hideUntil(written: Promise<void>, id: string): void {
-    if (!this.store.hasWaitingWrites) return;
-    this.#hidden.add(id);
-    tryOr(undefined, () => createPrivateFile(this.#markerOf(id)));
-    void written.then(() => {
-      this.#hidden.delete(id);
-      fs.rmSync(this.#markerOf(id), { force: true });
-    });
+    this.store.markUntil(written, this.#markerOf(id));
   }
 
   /** Call it before a turn is interrupted, so that no retry recovers its half of an answer. */

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../base/clock.js';
-import { BridgeError, hasCode, tryOr } from '../base/errors.js';
+import { BridgeError, hasCode } from '../base/errors.js';
 import { createPrivateFile } from '../base/files.js';
 import { newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
@@ -202,7 +202,6 @@ export class Runs {
     } as const;
     if (this.#unsaved.has(run.id)) return;
     this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: answer?.response });
-    if (state === 'failed') tryOr(undefined, () => createPrivateFile(this.#marker(state, run.id)));
     this.#store.notifier.notify();
     const written = this.#store.writeEventually(() => {
       if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
@@ -214,15 +213,17 @@ export class Runs {
       const holdMs = run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0;
       if (state !== 'cancelled') this.deps.events.add(`run.${state}`, { runId: run.id, holdMs });
     });
+    if (state === 'failed') this.#store.markUntil(written, this.#marker(state, run.id));
     void written.then(() => {
       this.#unsaved.delete(run.id);
+      // An earlier process may have left either.
       for (const kind of ['cancelled', 'failed'] as const) fs.rmSync(this.#marker(kind, run.id), { force: true });
     });
   }
 
   /** Whether an earlier worker failed the run, and died before it could save that. It may have interrupted the turn. */
   hasUnsavedFailure(id: string): boolean {
-    return fs.existsSync(this.#marker('failed', id));
+    return this.#store.isMarked(this.#marker('failed', id));
   }
 
   /** The run's worker notices and interrupts the turn, even if the database is locked or full. */

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
-import { BridgeError } from '../base/errors.js';
+import { BridgeError, tryOr } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
+import { createPrivateFile } from '../base/files.js';
 import { type Log, logFailure } from '../base/log.js';
 import type { Notifier } from '../base/notifier.js';
 import { SECOND, within } from '../base/time.js';
@@ -25,6 +26,8 @@ const RECHECK_MS = 1.5 * SECOND;
 export class Store {
   #database: DatabaseSyncInstance | undefined;
   #flushTimer: NodeJS.Timeout | undefined;
+  /** Kept in memory too, since a full disk may refuse the file. */
+  readonly #markers = new Set<string>();
   #shouldNotify = false;
   readonly #statements = new Map<string, StatementSyncInstance>();
   readonly #queue = new WriteQueue((work) => this.#transaction(work));
@@ -37,10 +40,6 @@ export class Store {
 
   exists(): boolean {
     return this.#database !== undefined || fs.existsSync(this.file);
-  }
-
-  get hasWaitingWrites(): boolean {
-    return !this.#queue.isEmpty;
   }
 
   /** Creates the database if need be, and throws if it can't be used. */
@@ -101,6 +100,24 @@ export class Store {
   /** Like `writeEventually`, but it waits for the next write or the event loop's next turn. Until then no read sees it. */
   defer(work: () => void): void {
     void this.writeEventually(work, true);
+  }
+
+  /**
+   * While the database is locked or full, an empty `marker` file stands in for a write until it is `written`. So even
+   * if we die first, the next process knows that its row is out of date.
+   */
+  markUntil(written: Promise<void>, marker: string): void {
+    if (this.#queue.isEmpty) return;
+    this.#markers.add(marker);
+    tryOr(undefined, () => createPrivateFile(marker));
+    void written.then(() => {
+      this.#markers.delete(marker);
+      fs.rmSync(marker, { force: true });
+    });
+  }
+
+  isMarked(marker: string): boolean {
+    return this.#markers.has(marker) || fs.existsSync(marker);
   }
 
   /** Call it inside `write`, to wake the profile's processes once that is committed. */
@@ -175,7 +192,7 @@ export class Store {
 
   /** Gives writes that are still waiting a last chance. */
   async close(): Promise<void> {
-    if (this.hasWaitingWrites)
+    if (!this.#queue.isEmpty)
       await within(
         2 * SECOND,
         this.writeEventually(() => {}),
