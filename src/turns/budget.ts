@@ -97,10 +97,8 @@ export class Budget {
   caps(): Cap[] {
     const { saved, ofService } = this.#storedCaps();
     return UNITS.flatMap((unit) => {
-      const setting = Math.min(
-        ...[this.fromSettings, this.fromCaller, ofService].map((caps) => caps[unit] ?? Infinity),
-      );
-      const limit = Math.min(saved[unit] ?? Infinity, setting);
+      const setting = lowest(unit, this.fromSettings, this.fromCaller, ofService);
+      const limit = Math.min(lowest(unit, saved), setting);
       return limit === Infinity ? [] : { unit, limit, source: limit === setting ? SETTING[unit] : 'budget' };
     });
   }
@@ -108,9 +106,7 @@ export class Budget {
   /** A sentence if this process's settings have a cap that the running service does not hold. */
   unheldCapNote(): string | undefined {
     const { saved, ofService } = this.#storedCaps();
-    const isUnheld = (unit: keyof Caps): boolean =>
-      (this.fromSettings[unit] ?? Infinity) < Math.min(saved[unit] ?? Infinity, ofService[unit] ?? Infinity);
-    const unit = UNITS.find(isUnheld);
+    const unit = UNITS.find((each) => lowest(each, this.fromSettings) < lowest(each, saved, ofService));
     if (!unit || this.deps.workers.alive().every(({ role }) => role === 'host')) return undefined;
     const fix = ourCommand(`budget --${unit} ${this.fromSettings[unit]}`);
     return `${SETTING[unit]} is set here, but the running service does not have it. To cap your clients, run ${fix}.`;
@@ -212,6 +208,11 @@ export class Budget {
     this.deps.store.setFact(topic, day);
     this.announce(topic, detail);
   }
+}
+
+/** Infinity if none of them has a cap in this unit. */
+function lowest(unit: keyof Caps, ...sources: Caps[]): number {
+  return Math.min(...sources.map((caps) => caps[unit] ?? Infinity));
 }
 
 /** Sums of floats drift, and ten times 0.1 has to reach a cap of 1. */
