@@ -11,8 +11,20 @@ const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
 const FAILURE = ['Half', { type: 'error', content: 'Boom' }];
 const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
+const claude = { userAgent: 'claude-cli/2' };
 const said = (content) => ({ role: 'assistant', content });
 const untilAnswered = (service) => eventually(() => service.logged.includes('Answered'));
+
+/** A client leaves its turn, and each call to interrupt that gets `statusOf()`. */
+async function failToInterrupt(rig, statusOf) {
+  rig.standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(statusOf());
+  const held = holdAfterFirstWord(rig.standIn);
+  const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+  await askAndLeave('Hi');
+  clock.wind(11_000);
+  await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+  return { clock, held };
+}
 
 describe.concurrent.for(['in the same process', 'after a restart'])('a request that comes again %s', (when) => {
   const between = (service) => (when === 'after a restart' ? service.restart() : service);
@@ -34,17 +46,16 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   });
 
   test('still gets its turn if a side question came in between', async ({ rig, standIn }) => {
-    const main = { userAgent: 'claude-cli/2' };
     const held = holdAfterFirstWord(standIn);
     const first = await rig.serveWithClock(WAITS);
-    await first.askAndLeave('Hi', {}, main);
-    const { clock, logged } = await between(first);
+    await first.askAndLeave('Hi', {}, claude);
+    const { clock, requests } = await between(first);
     standIn.script = () => 'Noon';
-    const requestsBefore = logged.filter((line) => line === 'Request').length;
+    const requestsBefore = requests();
     const headers = { 'x-claude-code-request-class': 'auxiliary' };
-    const aside = rig.ask([user('Hi'), user('What time is it?')], {}, { ...main, headers });
-    await eventually(() => logged.filter((line) => line === 'Request').length > requestsBefore);
-    const retry = rig.ask('Hi', {}, { ...main, onText: held.release });
+    const aside = rig.ask([user('Hi'), user('What time is it?')], {}, { ...claude, headers });
+    await eventually(() => requests() > requestsBefore);
+    const retry = rig.ask('Hi', {}, { ...claude, onText: held.release });
     if (when === 'after a restart') void aside.then(held.release);
     const replies = await clock.windUntil(Promise.all([aside, retry]), 100);
     expect([replies.map(({ text }) => text), standIn.turns.length]).toEqual([['Noon', 'First and last'], 2]);
@@ -53,10 +64,10 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   test('is not waited for by a compaction, which takes over its thread', async ({ rig, standIn }) => {
     holdAfterFirstWord(standIn);
     const service = await rig.serveWithClock(WAITS);
-    await service.askAndLeave('Hi', {}, { userAgent: 'claude-cli/2' });
+    await service.askAndLeave('Hi', {}, claude);
     await between(service);
     standIn.script = () => 'A summary';
-    const compaction = { userAgent: 'claude-cli/2', headers: { 'x-claude-code-request-class': 'compaction' } };
+    const compaction = { ...claude, headers: { 'x-claude-code-request-class': 'compaction' } };
     await rig.ask([user('Hi'), said('First'), user('Sum it up')], {}, compaction);
     expect([standIn.counts, standIn.turns[0].interrupted]).toEqual([{ threads: 1, turns: 2 }, true]);
   });
@@ -65,7 +76,6 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     rig,
     standIn,
   }) => {
-    const claude = { userAgent: 'claude-cli/2' };
     const goOn = user('Your response above was cut off. Go on.');
     holdAfterFirstWord(standIn);
     const first = await rig.serveWithClock(WAITS);
@@ -86,7 +96,6 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   test.for(['joined', 'replaced'])(
     'can be corrected on its thread, once a prompt to go on has %s its turn',
     async (how, { rig, standIn }) => {
-      const claude = { userAgent: 'claude-cli/2' };
       holdAfterFirstWord(standIn);
       const first = await rig.serveWithClock(WAITS);
       await first.askAndLeave('Hi', {}, claude);
@@ -134,7 +143,6 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
       yield await held.then(() => ({ type: 'tool_start' }));
       standIn.addMessage(thread, 'assistant', '[1 tool call]');
     };
-    const claude = { userAgent: 'claude-cli/2' };
     const first = await rig.serveWithClock(WAITS);
     const received = await first.askAndLeave('Hi', { tools }, claude);
     const { clock } = await between(first);
@@ -323,14 +331,14 @@ describe.concurrent('a turn that nobody listens to', () => {
     standIn,
   }) => {
     holdAfterFirstWord(standIn);
-    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+    const { clock, askAndLeave, requests } = await rig.serveWithClock(WAITS);
     await askAndLeave('Hi');
     const unlock = rig.lockDatabase();
     clock.wind(11_000);
     await eventually(() => standIn.turns[0].interrupted);
     standIn.script = () => 'Anew';
     const retry = rig.ask('Hi');
-    await eventually(() => logged.filter((line) => line === 'Request').length === 2);
+    await eventually(() => requests() === 2);
     unlock();
     expect((await retry).text).toBe('Anew');
   });
@@ -367,26 +375,16 @@ describe.concurrent('a turn that nobody listens to', () => {
 
   test('is not recovered if a failed interrupt may have stopped it', async ({ rig, standIn }) => {
     const statuses = [502, 409];
-    standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(statuses.shift() ?? 409);
-    holdAfterFirstWord(standIn);
-    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
-    await askAndLeave('Hi');
-    clock.wind(11_000);
-    await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+    await failToInterrupt(rig, () => statuses.shift() ?? 409);
     standIn.turns[0].thread.turn = undefined;
     standIn.script = () => 'Anew';
     expect((await rig.ask('Hi')).text).toBe('Anew');
   });
 
-  test.for([404, 429])(
+  test.for([404, 409, 429])(
     'can still be joined if the interrupt gets %i, and the thread goes on',
     async (status, { rig, standIn }) => {
-      standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(status);
-      const held = holdAfterFirstWord(standIn);
-      const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
-      await askAndLeave('Hi');
-      clock.wind(11_000);
-      await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+      const { clock, held } = await failToInterrupt(rig, () => status);
       clock.wind(5 * MINUTE);
       held.release();
       const { text, message } = await clock.windUntil(rig.ask('Hi'), 100);
@@ -542,28 +540,11 @@ test.concurrent.for(['in the same process', 'after a crash'])(
 );
 
 describe.concurrent('a turn whose client has left', () => {
-  const claude = { userAgent: 'claude-cli/2' };
   const question = user('<system-reminder>This is a side question from the user.</system-reminder> Time?');
 
-  async function failToInterrupt(rig, status) {
-    rig.standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(status);
-    const held = holdAfterFirstWord(rig.standIn);
-    const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
-    await askAndLeave('Hi');
-    clock.wind(11_000);
-    await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
-    rig.standIn.override = () => false;
-    return { clock, held };
-  }
-
-  test('is joined by a late retry if its interrupt got 409', async ({ rig, standIn }) => {
-    const { clock, held } = await failToInterrupt(rig, 409);
-    held.release();
-    expect([(await clock.windUntil(rig.ask('Hi'), 100)).text, standIn.turns.length]).toEqual(['First and last', 1]);
-  });
-
   test('is interrupted again once no retry can come, if its interrupt got 429', async ({ rig, standIn }) => {
-    const { clock } = await failToInterrupt(rig, 429);
+    const { clock } = await failToInterrupt(rig, () => 429);
+    standIn.override = () => false;
     const start = clock.now();
     await clock.windUntil(
       eventually(() => standIn.turns[0].interrupted),
@@ -574,11 +555,11 @@ describe.concurrent('a turn whose client has left', () => {
 
   test('outlasts a side question that only its words mark as one', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
-    const { clock, logged, askAndLeave } = await rig.serveWithClock(WAITS);
+    const { clock, requests, askAndLeave } = await rig.serveWithClock(WAITS);
     await askAndLeave('Hi', {}, claude);
     standIn.script = () => 'Noon';
     const aside = rig.ask([user('Hi'), question], {}, claude);
-    await eventually(() => logged.filter((line) => line === 'Request').length > 1);
+    await eventually(() => requests() > 1);
     const retry = rig.ask('Hi', {}, { ...claude, onText: held.release });
     const replies = await clock.windUntil(Promise.all([aside, retry]), 100);
     expect(replies.map(({ text }) => text)).toEqual(['Noon', 'First and last']);
@@ -626,17 +607,16 @@ describe.concurrent('a fault that the user can mend', () => {
   });
 
   test('does not turn a delivered answer into one that a regeneration gets', async ({ rig, standIn }) => {
-    const keyed = { headers: { 'idempotency-key': 'k' } };
     const first = await rig.serveWithClock(WAITS);
-    await rig.ask('Hi', {}, keyed);
+    await rig.ask('Hi', {}, keyed('k'));
     await rig.ask(history);
     const { clock } = await first.restart();
     expire(standIn);
-    expect((await clock.windUntil(rig.ask('Hi', {}, keyed))).error.code).toBe('session_expired');
+    expect((await clock.windUntil(rig.ask('Hi', {}, keyed('k')))).error.code).toBe('session_expired');
     renew(rig);
     standIn.script = () => 'Anew';
     expect((await rig.ask('Hi')).text).toBe('Anew');
-    expect((await clock.windUntil(rig.ask('Hi', {}, keyed))).text).toBe('OK');
+    expect((await clock.windUntil(rig.ask('Hi', {}, keyed('k')))).text).toBe('OK');
   });
 
   test('does not cost the thread of a turn that a crash cut off', async ({ rig, standIn }) => {

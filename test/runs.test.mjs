@@ -183,6 +183,19 @@ describe.concurrent('a run', () => {
 describe.concurrent('a run under way', () => {
   const untilStreamed = (host, run_id) => eventually(async () => (await host.call('run_get', { run_id })).response);
 
+  /** `cancel` returns once the run's worker has let go of it. */
+  async function startStreaming(rig) {
+    holdAfterFirstWord(rig.standIn);
+    const host = await rig.mcpHere({}, 'serveWithClock');
+    const { run_id } = await start(host);
+    await untilStreamed(host, run_id);
+    const cancel = async () => {
+      await host.call('run_cancel', { run_id });
+      await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
+    };
+    return { clock: host.clock, cancel };
+  }
+
   test('is not failed by another process that wakes first after a long sleep', async ({ rig, standIn }) => {
     const held = holdAfterFirstWord(standIn);
     const worker = await rig.mcp();
@@ -216,16 +229,12 @@ describe.concurrent('a run under way', () => {
     rig,
     standIn,
   }) => {
-    holdAfterFirstWord(standIn);
-    const host = await rig.mcpHere({}, 'serveWithClock');
-    const { run_id } = await start(host);
-    await untilStreamed(host, run_id);
-    host.clock.suspend(60_000);
+    const { clock, cancel } = await startStreaming(rig);
+    clock.suspend(60_000);
     const { thread } = standIn.turns[0];
     thread.turn = undefined;
     const later = standIn.beginTurn(thread, 'Typed in the browser');
-    await host.call('run_cancel', { run_id });
-    await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
+    await cancel();
     expect(later.interrupted).toBeUndefined();
   });
 
@@ -233,13 +242,9 @@ describe.concurrent('a run under way', () => {
     rig,
     standIn,
   }) => {
-    holdAfterFirstWord(standIn);
-    const host = await rig.mcpHere({}, 'serveWithClock');
-    const { run_id } = await start(host);
-    await untilStreamed(host, run_id);
+    const { cancel } = await startStreaming(rig);
     standIn.addMessage(standIn.turns[0].thread, 'user', 'Typed in the browser');
-    await host.call('run_cancel', { run_id });
-    await eventually(() => rig.inspect(({ runs }) => !runs.get(run_id).worker));
+    await cancel();
     expect(standIn.turns[0].interrupted).toBe(true);
   });
 

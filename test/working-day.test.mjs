@@ -176,13 +176,13 @@ describe.concurrent('what was taken back', () => {
 });
 
 test.concurrent('the conversation waits for an aside that runs on its thread', async ({ rig, standIn }) => {
-  const { logged } = await rig.serveWithClock();
+  const { requests } = await rig.serveWithClock();
   await rig.ask([START[0]]);
   const held = holdAfterFirstWord(standIn);
   const aside = rig.ask([...START, user('[SUGGESTION MODE: guess]')]);
   await eventually(() => standIn.turns[1]);
   const next = rig.ask([...START, user('Next')]);
-  await eventually(() => logged.filter((line) => line === 'Request').length === 3);
+  await eventually(() => requests() === 3);
   held.release();
   await Promise.all([aside, next]);
   expect(standIn.counts).toEqual({ threads: 1, turns: 3 });

@@ -245,6 +245,7 @@ export class Rig {
       clock,
       logged,
       leavings,
+      requests: () => logged.filter((line) => line === 'Request').length,
       stop,
       restart: () => stop().then(() => this.serveWithClock(env, new HandClock(clock.now()))),
       /** Hangs up once the reply has begun, and gives the text so far when the service has noticed. */
