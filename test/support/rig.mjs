@@ -242,6 +242,7 @@ export class Rig {
     this.onClose(stop);
     const leavings = () => logged.filter((line) => line.startsWith('A client went away')).length;
     return {
+      bridge,
       clock,
       logged,
       leavings,

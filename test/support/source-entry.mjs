@@ -1,6 +1,7 @@
 export { App } from '../../service/app.js';
 export { listen } from '../../service/listen.js';
 export { startService } from '../../service/serve.js';
+export { LIMITS } from '../../src/base/limits.js';
 export { Bridge } from '../../src/bridge.js';
 export { createDeps } from '../../src/hi/deps.js';
 export { hiTools } from '../../src/hi/index.js';

@@ -1,0 +1,113 @@
+// However a request ends, its answer is whole, it is billed once, and its thread is left in a known state.
+import { describe, expect } from 'vitest';
+import { eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { source } from './support/source.mjs';
+import { LOSE_LINK } from './support/stand-in.mjs';
+import { test } from './support/test.mjs';
+
+const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
+const said = (content) => ({ role: 'assistant', content });
+const keyed = (key) => ({ headers: { 'idempotency-key': key } });
+const callsTo = (standIn, action) => standIn.calls.filter(({ path }) => path.endsWith(action)).length;
+
+describe.concurrent('a completion', () => {
+  test('does not take a text for whole if the status changed while it was read', async ({ rig, standIn }) => {
+    const { clock } = await rig.serveWithClock(WAITS);
+    await rig.ask('Hi');
+    const held = latch();
+    standIn.script = async function* () {
+      yield* ['Half', LOSE_LINK];
+      yield await held;
+    };
+    const atRest = { lastEnqueuedAt: '2027-01-01', turnCompleteAt: '2027-01-02' };
+    standIn.override = ({ path, send }) =>
+      path.endsWith('/status') && callsTo(standIn, '/status') % 2 === 1 && send(200, atRest);
+    const reply = rig.ask([user('Hi'), said('OK'), user('More')]);
+    await clock.windUntil(Promise.race([reply, eventually(() => callsTo(standIn, '/messages') > 5)]));
+    standIn.override = () => false;
+    held.release(' and the rest');
+    expect((await clock.windUntil(reply)).text).toBe('Half and the rest');
+  });
+
+  test('is not paid for if its client leaves before the message does', async ({ rig, standIn }) => {
+    const [held, leaving] = [latch(), new AbortController()];
+    standIn.override = ({ path }) => path === '/api/threads' && (leaving.abort() ?? held);
+    const { clock, leavings } = await rig.serveWithClock();
+    await rig.ask('Hi', {}, { signal: leaving.signal });
+    await eventually(leavings);
+    held.release(false);
+    await eventually(() => callsTo(standIn, '/chat') || standIn.calls.some(({ method }) => method === 'DELETE'));
+    clock.wind(11_000);
+    expect([standIn.turns, await rig.books()]).toEqual([[], []]);
+  });
+
+  test('leaves a thread that has failed twice in a row', async ({ rig, standIn }) => {
+    await rig.serveWithClock();
+    const history = [user('Hi'), (await rig.ask('Hi')).message];
+    standIn.script = () => [{ type: 'error', content: 'Boom' }];
+    for (const words of ['One', 'Two', 'Three']) await rig.ask(history.push(user(words)) && history);
+    expect(standIn.turns.map(({ isFirst }) => isFirst)).toEqual([true, false, false, true]);
+  });
+
+  test('whose repair was refused is repaired by the next process', async ({ rig, standIn }) => {
+    standIn.script = ({ number, tag, call }) => (number ? call('read', { path: 'a' }) : `<local-call-${tag}>\n{`);
+    standIn.override = ({ path, send }) =>
+      path.endsWith('/chat') && standIn.turns.length > 0 && send(429, {}, { 'retry-after': '30' });
+    const first = await rig.serveWithClock(WAITS);
+    const lost = rig.ask('Hi', { tools });
+    await eventually(async () => callsTo(standIn, '/chat') === 2 && (await rig.books()).length === 1);
+    const { clock } = await first.restart();
+    await lost;
+    standIn.override = () => false;
+    const { calls } = await clock.windUntil(rig.ask('Hi', { tools }), 250);
+    expect([calls, standIn.counts]).toEqual([[['read', { path: 'a' }]], { threads: 1, turns: 2 }]);
+  });
+
+  test('is not booked with counts that may be those of the turn before', async ({ rig, standIn }) => {
+    const lastCapture = () => (standIn.turns.length > 1 ? { input_tokens: 5000, output_tokens: 7 } : null);
+    standIn.override = ({ path, send }) => path.endsWith('/usage') && send(200, { lastCapture: lastCapture() });
+    await rig.serveWithClock();
+    await rig.ask('Hi');
+    await rig.ask([user('Hi'), said('OK'), user('More')]);
+    expect((await rig.books()).map((turn) => turn.tokens_estimated)).toEqual([true, true]);
+  });
+});
+
+describe.concurrent('a run', () => {
+  test('is on the disk as sent before its message leaves', async ({ rig, standIn }) => {
+    const { bridge, call, finished } = await rig.mcpHere({}, 'serveWithClock');
+    const flushed = latch();
+    bridge.store.flush = async () => bridge.runs.unfinished().some(({ sent }) => sent) && flushed;
+    const starting = call('run_start', { model: 'fable-5', prompt: 'Hi' });
+    await eventually(() => bridge.runs.unfinished()[0]?.sent);
+    await sleep(300);
+    expect(standIn.turns).toEqual([]);
+    flushed.release();
+    expect((await finished((await starting).run_id)).response).toBe('OK');
+  });
+
+  test('that no process can execute fails once it is overdue', async ({ rig, standIn }) => {
+    standIn.script = latch;
+    const owner = await rig.mcp({ HYPERAGENT_COOKIES_FILE: rig.write('other.md', rig.read(rig.cookies)) });
+    const { run_id } = await owner.call('run_start', { model: 'fable-5', prompt: 'Hi', timeout_seconds: 60 });
+    await eventually(() => standIn.turns[0]);
+    await owner.crash();
+    const { clock, finished } = await rig.mcpHere({}, 'serveWithClock');
+    const start = clock.now();
+    expect((await clock.windUntil(finished(run_id))).error).toContain('reached its timeout of 60 s');
+    expect(clock.now() - start).toBeGreaterThan(45_000);
+  });
+});
+
+test('past the bound on kept answers, the oldest is read from its thread', async ({ rig, standIn }) => {
+  const { LIMITS } = await source();
+  const { keptAnswers } = LIMITS;
+  rig.onClose(() => Object.assign(LIMITS, { keptAnswers }));
+  LIMITS.keptAnswers = 1;
+  const { clock } = await rig.serveWithClock(WAITS);
+  const ask = async (key) => (await clock.windUntil(rig.ask(key, {}, keyed(key)), 250)).text;
+  for (const key of ['old', 'new']) await ask(key);
+  clock.wind(2000);
+  expect([await ask('new'), callsTo(standIn, '/messages') > 0]).toEqual(['OK', false]);
+  expect([await ask('old'), callsTo(standIn, '/messages') > 0, standIn.turns.length]).toEqual(['OK', true, 2]);
+});
