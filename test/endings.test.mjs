@@ -1,6 +1,6 @@
 // However a request ends, its answer is whole, it is billed once, and its thread is left in a known state.
 import { describe, expect } from 'vitest';
-import { eventually, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
+import { eventually, holdAfterFirstWord, latch, sleep, TOOLS as tools, user } from './support/rig.mjs';
 import { source } from './support/source.mjs';
 import { LOSE_LINK } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
@@ -110,4 +110,49 @@ test('past the bound on kept answers, the oldest is read from its thread', async
   clock.wind(2000);
   expect([await ask('new'), callsTo(standIn, '/messages') > 0]).toEqual(['OK', false]);
   expect([await ask('old'), callsTo(standIn, '/messages') > 0, standIn.turns.length]).toEqual(['OK', true, 2]);
+});
+
+describe.concurrent('when the time of day jumps', () => {
+  const HOUR = 3_600_000;
+
+  test('a turn is not taken for 65 minutes old', async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
+    const { clock } = await rig.serveWithClock(WAITS);
+    const heard = latch();
+    const reply = rig.ask('Hi', {}, { onText: (text) => text && heard.release() });
+    await heard;
+    clock.jump(2 * HOUR);
+    await clock.windUntil(eventually(() => callsTo(standIn, '/messages') > 1));
+    held.release();
+    expect(await reply).toMatchObject({ text: 'First and last', reasoning: undefined });
+  });
+
+  test('back, an abandoned turn is still interrupted at 10 s', async ({ rig, standIn }) => {
+    holdAfterFirstWord(standIn);
+    const { clock, askAndLeave } = await rig.serveWithClock(WAITS);
+    await askAndLeave('Hi');
+    clock.jump(-HOUR);
+    clock.wind(11_000);
+    await eventually(() => standIn.turns[0].interrupted, 5);
+  });
+
+  test('a thread that has become overdue is deleted at once', async ({ rig, standIn }) => {
+    const { clock } = await rig.serveWithClock();
+    await rig.ask('Hi');
+    clock.wind(10_000);
+    clock.jump(2 * HOUR);
+    await eventually(() => !standIn.threads.size, 5);
+  });
+
+  test("a run's timeout moves with it", async ({ rig, standIn }) => {
+    const held = holdAfterFirstWord(standIn);
+    const { bridge, clock, call, finished } = await rig.mcpHere({}, 'serveWithClock');
+    const { run_id } = await call('run_start', { model: 'fable-5', prompt: 'Hi', timeout_seconds: 60 });
+    await eventually(() => standIn.turns[0]);
+    clock.jump(HOUR);
+    await clock.windUntil(eventually(() => callsTo(standIn, '/messages') > 1));
+    expect(bridge.runs.get(run_id).deadline).toBeGreaterThan(clock.now());
+    held.release();
+    expect((await finished(run_id)).response).toBe('First and last');
+  });
 });

@@ -21,10 +21,13 @@ const MAY_IMPORT = {
   hi: ['mcp', 'events', 'status'],
 };
 
+function filesOf(folder) {
+  const names = fs.readdirSync(path.join(ROOT, folder), { recursive: true });
+  return names.filter((name) => name.endsWith('.ts')).map((name) => path.join(folder, name));
+}
+
 function importsOf(folder) {
-  const files = fs.readdirSync(path.join(ROOT, folder), { recursive: true }).filter((name) => name.endsWith('.ts'));
-  return files.flatMap((name) => {
-    const file = path.join(folder, name);
+  return filesOf(folder).flatMap((file) => {
     const targets = fs.readFileSync(path.join(ROOT, file), 'utf8').matchAll(/(?:from |import\()'([^']+)'/g);
     return [...targets].map(([, target]) => ({
       file,
@@ -60,4 +63,15 @@ test('no two files import each other', () => {
     .map(({ file, target }) => [file, target.replace(/\.js$/, '.ts')]);
   const pairs = new Set(imports.map(String));
   expect(imports.filter((pair) => pairs.has(String(pair.toReversed())))).toEqual([]);
+});
+
+test('only the clock reads the time', () => {
+  // The one runs in a browser, and the other measures how long a check keeps the process busy.
+  const apart = ['service/dashboard/script.ts', 'src/conversation/schema/checker.ts'];
+  const readers = ['src', 'service', 'installers']
+    .flatMap(filesOf)
+    .filter((file) =>
+      /Date\.now\(|new Date\(\)|performance\.now\(/.test(fs.readFileSync(path.join(ROOT, file), 'utf8')),
+    );
+  expect(readers.filter((file) => !apart.includes(file))).toEqual(['src/base/clock.ts']);
 });

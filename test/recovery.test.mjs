@@ -367,7 +367,7 @@ describe.concurrent('a run', () => {
     const { clock, start, finished } = await serveRuns(rig);
     const id = await start('Hi', { timeout_seconds: 60 });
     await eventually(() => standIn.turns[0]?.thread.messages[1]);
-    clock.suspend(8 * 3_600_000);
+    clock.jump(8 * 3_600_000);
     expect((await finished(id)).response).toBe('Done overnight');
   });
 

@@ -219,7 +219,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     await service.askAndLeave('Hi');
     const { clock } = await between(service);
     clock.wind(2000);
-    clock.suspend(60 * MINUTE);
+    clock.jump(60 * MINUTE);
     clock.wind(2000);
     expect((await rig.ask('Fails')).error.status).toBe(424);
     held.release();

@@ -202,7 +202,7 @@ describe.concurrent('a run under way', () => {
     const { run_id } = await start(worker);
     await untilStreamed(worker, run_id);
     const { clock } = await rig.serveWithClock();
-    clock.suspend(3_600_000);
+    clock.jump(3_600_000);
     held.release();
     expect(await worker.finished(run_id)).toMatchObject({ state: 'completed', response: 'First and last' });
   });
@@ -230,7 +230,7 @@ describe.concurrent('a run under way', () => {
     standIn,
   }) => {
     const { clock, cancel } = await startStreaming(rig);
-    clock.suspend(60_000);
+    clock.jump(60_000);
     const { thread } = standIn.turns[0];
     thread.turn = undefined;
     const later = standIn.beginTurn(thread, 'Typed in the browser');

@@ -53,7 +53,7 @@ describe.concurrent('the books', () => {
     const { clock } = await rig.serveWithClock();
     await rig.ask('Hi');
     await untilSpent(rig, 0.5);
-    clock.suspend(91 * 86_400_000);
+    clock.jump(91 * 86_400_000);
     await eventually(async () => !(await rig.books()).length);
     expect((await rig.json(['usage'])).usage).toMatchObject([{ cost_usd: 0.5 }]);
   });

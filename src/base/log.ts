@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { SYSTEM_CLOCK } from './clock.js';
 import { BridgeError } from './errors.js';
 import { LIMITS } from './limits.js';
 
@@ -17,7 +18,9 @@ export function createLog(lowest: Level | 'silent', file?: string): Log {
       if (lowest === 'silent' || PRIORITY[level] > PRIORITY[lowest]) return;
       const given = Object.entries(fields).filter(([, value]) => value !== undefined);
       const details = given.map(([key, value]) => ` ${key}=${JSON.stringify(value)}`);
-      const prefix = toJournal ? `<${PRIORITY[level]}>` : `${new Date().toISOString()} ${level.padEnd(5)} `;
+      const prefix = toJournal
+        ? `<${PRIORITY[level]}>`
+        : `${new Date(SYSTEM_CLOCK.now()).toISOString()} ${level.padEnd(5)} `;
       const line = `${prefix}${message.replace(/\p{Cc}/gu, ' ')}${details.join('')}\n`;
       if (file) appendBounded(file, line);
       else process.stderr.write(line);

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { SYSTEM_CLOCK } from './clock.js';
 import { createPrivateFile } from './files.js';
 
 const POLL_WITHOUT_WATCH_MS = 200;
@@ -13,7 +14,7 @@ export class Notifier {
 
   /** Touching a file takes no space, so this works on a full disk too. */
   async notify(): Promise<void> {
-    const now = new Date();
+    const now = new Date(SYSTEM_CLOCK.now());
     this.#emit();
     // With no file, nobody listens in another process.
     await fs.promises.utimes(this.file, now, now).catch(() => {});

@@ -46,10 +46,7 @@ export async function withAbort<T>(
   }
 }
 
-/**
- * Aborts the work once the time is up. After a sleep, timers fire before waiting replies are read, so a late one
- * starts anew.
- */
+/** Aborts the work once the time is up. */
 export function withDeadline<T>(
   ms: number,
   parent: AbortSignal | undefined,
@@ -57,13 +54,10 @@ export function withDeadline<T>(
 ): Promise<T> {
   return withAbort([parent], async (controller) => {
     parent?.throwIfAborted();
-    let dueAt = Date.now() + ms;
-    const timer = setTimeout(() => {
-      if (Date.now() - dueAt < SECOND) return controller.abort(new DOMException('No answer in time', 'TimeoutError'));
-      dueAt = Date.now() + ms;
-      timer.refresh();
-    }, ms);
-    return work(controller.signal).finally(() => clearTimeout(timer));
+    const cancelTimer = SYSTEM_CLOCK.after(ms, () =>
+      controller.abort(new DOMException('No answer in time', 'TimeoutError')),
+    );
+    return work(controller.signal).finally(cancelTimer);
   });
 }
 
@@ -73,12 +67,12 @@ export async function pollFor<T>(
   check: () => T | undefined | false | Promise<T | undefined | false>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const end = Date.now() + ms;
+  const end = SYSTEM_CLOCK.awake() + ms;
   while (!signal?.aborted) {
     const found = await check();
     if (found) return found;
-    if (Date.now() >= end) break;
-    await sleep(Math.min(100, end - Date.now()));
+    if (SYSTEM_CLOCK.awake() >= end) break;
+    await sleep(Math.min(100, end - SYSTEM_CLOCK.awake()));
   }
   return undefined;
 }
@@ -86,5 +80,5 @@ export async function pollFor<T>(
 /** Reads a Retry-After header: seconds or a date. Zero if there is none. */
 export function retryAfterMs(header: string | string[] | undefined): number {
   const text = String(header);
-  return Math.max(0, /^\d+$/.test(text) ? Number(text) * SECOND : Date.parse(text) - Date.now() || 0);
+  return Math.max(0, /^\d+$/.test(text) ? Number(text) * SECOND : Date.parse(text) - SYSTEM_CLOCK.now() || 0);
 }

@@ -1,4 +1,5 @@
 import { Webhook } from 'standardwebhooks';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { SECOND } from '../base/time.js';
 import type { Endpoint } from './endpoints.js';
 import type { FullEvent } from './events.js';
@@ -23,7 +24,7 @@ export function payloadFor(endpoint: Endpoint, event: FullEvent): Payload {
 }
 
 function webhook({ secret }: Endpoint, event: FullEvent): Payload {
-  const now = new Date();
+  const now = new Date(SYSTEM_CLOCK.now());
   const body = JSON.stringify({ type: event.topic, timestamp: event.created_at, ...event });
   const headers = {
     'webhook-id': event.event_id,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { rememberSecret } from '../base/secrets.js';
 import { SECOND } from '../base/time.js';
@@ -100,7 +101,7 @@ export class Agent {
 
   #validToken({ client_id }: Identity): Token | undefined {
     const token = this.#token;
-    return token?.clientId === client_id && Date.now() < token.renewAt ? token : undefined;
+    return token?.clientId === client_id && SYSTEM_CLOCK.now() < token.renewAt ? token : undefined;
   }
 
   async #renew({ client_id, client_secret, token_url }: Identity): Promise<Token> {
@@ -124,7 +125,7 @@ export class Agent {
       value,
       clientId: client_id,
       isPending: value.startsWith(PENDING_PREFIX),
-      renewAt: Date.now() + 0.9 * seconds * SECOND,
+      renewAt: SYSTEM_CLOCK.now() + 0.9 * seconds * SECOND,
     };
     return this.#token;
   }

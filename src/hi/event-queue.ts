@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { isObject, type JsonObject } from '../base/json.js';
 import { DAY, MINUTE, SECOND } from '../base/time.js';
@@ -34,7 +35,7 @@ export class EventQueue {
       const keptKey = state.read().runtime?.claim_key;
       const replayed = keptKey ? await this.#claimWith(keptKey, holder) : undefined;
       // An old claim key may replay a lease that has long expired.
-      return replayed && replayed.expires_at > Date.now() ? replayed : this.#claimWith(randomUUID(), holder);
+      return replayed && replayed.expires_at > SYSTEM_CLOCK.now() ? replayed : this.#claimWith(randomUUID(), holder);
     });
   }
 
@@ -78,7 +79,7 @@ export class EventQueue {
     const claimed = isOk(reply) ? claimSchema.safeParse(reply.json).data?.result : undefined;
     const { lease_token: token = '', lease_expires_at = '', ...event } = claimed?.event ?? { event_id: '', topic: '' };
     const lease = claimed?.event
-      ? { event, token, expires_at: Date.parse(lease_expires_at) || Date.now() + MINUTE, holder }
+      ? { event, token, expires_at: Date.parse(lease_expires_at) || SYSTEM_CLOCK.now() + MINUTE, holder }
       : undefined;
     if (claimed || wasRejected(reply)) {
       await state.update((runtime) => {
@@ -114,6 +115,6 @@ export class EventQueue {
 
 function dropLease(runtime: Runtime, eventId: string): void {
   runtime.leases = runtime.leases?.filter(
-    ({ event, expires_at }) => event.event_id !== eventId && expires_at > Date.now() - DAY,
+    ({ event, expires_at }) => event.event_id !== eventId && expires_at > SYSTEM_CLOCK.now() - DAY,
   );
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError, systemCode } from '../base/errors.js';
 import { isObject, parseJson } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
@@ -105,7 +106,8 @@ export class Platform {
 
   /** From Hi's discovery document. An address that it lacks defaults to the configured URL. */
   async addresses(signal?: AbortSignal): Promise<Addresses> {
-    if (this.#discovered && Date.now() - this.#discovered.at < DISCOVERY_KEEP_MS) return this.#discovered.addresses;
+    if (this.#discovered && SYSTEM_CLOCK.awake() - this.#discovered.at < DISCOVERY_KEEP_MS)
+      return this.#discovered.addresses;
     const url = `${this.baseUrl}/.well-known/hi-agent-platform.json`;
     const reply = await this.send({ method: 'GET', url, timeoutMs: 15 * SECOND, signal }).catch((error) => {
       if (!this.#discovered) throw error;
@@ -119,7 +121,7 @@ export class Platform {
       named ? this.network.checked(named).href.replace(/\/+$/, '') : this.baseUrl;
     const token = this.network.checked(services.oauth_token_url ?? `${this.baseUrl}/oauth/token`).href;
     const addresses = { platform: base(platform.platform_base_url), registry: base(platform.registry_base_url), token };
-    this.#discovered = { addresses, at: Date.now() };
+    this.#discovered = { addresses, at: SYSTEM_CLOCK.awake() };
     return addresses;
   }
 }

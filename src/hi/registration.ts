@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { parseJson } from '../base/json.js';
 import { RUNNING } from '../base/package-info.js';
@@ -41,7 +42,7 @@ export async function register(
     client_version: RUNNING.version,
   };
 
-  await saveProgress(new Date().toISOString());
+  await saveProgress(new Date(SYSTEM_CLOCK.now()).toISOString());
   // The call can't be aborted, since its reply holds the only copy of the secret.
   const reply = await platform
     .send({ method: 'POST', url: `${platform.baseUrl}/v1/agents/api-keys`, body })

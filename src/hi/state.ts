@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { withLock } from '../base/file-lock.js';
 import { readVersionedJson, versionedJson, writeIfChanged } from '../base/files.js';
 import { Notifier } from '../base/notifier.js';
@@ -125,7 +126,7 @@ export class StateFile {
   moveAside(): Promise<string | undefined> {
     return this.locked('state', async () => {
       if (!fs.existsSync(this.file)) return undefined;
-      const copy = `${this.file}.reset-${new Date().toISOString().replace(/\D/g, '')}`;
+      const copy = `${this.file}.reset-${new Date(SYSTEM_CLOCK.now()).toISOString().replace(/\D/g, '')}`;
       fs.renameSync(this.file, copy);
       fs.chmodSync(copy, 0o600);
       return copy;

@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import type { BridgeError } from '../base/errors.js';
 import type { Effort } from '../base/models.js';
 import type { Caller } from '../clients/habits.js';
@@ -67,7 +68,7 @@ export function namedFrame(data: { type: string }): string {
 }
 
 export function unixTime(): number {
-  return Math.floor(Date.now() / 1000);
+  return Math.floor(SYSTEM_CLOCK.now() / 1000);
 }
 
 /**

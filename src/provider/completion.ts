@@ -85,14 +85,14 @@ export class Completion {
       job.conversation,
       job.reasonsFirst ? () => this.#receipt() : undefined,
     );
-    this.#deadline = deps.clock.now() + LIMITS.completionMinutes * MINUTE;
+    this.#deadline = deps.clock.awake() + LIMITS.completionMinutes * MINUTE;
   }
 
   /** Fills in the request's answer, or throws. The lease has its thread by now. */
   async run(): Promise<void> {
     const { request, lease, model, client } = this.job;
     const { record, answer } = request;
-    const startedAt = this.deps.clock.now();
+    const startedAt = this.deps.clock.awake();
     const verdict = await this.#acceptedReply();
     const { stoppedBy } = this.#text;
     // The ids come from the record's, so that a retry gets the same ones after a restart.
@@ -116,7 +116,7 @@ export class Completion {
       tokens_in: tokens.input,
       tokens_out: tokens.output,
     };
-    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.deps.clock.now() - startedAt };
+    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.deps.clock.awake() - startedAt };
     setImmediate(() => this.deps.log.info('Answered', { ...fields, ...outcome }));
   }
 

@@ -92,8 +92,10 @@ export class Provider {
     const fits = ({ record }: Candidate): boolean =>
       record.keys.includes(key ?? '') || !this.#requests.get(record.id)?.answer.contradicts(attemptOf(record).received);
 
-    for (const giveUpAt = clock.now() + OTHER_PROCESS_MS; clock.now() < giveUpAt; await pause(clock, 100)) {
-      const decision = decide(identity, this.#requests.candidates(identity).filter(fits), clock.now());
+    for (const giveUpAt = clock.awake() + OTHER_PROCESS_MS; clock.awake() < giveUpAt; await pause(clock, 100)) {
+      // Read first: if the computer has slept, that postpones the records' expiry.
+      const now = clock.now();
+      const decision = decide(identity, this.#requests.candidates(identity).filter(fits), now);
       if (decision.action === 'refuse') throw keyOfAnotherRequest();
       if (!('record' in decision)) return this.#start(newRecord(own.fingerprint, key, workers.self), given, own, first);
       const { action, record } = decision;

@@ -28,7 +28,7 @@ export interface RequestRegistryDeps {
 export class RequestRegistry {
   readonly #open = new Map<string, OpenRequest>();
   readonly #alarm: Alarm;
-  #tickDueAt = Number.POSITIVE_INFINITY;
+  readonly #unsubscribeClock: () => void;
 
   constructor(
     private readonly deps: RequestRegistryDeps,
@@ -36,12 +36,12 @@ export class RequestRegistry {
     private readonly onExpiry: () => void,
   ) {
     this.#alarm = new Alarm(deps.clock, () => this.#tick());
-    this.#tickWithin(0);
+    this.#unsubscribeClock = deps.clock.onJump((ms) => this.#followJump(ms));
+    this.#alarm.within(0);
   }
 
   candidates(identity: RequestIdentity): Candidate[] {
     const { requestRecords, workers } = this.deps;
-    this.#discountSleep();
     const inMemory = [...this.#open.values()].map(({ record, listeners }) => ({
       record,
       listeners,
@@ -62,7 +62,7 @@ export class RequestRegistry {
     const endedAt = record.state === 'running' ? null : record.endedAt;
     const request = new OpenRequest({ ...record, worker: this.deps.workers.self, endedAt });
     this.#open.set(record.id, request);
-    this.#tickWithin(TICK_MS.busy);
+    this.#alarm.within(TICK_MS.busy);
     return request;
   }
 
@@ -131,6 +131,7 @@ export class RequestRegistry {
   }
 
   stop(): void {
+    this.#unsubscribeClock();
     this.#alarm.stop();
   }
 
@@ -150,31 +151,29 @@ export class RequestRegistry {
       else this.#remove(request);
     }
     if (answer.state !== 'running' || request.listeners || record.state !== 'running') return;
-    request.clientLeftAt = this.deps.clock.now();
+    request.clientLeftAt = this.deps.clock.awake();
     // A message that has not left yet need not be paid for at all.
     if (!record.turn) this.abandon(request);
   }
 
   #tick(): void {
     const { store, requestRecords, clock, log } = this.deps;
-    this.#discountSleep();
-    this.#tickDueAt = Number.POSITIVE_INFINITY;
     const now = clock.now();
     for (const request of this.#open.values()) {
-      const { record, answer, clientLeftAt = now, listeners } = request;
+      const { record, answer, clientLeftAt = Number.POSITIVE_INFINITY, listeners } = request;
       // The official route can't interrupt a turn, so there a retry may join it until it ends.
-      const isOverdue = record.turn?.route !== 'official' && now >= clientLeftAt + ABANDON_MS;
+      const isOverdue = record.turn?.route !== 'official' && clock.awake() >= clientLeftAt + ABANDON_MS;
       if (answer.state === 'running' && isOverdue) this.abandon(request);
       if (answer.state !== 'running' && !listeners && now >= expiryOf(record)) this.#expire(request);
     }
     this.#dropOldestTexts();
     try {
-      this.#tickWithin(this.#open.size || !requestRecords.isEmpty() ? TICK_MS.busy : TICK_MS.idle);
+      this.#alarm.within(this.#open.size || !requestRecords.isEmpty() ? TICK_MS.busy : TICK_MS.idle);
       if (Object.values(requestRecords.due(now)).some((records) => records.length))
         store.write(() => this.#expireStored(), 0).then(this.onExpiry, () => {});
     } catch (error) {
       logFailure(log, 'The records of requests could not be read', error);
-      this.#tickWithin(TICK_MS.busy);
+      this.#alarm.within(TICK_MS.busy);
     }
   }
 
@@ -202,24 +201,10 @@ export class RequestRegistry {
     }
   }
 
-  /**
-   * A client can't retry while the computer sleeps. A late tick shows a sleep, and the times for a retry are extended
-   * by its length.
-   */
-  #discountSleep(): void {
-    const { store, requestRecords, clock } = this.deps;
-    const sleptMs = clock.now() - this.#tickDueAt;
-    if (sleptMs < TICK_MS.busy) return;
-    this.#tickDueAt = clock.now();
-    for (const request of this.#open.values()) {
-      if (request.clientLeftAt !== undefined) request.clientLeftAt += sleptMs;
-      if (request.record.endedAt !== null) request.record.endedAt += sleptMs;
-    }
-    void store.writeEventually(() => requestRecords.extend(sleptMs));
-  }
-
-  #tickWithin(ms: number): void {
-    this.#tickDueAt = Math.min(this.#tickDueAt, this.deps.clock.now() + ms);
-    this.#alarm.within(ms);
+  /** A client can't retry while the computer sleeps, so the times that are stored move with the clock. */
+  #followJump(ms: number): void {
+    const { store, requestRecords } = this.deps;
+    for (const { record } of this.#open.values()) if (record.endedAt !== null) record.endedAt += ms;
+    void store.writeEventually(() => requestRecords.extend(ms));
   }
 }

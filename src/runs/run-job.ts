@@ -49,6 +49,8 @@ export class RunJob {
   /** A copy that is kept up to date, since `reset` can delete the row in mid-turn. */
   readonly #run: Run;
   readonly #request: StoredRequest;
+  /** The run's stored deadline, in waking time. */
+  readonly #deadline: number;
   #thread: Thread | undefined;
   #turn: Turn | undefined;
   /** Why the last attempt to send failed. */
@@ -65,6 +67,7 @@ export class RunJob {
     private readonly signal: AbortSignal,
   ) {
     this.#run = { ...run };
+    this.#deadline = deps.clock.awake() + run.deadline - deps.clock.now();
     this.#request = deps.runs.requestOf(run);
     const known = run.thread_id ? deps.userThreads.find(run.thread_id).thread : undefined;
     this.#thread = known && { ...known, account: run.user_id ?? undefined };
@@ -98,13 +101,13 @@ export class RunJob {
     const { clock } = this.deps;
     const run = this.#run;
     const model = findModel(this.deps.models(), run.model, run.effort);
-    const giveUpAt = run.kind === 'chat' ? clock.now() + CHAT_RETRY_MS : Number.POSITIVE_INFINITY;
+    const giveUpAt = run.kind === 'chat' ? clock.awake() + CHAT_RETRY_MS : Number.POSITIVE_INFINITY;
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const mayRetry = !error.billed && (isTransient(error) || hasCode(error, 'other_account', 'store_failed'));
-      if (!mayRetry || clock.now() >= giveUpAt) return undefined;
+      if (!mayRetry || clock.awake() >= giveUpAt) return undefined;
       this.#lastError = error;
       const wait = Math.max(backoffMs(attempt, SECOND, LONGEST_BACKOFF_MS), error.retryAfterMs);
-      return Math.min(wait, run.deadline - clock.now());
+      return Math.min(wait, this.#deadline - clock.awake());
     };
     return retry(() => this.#send(model), { delayMs, clock, signal: this.signal });
   }
@@ -113,7 +116,7 @@ export class RunJob {
     const { runs, clock } = this.deps;
     const run = this.#run;
     const { prompt, systemPrompt } = this.#request;
-    if (clock.now() >= run.deadline) throw timeoutError(run, this.#lastError);
+    if (clock.awake() >= this.#deadline) throw timeoutError(run, this.#lastError);
     // A thread that an earlier attempt made is used again.
     if (this.#thread && run.created_thread) this.#thread = { ...this.#thread, isBlank: true };
     const previous = runs.previousPrompt(run);
@@ -162,7 +165,7 @@ export class RunJob {
     this.#turn = new Turn(deps, {
       thread: this.#thread,
       isPrivate: false,
-      deadline: run.deadline,
+      deadline: this.#deadline,
       timeoutError: () => timeoutError(run, this.#lastError),
       recoveryMs: run.kind === 'chat' ? this.recoveryMs : Number.POSITIVE_INFINITY,
       waitsForCredentials: true,

@@ -159,6 +159,13 @@ export class Runs {
     });
   }
 
+  /** Time asleep does not count towards the timeouts of this process's runs. */
+  followJump(ms: number): void {
+    const sql = `UPDATE runs SET deadline = deadline + ?1, started_at = started_at + ?1
+      WHERE state = 'running' AND carrier = ?2 AND started_at IS NOT NULL`;
+    void this.#store.writeEventually(() => this.#store.run(sql, ms, this.deps.workers.self));
+  }
+
   /** Runs that were queued with no readable cookies belong to the first user whose cookies work. */
   assignUser(userId: string): void {
     const sql = `UPDATE runs SET user_id = ? WHERE state = 'running' AND user_id IS NULL AND account = ?`;

@@ -14,8 +14,6 @@ const POLL_MS = { othersRuns: 500, idle: MINUTE };
 const HAND_OFF_MS = 5 * SECOND;
 /** How long another process's run may be overdue before we fail it. A live worker may still be reading its answer. */
 const OVERDUE_MS = { noWorker: 2 * HAND_OFF_MS, liveWorker: 3 * MINUTE };
-/** Polls of other processes' runs that are this far apart show that the computer slept. */
-const SLEPT_MS = 15 * SECOND;
 
 /** A credential set is written `files/route`. Once a run is sent, only its answer is read, so the route may differ. */
 function mayExecute({ credentialSet }: Pick<Worker, 'credentialSet'>, run: Run): boolean {
@@ -27,12 +25,11 @@ function mayExecute({ credentialSet }: Pick<Worker, 'credentialSet'>, run: Run):
 export class Scheduler {
   readonly #jobs = new Map<string, AbortController>();
   readonly #beingTaken = new Set<string>();
-  /** For each run that is not ours: its live worker, if any, and when that last changed. */
+  /** For each run that is not ours: its live worker, if any, and when that last changed, in waking time. */
   #watched = new Map<string, { worker: string | undefined; since: number }>();
   #role: Role = 'host';
   #unsubscribe: (() => void) | undefined;
-  #cleanedAt = 0;
-  #polledAt = 0;
+  #cleanedAt = Number.NEGATIVE_INFINITY;
   readonly #alarm: Alarm;
 
   constructor(
@@ -43,10 +40,18 @@ export class Scheduler {
   }
 
   start(role: Role): void {
-    const { workers, store } = this.deps;
+    const { workers, store, runs, clock } = this.deps;
     this.#role = role;
     workers.register(role);
-    this.#unsubscribe = store.notifier.subscribe(() => this.#poll());
+    const subscriptions = [
+      store.notifier.subscribe(() => this.#poll()),
+      clock.onJump((ms) => {
+        if (this.#jobs.size) runs.followJump(ms);
+        // The other workers have to notice the jump too, so their time to finish starts again.
+        this.#watched.clear();
+      }),
+    ];
+    this.#unsubscribe = () => subscriptions.map((unsubscribe) => unsubscribe());
     this.#poll();
   }
 
@@ -89,8 +94,8 @@ export class Scheduler {
     const { runs, clock, log } = this.deps;
     this.#alarm.within(POLL_MS.idle);
     try {
-      if (clock.now() - this.#cleanedAt > 60 * MINUTE) {
-        this.#cleanedAt = clock.now();
+      if (clock.awake() - this.#cleanedAt > 60 * MINUTE) {
+        this.#cleanedAt = clock.awake();
         runs.deleteExpired();
       }
       runs.applyCancels();
@@ -101,14 +106,11 @@ export class Scheduler {
   }
 
   #schedule(open: Run[]): void {
-    const { workers, clock } = this.deps;
+    const { workers } = this.deps;
     const states = new Map(open.map(({ id, state }) => [id, state]));
     for (const [id, job] of this.#jobs)
       if (states.get(id) === undefined || states.get(id) === 'cancelled') job.abort(runEnded());
-    // The other workers slept too, so their time to finish starts again.
-    const hasSlept = clock.now() - this.#polledAt > SLEPT_MS;
-    this.#polledAt = clock.now();
-    this.#watched = new Map([...this.#watched].filter(([id]) => states.has(id) && !hasSlept));
+    this.#watched = new Map([...this.#watched].filter(([id]) => states.has(id)));
     const hasOthers = open.some(({ worker }) => worker !== workers.self);
     const alive = hasOthers ? workers.alive() : [];
     if (hasOthers) this.#alarm.within(POLL_MS.othersRuns);
@@ -126,14 +128,17 @@ export class Scheduler {
   /** For a run that is not ours: takes it if it has no worker, and fails it if it is long overdue. */
   #watch(run: Run, alive: Worker[], isQueued: boolean): void {
     const { runs, workers, clock, log } = this.deps;
+    // Read first: a jump of the clock clears what was watched.
+    const overdueMs = clock.now() - run.deadline;
     const worker = alive.find(({ id }) => id === run.worker)?.id;
     const known = this.#watched.get(run.id);
-    const since = known && known.worker === worker ? known.since : clock.now();
+    const since = known && known.worker === worker ? known.since : clock.awake();
+    const watchedMs = clock.awake() - since;
     this.#watched.set(run.id, { worker, since });
 
     if (!worker && mayExecute(workers, run)) {
       const serviceCan = alive.some((other) => other.role !== 'host' && mayExecute(other, run));
-      const leavesToService = this.#role === 'host' && serviceCan && clock.now() - since < HAND_OFF_MS;
+      const leavesToService = this.#role === 'host' && serviceCan && watchedMs < HAND_OFF_MS;
       // A process holds its lock file before its row in `workers` is written.
       if (leavesToService || this.#beingTaken.has(run.id) || (run.worker && workers.isAlive(run.worker))) return;
       this.#beingTaken.add(run.id);
@@ -143,9 +148,11 @@ export class Scheduler {
         .finally(() => this.#beingTaken.delete(run.id));
       return;
     }
-    const failAt = worker ? Math.max(since, run.deadline) + OVERDUE_MS.liveWorker : since + OVERDUE_MS.noWorker;
+    const isOverdue = worker
+      ? Math.min(watchedMs, overdueMs) > OVERDUE_MS.liveWorker
+      : watchedMs > OVERDUE_MS.noWorker && overdueMs > 0;
     const isWaiting = isQueued || (worker !== undefined && run.started_at === null);
-    if (isWaiting || clock.now() <= Math.max(failAt, run.deadline)) return;
+    if (isWaiting || !isOverdue) return;
     this.#watched.delete(run.id);
     if (run.state === 'running') runs.end(run, { error: timeoutError(run) });
     void runs.release(run);

@@ -1,4 +1,5 @@
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 import { createPrivateFile } from '../base/files.js';
@@ -32,12 +33,12 @@ export function openDatabase(file: string): DatabaseSyncInstance {
 
 /** This pragma ignores the busy timeout, so processes that open a new database at once have to retry it. */
 function useWriteAheadLog(database: DatabaseSyncInstance): void {
-  for (const end = Date.now() + BUSY_TIMEOUT_MS.opening; ; ) {
+  for (const end = SYSTEM_CLOCK.awake() + BUSY_TIMEOUT_MS.opening; ; ) {
     try {
       database.exec('PRAGMA journal_mode = WAL');
       return;
     } catch (error) {
-      if (!isBusy(error) || Date.now() > end) throw error;
+      if (!isBusy(error) || SYSTEM_CLOCK.awake() > end) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 20);
     }
   }

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError, tryOr } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 import { createPrivateFile } from '../base/files.js';
@@ -80,7 +81,7 @@ export class Store {
       this.#queue.add({
         work,
         resolve,
-        giveUpAt: Date.now() + timeoutMs,
+        giveUpAt: SYSTEM_CLOCK.awake() + timeoutMs,
         reject: (error) => reject(this.#explained(error)),
       });
     });
@@ -131,7 +132,7 @@ export class Store {
     check: () => T | false | undefined | Promise<T | false | undefined>,
     signal?: AbortSignal,
   ): Promise<T | undefined> {
-    const end = Date.now() + ms;
+    const end = SYSTEM_CLOCK.awake() + ms;
     let wake = (): void => {};
     const wakeUp = (): void => wake();
     const unsubscribe = this.notifier.subscribe(wakeUp);
@@ -143,8 +144,8 @@ export class Store {
         });
         const found = await check();
         if (found) return found;
-        if (Date.now() >= end) break;
-        const timer = setTimeout(wakeUp, Math.min(RECHECK_MS, end - Date.now()));
+        if (SYSTEM_CLOCK.awake() >= end) break;
+        const timer = setTimeout(wakeUp, Math.min(RECHECK_MS, end - SYSTEM_CLOCK.awake()));
         await woken;
         clearTimeout(timer);
       }
@@ -176,7 +177,7 @@ export class Store {
 
   /** Call it inside `write` to test the disk: a full one shows only when a page is written. */
   touch(): void {
-    this.setFact('written at', performance.timeOrigin + performance.now());
+    this.setFact('written at', [SYSTEM_CLOCK.now(), SYSTEM_CLOCK.awake()]);
   }
 
   /** Why the store can't record a turn right now, if it can't. `thoroughly` also reads every page. */

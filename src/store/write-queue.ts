@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from '../base/clock.js';
 import { BridgeError } from '../base/errors.js';
 import { isBusy } from '../base/file-lock.js';
 
@@ -62,7 +63,7 @@ export class WriteQueue {
 
   #retryLater(fault: Error): void {
     const isLock = isBusy(fault);
-    const now = Date.now();
+    const now = SYSTEM_CLOCK.awake();
     const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || now >= giveUpAt);
     for (const write of this.#waiting.filter(givesUp)) write.reject(fault);
     this.#waiting = this.#waiting.filter((write) => !givesUp(write));

@@ -36,7 +36,7 @@ export class Booking {
   async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
     const { store, books, budget, clock } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
-    for (; clock.now() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
+    for (; clock.awake() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
       const refusal = await store.write(() => {
         books.closeOrphans();
         const refusal = budget.checkCaps();

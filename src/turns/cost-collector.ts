@@ -95,7 +95,7 @@ export class CostCollector {
   async #poll(thread: Thread, poll: Poll): Promise<void> {
     const { store, budget, clock } = this.deps;
     const { turn } = poll;
-    const startedAt = clock.now();
+    const startedAt = clock.awake();
     let { isPrivate } = poll;
     let faults = 0;
     this.#polls.set(thread.id, poll);
@@ -106,7 +106,7 @@ export class CostCollector {
         (error): CostState => (isTransient(error) && ++faults < MOST_FAULTS ? 'calculating' : 'unavailable'),
       );
       this.#calls.delete(call);
-      const age = clock.now() - startedAt;
+      const age = clock.awake() - startedAt;
       const hasNoPrice = outcome === 'unavailable' || (outcome === 'unpriced' && age >= NO_PRICE_AFTER_MS);
       if (turn && hasNoPrice) void store.writeEventually(() => budget.noteNoPrice(turn.id));
 

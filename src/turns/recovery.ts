@@ -9,7 +9,7 @@ export const POLL_MS = 4 * SECOND;
 const ARRIVAL_MS = 10 * SECOND;
 /** One failed poll must not end a paid turn, so the thread has to be unreadable this many times in a row. */
 const UNREADABLE_POLLS = 6;
-/** How long polling goes on past its deadline, for an answer that is almost final or a network that is waking up. */
+/** How long polling goes on past its deadline, for an answer that is almost final or a thread that was not seen yet. */
 const GRACE_MS = 2 * MINUTE;
 
 interface Polling {
@@ -28,14 +28,11 @@ interface AnswerPolling extends Polling {
 
 /** Returns a function to call after each poll. It says whether `until` has passed, and any grace period too. */
 export function deadlineCheck(clock: Clock): (until: number, seen: Observation) => boolean {
-  let noticedAt: number | undefined;
+  const startedAt = clock.awake();
   return (until, { state }) => {
-    if (clock.now() < until) return false;
-    if (noticedAt === undefined || noticedAt < until) noticedAt = clock.now();
-    // If we notice the deadline this late, the computer was asleep or off.
-    const wasAsleep = noticedAt - until > 15 * SECOND;
-    const deservesGrace = state === 'settling' || (state === 'offline' && wasAsleep);
-    return !deservesGrace || clock.now() >= noticedAt + GRACE_MS;
+    // A turn that was overdue when we took it over, as after a reboot, may only be waiting for the network.
+    const deservesGrace = state === 'settling' || (state === 'offline' && until < startedAt - SECOND);
+    return clock.awake() >= (deservesGrace ? Math.max(until, startedAt) + GRACE_MS : until);
   };
 }
 
@@ -43,12 +40,12 @@ export function deadlineCheck(clock: Clock): (until: number, seen: Observation) 
 export async function awaitArrival(wait: Polling, offlineUntil?: number): Promise<boolean> {
   const { clock, poll, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
-  const startedAt = clock.now();
+  const startedAt = clock.awake();
   for (; ; await pause(clock, SECOND, signal)) {
     const seen = await poll();
     if (!['absent', 'offline', 'unreadable'].includes(seen.state)) return true;
     const waitsForNetwork = offlineUntil !== undefined && seen.state === 'offline' && !hasTimedOut(offlineUntil, seen);
-    if (clock.now() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
+    if (clock.awake() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
   }
 }
 
@@ -56,11 +53,11 @@ export async function awaitArrival(wait: Polling, offlineUntil?: number): Promis
 export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
   const { clock, poll, deadline, maxWaitMs, waitsForCredentials, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
-  let lastRunningAt = clock.now();
+  let lastRunningAt = clock.awake();
   let unreadablePolls = 0;
   for (let attempt = 0; ; attempt++) {
     const seen = await poll();
-    if (seen.state === 'running') lastRunningAt = clock.now();
+    if (seen.state === 'running') lastRunningAt = clock.awake();
     const error = errorOf(seen);
     // A bot check often passes by itself.
     const lacksCredentials = isLockedOut(error) && error.code !== 'bot_check';
@@ -69,6 +66,6 @@ export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
     const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + maxWaitMs);
     if (seen.state === 'final' || unreadablePolls >= UNREADABLE_POLLS || hasTimedOut(until, seen)) return seen;
     const wanted = seen.state === 'settling' ? Math.min(seen.ms, POLL_MS) : backoffMs(attempt, 250, POLL_MS);
-    await pause(clock, Math.min(wanted, until > clock.now() ? until - clock.now() : SECOND), signal);
+    await pause(clock, Math.min(wanted, until > clock.awake() ? until - clock.awake() : SECOND), signal);
   }
 }

@@ -82,7 +82,7 @@ export class ThreadWatch {
       this.#candidate = undefined;
       return { state: isRunning ? 'running' : 'unanswered' };
     }
-    const now = this.deps.clock.now();
+    const now = this.deps.clock.awake();
     const content = `${turn.endsIn} ${joinedText(turn)}`;
     if (this.#candidate?.content !== content) this.#candidate = { content, since: now };
     const ms = this.#candidate.since + wait - now;

@@ -45,7 +45,7 @@ export interface TurnOptions {
   thread: Thread | undefined;
   /** Nobody else writes to the thread. */
   isPrivate: boolean;
-  /** When the turn fails, after a last poll of its thread. */
+  /** When the turn fails, in waking time, after a last poll of its thread. */
   deadline: number;
   timeoutError(): BridgeError;
   /** How long to wait for a stored answer while Hyperagent does not say that the turn runs. */
@@ -173,7 +173,7 @@ export class Turn {
     const { upstream, clock } = this.deps;
     const streamedAt = this.#streamState === 'open' ? this.#streamedAt : undefined;
     const hasStreamed = streamedAt !== undefined;
-    if (hasStreamed && clock.now() - streamedAt < LIVE_STREAM_MS) return true;
+    if (hasStreamed && clock.awake() - streamedAt < LIVE_STREAM_MS) return true;
     // A message whose call we cut short may still be on its way.
     if (!this.isAccepted && this.#streamState === 'open' && locator.mark)
       await awaitArrival({ clock, poll: () => this.#poll() });
@@ -206,13 +206,18 @@ export class Turn {
     });
     const hasTimedOut = deadlineCheck(clock);
     let nextRead = reads.next();
-    let pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
+    let pollAt = Math.min(deadline, clock.awake() + SILENCE_MS);
+    // A connection seldom outlives a sleep, and nothing may tell us that it is dead.
+    const unsubscribe = clock.onJump(() => {
+      pollAt = 0;
+      if (this.#streamedAt !== undefined) this.#streamedAt = Number.NEGATIVE_INFINITY;
+    });
+    let readAt = clock.awake();
     let hasSaidSilent = false;
     let isDrained = false;
     try {
       for (;;) {
-        // Short waits, because a timer does not count the time that the computer sleeps.
-        const read = await within(Math.min(POLL_MS, Math.max(0, pollAt - clock.now())), nextRead, clock);
+        const read = await within(Math.min(POLL_MS, Math.max(0, pollAt - clock.awake())), nextRead, clock);
         isDrained = read?.done === true;
         if (read?.done) break;
         if (read) {
@@ -220,19 +225,22 @@ export class Turn {
             const shown = event.type === 'sending' ? await this.#book(event, message) : this.#apply(event);
             if (shown) yield shown;
           }
-          if (read.value.length) pollAt = Math.min(deadline, clock.now() + SILENCE_MS);
+          if (read.value.length) {
+            readAt = clock.awake();
+            pollAt = Math.min(deadline, readAt + SILENCE_MS);
+          }
           nextRead = reads.next();
           nextRead.catch(() => {});
         }
-        if (clock.now() < pollAt) continue;
-        if (this.isAccepted && !hasSaidSilent && clock.now() < deadline) {
+        if (clock.awake() < pollAt) continue;
+        if (this.isAccepted && !hasSaidSilent && clock.awake() >= readAt + SILENCE_MS) {
           hasSaidSilent = true;
           yield { type: 'recovery', stage: 'silent' };
         }
         const seen = await this.#poll();
         if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, timeoutError());
         if (hasTimedOut(deadline, seen)) connection.abort(timeoutError());
-        pollAt = Math.min(clock.now() + POLL_MS, Math.max(deadline, clock.now() + SECOND));
+        pollAt = Math.min(clock.awake() + POLL_MS, Math.max(deadline, clock.awake() + SECOND));
       }
       this.#streamState = this.#isUnstreamed ? 'broken' : 'ended';
     } catch (error) {
@@ -240,6 +248,7 @@ export class Turn {
       if (hasCode(error, 'turn_failed', 'no_credit', 'context_length_exceeded')) this.#streamState = 'ended';
       throw connection.signal.aborted ? connection.signal.reason : error;
     } finally {
+      unsubscribe();
       signal.removeEventListener('abort', abort);
       if (!isDrained) connection.abort();
       reads.return().catch(() => {});
@@ -272,7 +281,7 @@ export class Turn {
         this.result.questions.push(event.text);
         return undefined;
     }
-    this.#streamedAt = this.deps.clock.now();
+    this.#streamedAt = this.deps.clock.awake();
     if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
     else if (event.type === 'text') this.result.text += event.text;
     else this.estimatedOutput += estimateText(event.text);
@@ -296,7 +305,7 @@ export class Turn {
     if (streamError && !isWatchable) throw streamError;
     if (streamError && !this.isAccepted) {
       yield { type: 'unsure' };
-      const offlineUntil = streamError.httpStatus ? undefined : Math.min(deadline, clock.now() + maxWaitMs);
+      const offlineUntil = streamError.httpStatus ? undefined : Math.min(deadline, clock.awake() + maxWaitMs);
       if (!(await awaitArrival(wait, offlineUntil))) throw streamError;
       yield* this.#accept();
     }
@@ -313,7 +322,7 @@ export class Turn {
     if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
     const pollError = errorOf(seen);
     if (isLockedOut(pollError)) throw pollError;
-    throw clock.now() >= deadline ? timeoutError() : (streamError ?? pollError ?? emptyTurn());
+    throw clock.awake() >= deadline ? timeoutError() : (streamError ?? pollError ?? emptyTurn());
   }
 
   async #poll(): Promise<Observation> {

@@ -24,6 +24,14 @@ export class SteadyClock {
     return Date.now();
   }
 
+  awake() {
+    return performance.now();
+  }
+
+  onJump() {
+    return () => {};
+  }
+
   after(ms, work) {
     const giveUpAt = Date.now() + PATIENCE_MS;
     let timer = setTimeout(function fire() {
@@ -38,16 +46,26 @@ export class SteadyClock {
 /** Time stands still until a test winds it. Only waits of up to a second also end by themselves. */
 export class HandClock extends SteadyClock {
   #timers = new Set();
+  #listeners = new Set();
   /** `windUntil` waits for it and for `upstream`, so that a loaded machine does not look like a slow client or network. */
   service;
 
   constructor(start = Date.now()) {
     super();
-    this.time = start;
+    Object.assign(this, { origin: start, time: 0 });
   }
 
   now() {
+    return this.origin + this.time;
+  }
+
+  awake() {
     return this.time;
+  }
+
+  onJump(listener) {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
   after(ms, work) {
@@ -73,10 +91,10 @@ export class HandClock extends SteadyClock {
     this.time = end;
   }
 
-  /** Time passes with the computer asleep: the timers fire late. */
-  suspend(ms) {
-    this.time += ms;
-    this.wind(0);
+  /** The computer sleeps, or its clock is set. As on Linux, no timer counts that. */
+  jump(ms) {
+    this.origin += ms;
+    for (const listener of [...this.#listeners]) listener(ms);
   }
 
   /** Winds in steps until the work is done. It never winds while a call is on its way. */

@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import type { Network } from '../../base/network.js';
 import { backoffMs } from '../../base/retry.js';
@@ -37,7 +38,9 @@ export class Receiver {
     for (let faults = 0; !this.stopping.aborted && state.read().identity; ) {
       this.#wasNotified = false;
       try {
-        const left = queue.leases().find(({ holder, expires_at }) => holder === 'receiver' && expires_at > Date.now());
+        const left = queue
+          .leases()
+          .find(({ holder, expires_at }) => holder === 'receiver' && expires_at > SYSTEM_CLOCK.now());
         const lease = left ?? (await queue.claim('receiver'));
         if (lease) await this.#handle(lease);
         else if (faults) await this.#noteError(null);
@@ -79,7 +82,7 @@ export class Receiver {
     const { host_adapter: adapter, route } = this.config;
     const routes = adapter.kind === 'openclaw_hooks' ? fallbackRoutes(route) : [route];
     let refusal: string | null = null;
-    const retryUntil = Date.now() + RETRY_5XX_MS;
+    const retryUntil = SYSTEM_CLOCK.awake() + RETRY_5XX_MS;
     for (let attempt = 0; !this.stopping.aborted; attempt++) {
       const payload = eventPayload(adapter, routes[0] ?? route, event);
       // Saved first, so that a crash in mid-post cannot run the agent twice.
@@ -93,7 +96,7 @@ export class Receiver {
         routes.shift();
         continue;
       }
-      if (!failure.mayRetry || rejectsEvent(failure, Date.now() > retryUntil)) return false;
+      if (!failure.mayRetry || rejectsEvent(failure, SYSTEM_CLOCK.awake() > retryUntil)) return false;
       this.#wasNotified = false;
       const wait = backoffMs(attempt, SECOND, LONGEST_WAIT_MS.afterFault);
       await this.#sleep(Math.max(wait, Math.min(failure.retryAfterMs, RETRY_5XX_MS)));

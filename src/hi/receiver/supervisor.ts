@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, tryOr } from '../../base/errors.js';
 import { isLocked } from '../../base/file-lock.js';
 import { readIfExists, readVersionedJson, versionedJson, writeAtomically } from '../../base/files.js';
@@ -109,6 +110,9 @@ export class Supervisor {
         'Call hi_agent_doctor.',
       );
     }
-    await this.state.updateInstallation({ receiver_pid: pid, receiver_last_started_at: new Date().toISOString() });
+    await this.state.updateInstallation({
+      receiver_pid: pid,
+      receiver_last_started_at: new Date(SYSTEM_CLOCK.now()).toISOString(),
+    });
   }
 }

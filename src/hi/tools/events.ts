@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError } from '../../base/errors.js';
 import { MINUTE, SECOND, sleep } from '../../base/time.js';
 import { CHANGES, type OwnTool, READS } from '../../mcp/tool.js';
@@ -48,10 +49,10 @@ const wait = defineHiTool({
   }),
   output: claimOutput,
   async run({ timeout_ms }, deps) {
-    for (const end = Date.now() + timeout_ms; ; ) {
+    for (const end = SYSTEM_CLOCK.awake() + timeout_ms; ; ) {
       const claimed = await claimOne(deps);
       if (claimed.events.length || claimed.note) return claimed;
-      const left = end - Date.now();
+      const left = end - SYSTEM_CLOCK.awake();
       await sleep(Math.max(0, Math.min(POLL_MS, left)), deps.signal);
       if (left < POLL_MS) return claimed;
     }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError } from '../../base/errors.js';
 import { readIfExists } from '../../base/files.js';
 import { describeFailure, type PostFailure } from '../../events/post.js';
@@ -45,7 +46,7 @@ const status = defineHiTool({
       platform_base_url: settings.baseUrl,
       state_file: state.file,
       ...describeInstallation(deps),
-      leased_events: queue.leases().filter(({ expires_at }) => expires_at > Date.now()).length,
+      leased_events: queue.leases().filter(({ expires_at }) => expires_at > SYSTEM_CLOCK.now()).length,
       remote: await asked?.catch((error) => ({ error: BridgeError.from(error).message })),
       next_step: identity ? undefined : whyNoIdentity(deps).message,
     };

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { ourCommand } from '../../base/advice.js';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, systemCode } from '../../base/errors.js';
 import { versionOf } from '../../base/files.js';
 import { SECOND } from '../../base/time.js';
@@ -38,7 +39,7 @@ export function cookieFile(settings: Settings): Cookies {
     read(): CookieJar {
       const { stamp, changedAt = 0 } = versionOf(source.name) ?? {};
       // A file that has just changed might change again under the same timestamp.
-      const version = Date.now() - changedAt > 2 * SECOND ? stamp : undefined;
+      const version = SYSTEM_CLOCK.now() - changedAt > 2 * SECOND ? stamp : undefined;
       if (version && version === last?.version) return last.jar;
       const bytes = readCookieBytes(source);
       last = { bytes, jar: last?.bytes.equals(bytes) ? last.jar : new CookieJar(bytes, source), version };

@@ -1,6 +1,7 @@
 import { refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
 import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import type { Network } from '../../base/network.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { SECOND, withDeadline } from '../../base/time.js';
@@ -30,7 +31,8 @@ export class AccessTokens {
   async get(rejected?: string): Promise<string> {
     const { id } = this.signIn.require();
     const access = this.#access;
-    if (access?.signInId === id && access.token !== rejected && Date.now() < access.renewAt) return access.token;
+    if (access?.signInId === id && access.token !== rejected && SYSTEM_CLOCK.now() < access.renewAt)
+      return access.token;
     this.#renewal ??= this.signIn
       .locked(() => this.#renew())
       .finally(() => {
@@ -41,7 +43,7 @@ export class AccessTokens {
 
   adopt(signInId: string, { access_token: token, expires_in: seconds = 900 }: OAuthTokens): string {
     rememberSecret(token);
-    this.#access = { token, signInId, renewAt: Date.now() + 0.9 * seconds * SECOND };
+    this.#access = { token, signInId, renewAt: SYSTEM_CLOCK.now() + 0.9 * seconds * SECOND };
     return token;
   }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { SECOND, sleep } from '../../base/time.js';
 import { NOT_RESENT } from '../failures.js';
@@ -97,10 +98,11 @@ export class OfficialUpstream implements Upstream {
 
   /** A busy thread would queue our message, and the running turn's answer could then pass for ours. */
   async #markAtRest(thread: Thread, signal: AbortSignal): Promise<Watermark> {
-    for (let lastActive = Date.now(); ; await sleep(SECOND, signal)) {
+    for (let lastActive = SYSTEM_CLOCK.awake(); ; await sleep(SECOND, signal)) {
       const { isRunning, messages } = await this.#view(thread, 1, signal);
-      if (isRunning) lastActive = Date.now();
-      else if (messages.at(-1)?.role !== 'user' || Date.now() - lastActive > STARTING_MS) return watermarkOf(messages);
+      if (isRunning) lastActive = SYSTEM_CLOCK.awake();
+      else if (messages.at(-1)?.role !== 'user' || SYSTEM_CLOCK.awake() - lastActive > STARTING_MS)
+        return watermarkOf(messages);
     }
   }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { effortSettings, type ModelAtEffort } from '../../base/models.js';
@@ -101,7 +102,7 @@ export class SessionUpstream implements Upstream {
   async credit(signal?: AbortSignal): Promise<number> {
     const call = { reply: creditSchema, signal, optional: true };
     const { creditBlocks } = (await this.client.call('GET', '/api/settings/billing/usage', call)).creditData;
-    const valid = creditBlocks.filter(({ expiryDate }) => !(Date.parse(expiryDate) < Date.now()));
+    const valid = creditBlocks.filter(({ expiryDate }) => !(Date.parse(expiryDate) < SYSTEM_CLOCK.now()));
     return valid.reduce((sum, block) => sum + block.remainingUsd, 0);
   }
 
@@ -249,8 +250,8 @@ export class SessionUpstream implements Upstream {
     const { isPrivate, previousDigest, readCostSoFar, signal } = request;
     if (isPrivate && previousDigest) return true;
     await readCostSoFar?.(thread);
-    const giveUpAt = isPrivate ? Date.now() + STOPPING_MS : Number.POSITIVE_INFINITY;
-    for (let wasBusy = false; Date.now() < giveUpAt; await sleep(isPrivate ? 200 : SECOND, signal)) {
+    const giveUpAt = isPrivate ? SYSTEM_CLOCK.awake() + STOPPING_MS : Number.POSITIVE_INFINITY;
+    for (let wasBusy = false; SYSTEM_CLOCK.awake() < giveUpAt; await sleep(isPrivate ? 200 : SECOND, signal)) {
       const status = await this.status(thread, signal);
       if (status?.isRunning || status?.hasQueue) wasBusy = true;
       // The turn that we waited for has added to the cost, and another may begin while that is read again.
