@@ -5,11 +5,11 @@ import { MINUTE, SECOND } from '../src/base/time.js';
 import type { StatusDeps } from '../src/status/deps.js';
 import { CookieWatcher } from './cookie-watcher.js';
 
-type Deps = Pick<StatusDeps, 'settings' | 'upstream' | 'session'> & { log: Log; clock: Clock };
+type Deps = Pick<StatusDeps, 'settings' | 'upstream' | 'accountStatus'> & { log: Log; clock: Clock };
 
 /** Checks the session at start, on a change of the cookie file, and for as long as the answer is unknown. */
 export function monitorSession(
-  { settings, upstream, session, log, clock }: Deps,
+  { settings, upstream, accountStatus, log, clock }: Deps,
   onValid: (userId: string) => void,
 ): () => Promise<void> {
   let current = new AbortController();
@@ -25,9 +25,10 @@ export function monitorSession(
       log.info(`The session in ${settings.cookiesFile} is valid`);
     } catch (error) {
       if (signal.aborted) return;
-      if (session.state === 'missing' && upstream.route === 'official') log.info('There is no cookie file');
-      else logFailure(log, `The session is ${session.state}`, error);
-      if (session.state === 'unknown')
+      const state = accountStatus.session();
+      if (state === 'missing' && accountStatus.route() === 'official') log.info('There is no cookie file');
+      else logFailure(log, `The session is ${state}`, error);
+      if (state === 'unknown')
         cancelRetry = clock.after(backoffMs(attempt, 5 * SECOND, 30 * MINUTE), () => check(attempt + 1));
     }
   };

@@ -1,6 +1,5 @@
 import type { Clock } from './base/clock.js';
-import { hasCode } from './base/errors.js';
-import { type Log, logFailure } from './base/log.js';
+import type { Log } from './base/log.js';
 import type { Models } from './base/models.js';
 import { Network } from './base/network.js';
 import { SECOND, within } from './base/time.js';
@@ -56,11 +55,7 @@ export class Bridge extends LocalState {
     this.session = new SessionClient(this.network, settings.baseUrl, cookieFile(settings), apiObserver);
     const session = new SessionUpstream(this.session);
     const official = new OfficialUpstream(this.official);
-    this.upstream = new Router(session, official, settings.route, log, (route, call, error) => {
-      this.faultLog.note(route, call, error);
-      // Any other failure says nothing of the cookies, and the state that we last saw may be out of date.
-      if (route === 'session' && (!error || hasCode(error, 'session_expired'))) this.#noteSession();
-    });
+    this.upstream = new Router(session, official, settings.route, this.accountStatus);
 
     const locksDir = statePath(settings, 'locks');
     const currentUser = async (): Promise<string | undefined> =>
@@ -80,15 +75,5 @@ export class Bridge extends LocalState {
     await this.official.tokens.settled();
     this.workers.leave();
     await this.store.close();
-  }
-
-  #noteSession(): void {
-    const { state } = this.session;
-    try {
-      if (state === 'valid' || state === 'expired')
-        this.events.noteSession(this.settings.cookiesFile, state === 'expired');
-    } catch (error) {
-      logFailure(this.log, "The session's state could not be recorded", error);
-    }
   }
 }

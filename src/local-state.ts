@@ -8,7 +8,7 @@ import { SignInFile } from './hyperagent/official/sign-in.js';
 import { statePath } from './profile/paths.js';
 import type { Settings } from './profile/settings.js';
 import { ProviderThreads } from './provider/provider-threads.js';
-import { FaultLog } from './status/fault-log.js';
+import { AccountStatus } from './status/account-status.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
 import { Budget } from './turns/budget.js';
@@ -21,7 +21,7 @@ export class LocalState {
   readonly endpoints: Endpoints;
   readonly providerThreads: ProviderThreads;
   readonly budget: Budget;
-  readonly faultLog: FaultLog;
+  readonly accountStatus: AccountStatus;
   readonly signIn: SignInFile;
 
   constructor(
@@ -38,7 +38,7 @@ export class LocalState {
     this.endpoints = new Endpoints(store);
     this.providerThreads = new ProviderThreads(store, this.workers, clock);
     this.budget = new Budget(this, settings.dailyCaps, (topic, detail) => this.events.add(topic, { detail }));
-    this.faultLog = new FaultLog(store, settings, clock);
     this.signIn = new SignInFile(settings);
+    this.accountStatus = new AccountStatus(this);
   }
 }

@@ -53,6 +53,15 @@ describe.concurrent('a database', () => {
     expect(await rig.health()).toMatchObject({ status: 'degraded', store: 'failing' });
   });
 
+  test('is not written by a look at health', async ({ rig }) => {
+    await rig.serveWithClock();
+    await eventually(async () => (await rig.health()).session === 'valid');
+    const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
+    rig.onClose(() => database.close());
+    const version = () => database.prepare('PRAGMA data_version').get().data_version;
+    await eventually(async () => version() === (await rig.health().then(version)), 5);
+  });
+
   test('that is corrupt is named by doctor, and left as it is', async ({ rig }) => {
     const file = rig.write(`${rig.stateDir}/state.db`, 'not a database '.repeat(500));
     const { status, out } = await rig.run(['doctor']);
@@ -95,4 +104,18 @@ describe.concurrent("another account's cookies", () => {
     expect((await clock.windUntil(host.finished(run_id), 10_000)).state).toBe('failed');
     expect(standIn.turns).toEqual([]);
   });
+});
+
+test.concurrent('cookies that one process finds expired are so for the service and for every report', async ({
+  rig,
+  standIn,
+}) => {
+  await rig.signIn();
+  await rig.serveHere();
+  await eventually(async () => (await rig.health()).session === 'valid');
+  standIn.session = 'a-new-session';
+  await rig.run(['doctor']);
+  const expected = { session: 'expired', route: 'official' };
+  expect([await rig.health(), await rig.json(['status'])]).toMatchObject([expected, expected]);
+  expect(await (await fetch(`${rig.url}/`)).text()).toContain('the session has expired');
 });

@@ -34,9 +34,9 @@ export async function runInstall(flags: Flags): Promise<number> {
 
 async function offerCredentials(bridge: Bridge): Promise<void> {
   const needsCookies = (): Promise<boolean> =>
-    bridge.session.check().then(
+    bridge.upstream.checkSession().then(
       () => false,
-      () => bridge.session.state !== 'unknown',
+      () => bridge.accountStatus.session() !== 'unknown',
     );
   while (!bridge.signIn.exists() && (await needsCookies())) {
     const way = await select({
@@ -57,9 +57,9 @@ async function offerCredentials(bridge: Bridge): Promise<void> {
 }
 
 /** Asked once. The sign-in route tells no cost, so there the cap is on turns. */
-async function offerCap({ budget, session, official }: Bridge): Promise<void> {
+async function offerCap({ budget, accountStatus }: Bridge): Promise<void> {
   if (budget.caps().length || budget.wasChosen()) return;
-  const unit = official.signIn.exists() && session.state !== 'valid' ? 'turns' : 'usd';
+  const unit = accountStatus.route() === 'official' ? 'turns' : 'usd';
   const read = (typed = ''): number | undefined => {
     const value = dollarAmount.safeParse(typed.trim()).data;
     return unit === 'usd' || Number.isInteger(value) ? value : undefined;

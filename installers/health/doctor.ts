@@ -21,7 +21,7 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
   const { settings } = bridge;
   const checks = await checkEach({
     node: checkNode,
-    store: () => checkStore(bridge, true),
+    store: () => checkStore(bridge, 'pages'),
     unit: async () => {
       const unit = await checkUnit(bridge);
       return installedManager(bridge).name === 'systemd' ? [unit, await checkLingering()] : unit;

@@ -21,8 +21,11 @@ export interface LiveReport {
 
 /** It uses the first model, or with `allModels` each, on every route that has credentials. */
 export async function runLive(main: Bridge, allModels: boolean, say: Say): Promise<LiveReport> {
-  const { settings, session, official, log } = main;
-  const usable: Record<Route, boolean> = { session: session.state === 'valid', official: official.signIn.exists() };
+  const { settings, accountStatus, official, log } = main;
+  const usable: Record<Route, boolean> = {
+    session: accountStatus.session() === 'valid',
+    official: official.signIn.exists(),
+  };
   const routes = (['session', 'official'] as const).filter(
     (route) => usable[route] && [route, 'auto'].includes(settings.route),
   );

@@ -1,7 +1,7 @@
 import { buildOnDisk } from '../../src/base/package-info.js';
 import { SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import { readFaults, routeInUse } from '../../src/status/faults.js';
+import { readFaults } from '../../src/status/faults.js';
 import { isOutdated } from '../../src/status/health.js';
 import type { Status } from '../../src/status/report.js';
 import { readStoredStatus } from '../../src/status/stored-status.js';
@@ -10,15 +10,14 @@ import { installedManager } from '../managers/choose.js';
 import { probeHealth } from './probe.js';
 
 export async function readStatus(bridge: Bridge): Promise<Status> {
-  const { settings, store, upstream, session } = bridge;
+  const { settings, store, upstream, accountStatus } = bridge;
   const health = await probeHealth(bridge);
   // A failure of the first shows in the session's state, and the second is a call that few clients make.
   const quietly = <T>(call: (signal: AbortSignal) => Promise<T>): Promise<T | null> =>
     withDeadline(3 * SECOND, undefined, call).catch(() => null);
-  if (!health && settings.route !== 'official') await quietly((signal) => upstream.checkSession(signal));
-  // Another process may have seen the session expire since the service last used it.
-  const hasExpired = bridge.faultLog.get('session')?.code === 'session_expired';
-  const sessionState = hasExpired ? 'expired' : (health?.session ?? session.state);
+  const isWatched = health !== undefined && accountStatus.session() !== 'unknown';
+  if (!isWatched && settings.route !== 'official') await quietly((signal) => upstream.checkSession(signal));
+  const sessionState = accountStatus.session();
   const stored = readStoredStatus(bridge);
   const managed = (): Promise<{ pid?: number }> =>
     installedManager(bridge)
@@ -36,11 +35,11 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
     cookies_file: settings.cookiesFile,
     session: sessionState,
     signed_in: bridge.signIn.exists(),
-    route: routeInUse(bridge),
+    route: accountStatus.route(),
     faults: readFaults(bridge),
     settings_fault: settings.fault?.message ?? null,
     credit_usd: sessionState === 'valid' ? await quietly((signal) => upstream.session.credit(signal)) : null,
     ...stored,
-    store_fault: stored.store_fault ?? (store.exists() ? (await store.findFault())?.message : undefined) ?? null,
+    store_fault: stored.store_fault ?? (store.exists() ? (await store.findFault('write'))?.message : undefined) ?? null,
   };
 }

@@ -74,18 +74,6 @@ export class Events {
     );
   }
 
-  /** Adds `session.expired` or `session.restored` once for each change, however many processes report it. */
-  noteSession(cookiesFile: string, isExpired: boolean): void {
-    const key = `expired ${cookiesFile}`;
-    const hasChanged = (): boolean => isExpired !== (this.store.fact(key) ?? false);
-    if (!hasChanged()) return;
-    void this.store.writeEventually(() => {
-      if (!hasChanged()) return;
-      this.store.setFact(key, isExpired);
-      this.add(isExpired ? 'session.expired' : 'session.restored');
-    });
-  }
-
   /** Waits for up to `waitMs` while there is no event to claim. */
   async claim(limit: number, leaseSeconds: number, waitMs: number, signal: AbortSignal): Promise<Claim> {
     const claim = await this.store.waitFor(waitMs, () => this.#claimNow(limit, leaseSeconds), signal);

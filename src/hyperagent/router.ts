@@ -1,5 +1,4 @@
 import { BridgeError, hasCode } from '../base/errors.js';
-import type { Log } from '../base/log.js';
 import type { Settings } from '../profile/settings.js';
 import type { OfficialUpstream } from './official/official-upstream.js';
 import type { SessionUpstream } from './session/session-upstream.js';
@@ -7,6 +6,7 @@ import {
   CLOSES_SESSION_ROUTE,
   type Locator,
   type Route,
+  type RouteChooser,
   type Thread,
   type TurnRequest,
   type Upstream,
@@ -20,33 +20,22 @@ function closesSessionRoute(error: unknown): error is BridgeError {
 
 /** Both routes behind one upstream. A thread stays on its route; a new one takes the route that works. */
 export class Router implements Upstream {
-  #cookiesWork = true;
-
   constructor(
     readonly session: SessionUpstream,
     readonly official: OfficialUpstream,
     private readonly setting: Settings['route'],
-    private readonly log: Log,
-    /** With no `error`, the call worked. */
-    private readonly onOutcome: (route: Route, call: 'turn' | 'check', error?: unknown) => void,
+    private readonly chooser: RouteChooser,
   ) {}
-
-  /** The route that a new thread would take, as far as we know. */
-  get route(): Route {
-    if (this.setting !== 'auto') return this.setting;
-    return !this.#cookiesWork && this.official.client.signIn.exists() ? 'official' : 'session';
-  }
 
   /** The free check of the cookies. Returns their user's id. */
   async checkSession(signal?: AbortSignal): Promise<string> {
+    const outcomes = this.chooser.beginCall('session');
     try {
       const userId = await this.session.client.check(signal);
-      this.#noteCookies(undefined);
-      this.onOutcome('session', 'check');
+      outcomes.worked('check');
       return userId;
     } catch (error) {
-      if (!signal?.aborted) this.onOutcome('session', 'check', error);
-      if (closesSessionRoute(error)) this.#noteCookies(error);
+      if (!signal?.aborted) outcomes.failed('check', error);
       throw error;
     }
   }
@@ -54,19 +43,19 @@ export class Router implements Upstream {
   /** A new thread tries the cookies first, since they may work again. `fallback` is the route of a second attempt. */
   async *turn(request: TurnRequest, fallback?: Route): AsyncGenerator<UpstreamEvent[], void> {
     const route = fallback ?? this.#firstRouteOf(request.thread);
+    const outcomes = this.chooser.beginCall(route);
     try {
       yield* this[route].turn(request);
     } catch (error) {
-      if (!request.signal.aborted) this.onOutcome(route, 'turn', error);
-      if (route === 'official' || !closesSessionRoute(error)) throw error;
-      this.#noteCookies(error);
-      if (request.thread?.route || this.route === 'session') throw error;
-      // The fault is the route's, whether or not the turn now works on the other.
-      this.onOutcome('session', 'check', error);
+      if (request.signal.aborted) throw error;
+      const hasOtherRoute = route === 'session' && this.setting === 'auto' && this.official.client.signIn.exists();
+      const closesRoute = hasOtherRoute && closesSessionRoute(error);
+      // That fault is the route's, whether or not the turn now works on the other.
+      outcomes.failed(closesRoute ? 'check' : 'turn', error);
+      if (!closesRoute || request.thread?.route) throw error;
       return yield* this.turn(request, 'official');
     }
-    this.onOutcome(route, 'turn');
-    if (route === 'session') this.#noteCookies(undefined);
+    outcomes.worked('turn');
   }
 
   storedTurn(thread: Thread, locator: Locator): ReturnType<Upstream['storedTurn']> {
@@ -92,15 +81,7 @@ export class Router implements Upstream {
     throw new BridgeError('thread_gone', reason, 'Start a new thread, or change the setting.');
   }
 
-  #of({ route = this.route }: Thread): Upstream {
+  #of({ route = this.chooser.route() }: Thread): Upstream {
     return this[route];
-  }
-
-  #noteCookies(failure: BridgeError | undefined): void {
-    if (this.#cookiesWork === !failure) return;
-    const before = this.route;
-    this.#cookiesWork = !failure;
-    if (this.route === before) return;
-    this.log.info(`New threads now take the ${this.route} route. ${failure?.reason ?? 'The cookies work again.'}`);
   }
 }

@@ -13,6 +13,18 @@ export const CLOSES_SESSION_ROUTE: ErrorCode[] = [
   'api_changed',
 ];
 
+/** Takes note of how a call ended. A `check` is a free call that only tries the credentials. */
+export interface Outcomes {
+  worked(call: 'turn' | 'check'): void;
+  failed(call: 'turn' | 'check', error: unknown): void;
+}
+
+export interface RouteChooser {
+  /** The route that a new thread would take. */
+  route(): Route;
+  beginCall(route: Route): Outcomes;
+}
+
 /** All that is needed to send to a thread again. Callers store it. */
 export interface Thread {
   id: string;

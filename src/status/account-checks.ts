@@ -2,33 +2,34 @@ import type { Models } from '../base/models.js';
 import { SECOND, withDeadline } from '../base/time.js';
 import { asConnectionError } from '../hyperagent/failures.js';
 import { type Agent, agentFor, listAgents } from '../hyperagent/official/agents.js';
-import type { Route } from '../hyperagent/upstream.js';
 import { type Check, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
 
 const WAIT_MS = 15 * SECOND;
 
 /**
- * Tries the credentials with free calls, whose outcomes go to the fault log. Returns the checks of the sign-in
+ * Tries the credentials with free calls, whose outcomes go to the account's status. Returns the checks of the sign-in
  * route's agents.
  */
 export async function probeAccount(deps: StatusDeps): Promise<Check[]> {
-  const { settings, upstream, official, signIn, faultLog, models } = deps;
-  const noteFailure = (route: Route, error: unknown): Check[] => {
-    faultLog.note(route, 'check', asConnectionError(error));
-    return [];
-  };
+  const { settings, upstream, official, signIn, accountStatus, models } = deps;
+  const ofCookies = accountStatus.beginCall('session');
+  // The router notes every outcome but that of a call which was cut short.
   if (settings.route !== 'official')
-    await withDeadline(WAIT_MS, undefined, (signal) => upstream.checkSession(signal)).catch((error) =>
-      noteFailure('session', error),
+    await withDeadline(WAIT_MS, undefined, (signal) =>
+      upstream
+        .checkSession(signal)
+        .catch(() => signal.aborted && ofCookies.failed('check', asConnectionError(signal.reason))),
     );
   if (settings.route === 'session' || !signIn.exists()) return [];
+  const ofSignIn = accountStatus.beginCall('official');
   try {
     const agents = await withDeadline(WAIT_MS, undefined, (signal) => listAgents(official, signal));
-    faultLog.note('official', 'check');
+    ofSignIn.worked('check');
     return checkAgents(models(), agents, signIn.require().agents);
   } catch (error) {
-    return noteFailure('official', error);
+    ofSignIn.failed('check', asConnectionError(error));
+    return [];
   }
 }
 

@@ -4,24 +4,22 @@ import type { Events } from '../events/events.js';
 import type { OfficialClient } from '../hyperagent/official/official-client.js';
 import type { SignInFile } from '../hyperagent/official/sign-in.js';
 import type { Router } from '../hyperagent/router.js';
-import type { SessionClient } from '../hyperagent/session/session-client.js';
 import type { Settings } from '../profile/settings.js';
 import type { ProviderThreads } from '../provider/provider-threads.js';
 import type { Runs } from '../runs/runs.js';
 import type { Store } from '../store/store.js';
 import type { Budget } from '../turns/budget.js';
 import type { UsageReport } from '../turns/usage-report.js';
-import type { FaultLog } from './fault-log.js';
+import type { AccountStatus } from './account-status.js';
 
 /** What the reports read. */
 export interface StatusDeps {
   settings: Settings;
   models(): Models;
   store: Store;
-  faultLog: FaultLog;
+  accountStatus: AccountStatus;
   signIn: SignInFile;
   upstream: Router;
-  session: SessionClient;
   official: OfficialClient;
   budget: Budget;
   usage: UsageReport;

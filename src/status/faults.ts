@@ -2,14 +2,14 @@
 import fs from 'node:fs';
 import { ourCommand } from '../base/advice.js';
 import { aliasesOf } from '../base/models.js';
-import { CLOSES_SESSION_ROUTE, type Route } from '../hyperagent/upstream.js';
+import type { Route } from '../hyperagent/upstream.js';
 import { allowedModels } from '../profile/models.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
 import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
 import { countOf } from './wording.js';
 
-type Deps = Pick<StatusDeps, 'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'faultLog'>;
+type Deps = Pick<StatusDeps, 'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'accountStatus'>;
 
 /** What is wrong, the worst first. Empty if all is well. */
 export function readFaults(deps: Deps): Check[] {
@@ -29,18 +29,10 @@ export function readChecks(deps: Deps): Check[] {
   return checks;
 }
 
-/** The route that a new thread takes, by what any process has seen. */
-export function routeInUse({ settings, signIn, faultLog }: Deps): Route {
-  if (settings.route !== 'auto') return settings.route;
-  const fault = faultLog.get('session');
-  const isClosed = !fs.existsSync(settings.cookiesFile) || (fault && CLOSES_SESSION_ROUTE.includes(fault.code));
-  return isClosed && signIn.exists() ? 'official' : 'session';
-}
-
 /** A fault on the route that is not in use is only a warning. */
 export function checkCredentials(deps: Deps): Check[] {
   const { settings, signIn } = deps;
-  const route = routeInUse(deps);
+  const route = deps.accountStatus.route();
   const hasCookies = settings.route !== 'official' && fs.existsSync(settings.cookiesFile);
   const checks = hasCookies ? [checkMode('cookie file', settings.cookiesFile), checkRoute(deps, 'session', route)] : [];
   if (route === 'session' && !hasCookies) {
@@ -71,14 +63,14 @@ function checkModels({ settings }: Deps): Check[] {
   }
 }
 
-function checkRoute({ faultLog }: Deps, route: Route, inUse: Route): Check {
+function checkRoute({ accountStatus }: Deps, route: Route, inUse: Route): Check {
   const name = route === 'session' ? 'session' : 'sign-in';
-  const fault = faultLog.get(route);
+  const fault = accountStatus.faultOf(route);
   return fault ? (route === inUse ? fail : warn)(name, fault.reason, fault.nextStep) : ok(name, 'valid');
 }
 
-function checkLastTurn({ faultLog }: Deps): Check[] {
-  const fault = faultLog.get('turn');
+function checkLastTurn({ accountStatus }: Deps): Check[] {
+  const fault = accountStatus.turnFault();
   if (!fault) return [];
   const time = new Date(fault.at).toLocaleString('sv-SE').slice(0, 16);
   return [fail('last turn', fault.reason, `${fault.nextStep} This was at ${time}, and stays here until a turn works.`)];
@@ -88,7 +80,8 @@ function checkLastTurn({ faultLog }: Deps): Check[] {
 export function dollarCapGap(deps: Deps): string | undefined {
   const { budget } = deps;
   if (!budget.caps().some(({ unit }) => unit === 'usd')) return undefined;
-  const isBlind = budget.today().uncountedTurns > 0 || (routeInUse(deps) === 'official' && !budget.knowsCosts());
+  const isBlind =
+    budget.today().uncountedTurns > 0 || (deps.accountStatus.route() === 'official' && !budget.knowsCosts());
   return isBlind
     ? 'Hyperagent has told no cost for some turns and there is no average to count them at, so only a cap on turns can hold.'
     : undefined;

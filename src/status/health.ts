@@ -14,15 +14,15 @@ export const healthSchema = statusSchema.pick({ version: true, session: true, ro
 
 export type Health = z.output<typeof healthSchema>;
 
-export async function readHealth({ settings, store, session, upstream }: StatusDeps): Promise<Health> {
-  const fault = await store.findFault();
+export async function readHealth({ settings, store, accountStatus }: StatusDeps): Promise<Health> {
+  const fault = await store.findFault('lock');
   const faultKind = isBusy(fault) ? 'locked' : 'failing';
   return {
     status: fault ? 'degraded' : 'ok',
     ...RUNNING,
     pid: process.pid,
-    session: session.state,
-    route: upstream.route,
+    session: accountStatus.session(),
+    route: accountStatus.route(),
     profile: settings.profile,
     store: fault ? faultKind : 'ok',
   };

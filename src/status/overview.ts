@@ -6,7 +6,7 @@ import { localDay } from '../turns/books.js';
 import type { NewThreadCost, Totals, TurnView } from '../turns/usage-report.js';
 import { type Check, failedWith, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
-import { readFaults, routeInUse } from './faults.js';
+import { readFaults } from './faults.js';
 import { isOutdated } from './health.js';
 import type { BudgetStatus } from './report.js';
 import { checkStore, readBudget } from './stored-status.js';
@@ -38,14 +38,14 @@ export interface Overview {
 /** What the dashboard shows. It is asked for every few seconds, so it makes no call to Hyperagent. */
 export async function readOverview(deps: StatusDeps & { clock: Clock }): Promise<Overview> {
   const { settings, usage, clock } = deps;
-  const store = await checkStore(deps, false);
+  const store = await checkStore(deps, 'lock');
   const faults = [
     ...(store.result === 'ok' ? [] : [store]),
     ...readFaults(deps).filter(({ name }) => name !== 'store'),
   ];
   if (isOutdated(RUNNING))
     faults.push(warn('version', 'The package on disk is newer than the service.', `Run ${ourCommand('restart')}.`));
-  const head = { profile: settings.profile, version: RUNNING.version, route: routeInUse(deps), faults };
+  const head = { profile: settings.profile, version: RUNNING.version, route: deps.accountStatus.route(), faults };
   try {
     const underWay = usage.underWay();
     // A turn that still runs has no cost yet, which is not the same as lacking one.

@@ -1,4 +1,5 @@
 import { BridgeError } from '../base/errors.js';
+import type { Store } from '../store/store.js';
 import { type Check, failedWith, ok } from './check.js';
 import type { StatusDeps } from './deps.js';
 import { dollarCapGap } from './faults.js';
@@ -9,9 +10,9 @@ type StoredStatus = Pick<
   'store_fault' | 'turns_under_way' | 'budget' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
 >;
 
-export async function checkStore({ store }: StatusDeps, thoroughly: boolean): Promise<Check> {
+export async function checkStore({ store }: StatusDeps, depth: Parameters<Store['findFault']>[0]): Promise<Check> {
   if (!store.exists()) return ok('store', 'There is no database yet.');
-  const fault = await store.findFault(thoroughly);
+  const fault = await store.findFault(depth);
   return fault ? failedWith('store', fault) : ok('store', store.file);
 }
 

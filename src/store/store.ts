@@ -180,11 +180,15 @@ export class Store {
     this.setFact('written at', [SYSTEM_CLOCK.now(), SYSTEM_CLOCK.awake()]);
   }
 
-  /** Why the store can't record a turn right now, if it can't. `thoroughly` also reads every page. */
-  async findFault(thoroughly = false): Promise<BridgeError | undefined> {
+  /**
+   * Why the store can't record a turn right now, if it can't. `lock` only takes the lock, unless the last write failed.
+   * `write` tries the disk, and `pages` also reads the whole file.
+   */
+  async findFault(depth: 'lock' | 'write' | 'pages'): Promise<BridgeError | undefined> {
     try {
-      await this.write(() => this.touch(), SECOND / 2);
-      const verdict = thoroughly ? this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check : 'ok';
+      await this.write(() => (depth !== 'lock' || this.#queue.hasFailed) && this.touch(), SECOND / 2);
+      const check = depth === 'pages' ? this.get<{ quick_check: string }>('PRAGMA quick_check(1)') : undefined;
+      const verdict = check?.quick_check ?? 'ok';
       return verdict === 'ok' ? undefined : BridgeError.from(this.#explained(new Error('it is malformed')));
     } catch (error) {
       return BridgeError.from(error);

@@ -22,6 +22,8 @@ export function isStoreFault(error: unknown): error is Error {
 
 /** Commits writes in the order in which they were asked for. A lock is waited out here, since the driver would block. */
 export class WriteQueue {
+  /** The last transaction met a fault of the disk or the file. */
+  hasFailed = false;
   #waiting: Write[] = [];
   #state: 'idle' | 'draining' | 'blocked' = 'idle';
 
@@ -48,6 +50,7 @@ export class WriteQueue {
       const results: unknown[] = [];
       try {
         this.transaction(() => batch.map(({ work }) => results.push(work())));
+        this.hasFailed = false;
         for (const result of results) this.#waiting.shift()?.resolve(result);
       } catch (error) {
         if (isStoreFault(error)) {
@@ -63,6 +66,7 @@ export class WriteQueue {
 
   #retryLater(fault: Error): void {
     const isLock = isBusy(fault);
+    this.hasFailed ||= !isLock;
     const now = SYSTEM_CLOCK.awake();
     const givesUp = ({ giveUpAt }: Write): boolean => giveUpAt !== undefined && (!isLock || now >= giveUpAt);
     for (const write of this.#waiting.filter(givesUp)) write.reject(fault);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BridgeError, type ErrorCode, tryOr } from '../../base/errors.js';
+import { BridgeError } from '../../base/errors.js';
 import { parseJson } from '../../base/json.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { type HttpReply, type Network, neverConnected, readText } from '../../base/network.js';
@@ -19,14 +19,12 @@ import {
 } from '../failures.js';
 import type { ApiObserver } from '../upstream.js';
 
-export type SessionState = 'valid' | 'expired' | 'missing' | 'unreadable' | 'unknown';
-
 export interface CallOptions<T> {
   body?: object;
   /** The shape of the reply, where we read it. */
   reply?: z.ZodType<T>;
   signal?: AbortSignal;
-  /** A call that few clients are known to make: it is tried once, and its refusal says nothing of the session. */
+  /** A call that few clients are known to make: it is tried once. */
   optional?: boolean;
   /** Repeating it could make a second one. */
   makesThread?: boolean;
@@ -40,15 +38,8 @@ export type ChatReply = { stream: HttpReply['body'] } | { content: string };
 const accountSchema = z.object({ userId: z.union([z.string(), z.number()]).transform(String) });
 const plainAnswerSchema = z.object({ content: z.string() });
 
-const STATE_OF: Partial<Record<ErrorCode, SessionState>> = {
-  cookies_missing: 'missing',
-  cookies_unreadable: 'unreadable',
-  session_expired: 'expired',
-};
-
 /** HTTP calls signed with the cookies, which are read again before each one. */
 export class SessionClient {
-  state: SessionState = 'unknown';
   /** By the digest of the cookies. */
   readonly #userIds = new Map<string, string>();
 
@@ -84,7 +75,7 @@ export class SessionClient {
     const text = isStream ? '' : await readText(reply, LIMITS.replyChars).catch(() => '');
     const plain = reply.statusCode < 300 ? plainAnswerSchema.safeParse(parseJson(text || '0')).data : undefined;
     const error = isStream || plain ? undefined : this.#explain(jar, path, reply, text, body.content);
-    this.#note('POST', path, jar, error);
+    this.observer.onAssumption?.(callName('POST', path), !error);
     if (!error) return plain ?? { stream: reply.body };
     if (showsNotAccepted(failedReply(reply, text))) throw error;
     // How the call answers when it queues a message is not known, so the thread has to tell.
@@ -94,25 +85,20 @@ export class SessionClient {
   }
 
   /** Asks Hyperagent whether the cookies work, and returns their user's id. It costs nothing. */
-  async check(signal?: AbortSignal): Promise<string> {
-    try {
-      return await withRetries(async () => this.#askWhose(this.#readJar(), signal), signal);
-    } catch (error) {
-      if (!signal?.aborted && !STATE_OF[BridgeError.from(error).code]) this.state = 'unknown';
-      throw error;
-    }
+  check(signal?: AbortSignal): Promise<string> {
+    return withRetries(async () => this.#askWhose(this.cookies.read(), signal), signal);
   }
 
   /** The id of the cookies' user, or undefined if that can't be learned right now. */
   async userId(signal?: AbortSignal): Promise<string | undefined> {
-    const jar = this.#readJar();
+    const jar = this.cookies.read();
     return this.#userIds.get(jar.digest) ?? this.#askWhose(jar, signal).catch(() => undefined);
   }
 
   /** Identifies the account in the cookie file now: by its user id, or offline by a digest of the cookies. */
   async currentAccount(): Promise<string | undefined> {
     try {
-      return (await within(2 * SECOND, this.userId())) ?? this.#readJar().digest;
+      return (await within(2 * SECOND, this.userId())) ?? this.cookies.read().digest;
     } catch {
       return undefined;
     }
@@ -125,7 +111,7 @@ export class SessionClient {
   }
 
   async #jarOf(account: string | undefined, signal: AbortSignal | undefined): Promise<CookieJar> {
-    const jar = this.#readJar();
+    const jar = this.cookies.read();
     if (account === undefined || account === jar.digest) return jar;
     const userId = this.#userIds.get(jar.digest) ?? (await withRetries(() => this.#askWhose(jar, signal), signal));
     if (userId === (this.#userIds.get(account) ?? account)) return jar;
@@ -146,7 +132,7 @@ export class SessionClient {
       this.observer.onReply?.(`${callName(method, path)} ${reply.statusCode}`, json);
       const parsed = succeeded ? call.reply?.safeParse(json) : undefined;
       const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
-      this.#note(method, path, jar, error, call.optional);
+      this.observer.onAssumption?.(callName(method, path), !error);
       if (error) throw error;
       return parsed?.data as T;
     }).catch((error) => Promise.reject(asConnectionError(error)));
@@ -179,23 +165,6 @@ export class SessionClient {
     const error = explainFailure(failedReply(reply, text), expired, sent);
     const isGone = reply.statusCode === 404 && path.startsWith('/api/threads/') && error.code === 'api_changed';
     return isGone ? threadGone() : error;
-  }
-
-  #note(method: string, path: string, jar: CookieJar, error: BridgeError | undefined, optional = false): void {
-    this.observer.onAssumption?.(callName(method, path), !error);
-    if (optional || (error && error.code !== 'session_expired')) return;
-    const state = error ? 'expired' : 'valid';
-    // A late reply about cookies that have been replaced since must not change the state.
-    if (state !== this.state && tryOr(false, () => this.#readJar() === jar)) this.state = state;
-  }
-
-  #readJar(): CookieJar {
-    try {
-      return this.cookies.read();
-    } catch (error) {
-      this.state = STATE_OF[BridgeError.from(error).code] ?? 'unknown';
-      throw error;
-    }
   }
 }
 
