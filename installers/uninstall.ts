@@ -54,7 +54,7 @@ async function deleteThreads(bridge: Bridge): Promise<void> {
   const deletable = providerThreads.count('session');
   const undeletable = providerThreads.count('official');
   // No retry will come for these.
-  await store.write(() => store.run('DELETE FROM requests')).catch(() => {});
+  await store.write(() => bridge.requestRecords.clear()).catch(() => {});
   await new ThreadCleaner(bridge, 0).finish();
   const left = providerThreads.count('session');
   if (deletable) say(`Cleared ${deletable - left} of the provider's ${countOf(deletable, 'thread')}.`);

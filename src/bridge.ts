@@ -42,7 +42,7 @@ export class Bridge extends LocalState {
   readonly usage = new UsageReport(this.store, this.workers, this.clock);
   readonly readings = new UsageReadings(this.store);
   readonly costs = new CostCollector(this);
-  readonly requestRecords = new RequestRecords(this.store, this.workers, statePath(this.settings, 'locks'));
+  readonly requestRecords = new RequestRecords(this, statePath(this.settings, 'locks'));
   readonly userThreads = new UserThreads(this.store, (id) => this.providerThreads.get(id) !== undefined);
   readonly runs: Runs;
   readonly scheduler: Scheduler;

@@ -43,7 +43,7 @@ test.each([
     [user('Q'), said('A'), user('[Request interrupted by user]\n', 'Go')],
     { words: 'Go', wasInterrupted: true },
   ],
-  ['claude-cli', [user('CRITICAL: Respond with TEXT ONLY')], { isAside: true }],
+  ['claude-cli', [user('CRITICAL: Respond with TEXT ONLY')], { aside: { message: 0, part: 0 } }],
   ['claude-cli', [user('Go'), result("The user doesn't want to proceed")], { outcomes: ['refused'] }],
   ['claude-cli', [system('x-anthropic-billing-header: 1'), user('Go')], { messages: [user('Go')] }],
   ['opencode', [user('"Go on"')], { words: 'Go on' }],
@@ -76,7 +76,7 @@ test.each([
     [user('[Fri 2027-01-01 08:00 UTC] Go\nRuntime: x'), user('<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>')],
     { words: 'Go', transient: [{ role: 'user' }] },
   ],
-  ['my-app', [user('CRITICAL: Respond with TEXT ONLY')], { isAside: false }],
+  ['my-app', [user('CRITICAL: Respond with TEXT ONLY')], { aside: undefined }],
 ])('%s: request %# is understood', (agent, messages, meaning) => {
   expect(read(agent, messages)).toMatchObject(meaning);
 });

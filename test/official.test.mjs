@@ -145,7 +145,7 @@ describe.concurrent('routes', () => {
     const { run_id } = await host.call('run_start', { model: 'fable-5', prompt: 'Hi' });
     expect(await host.finished(run_id)).toMatchObject({ state: 'failed', error: expect.stringContaining(run_id) });
     expect(standIn.calls.filter(isTool('create_thread')).map(({ body }) => body.params.arguments.namingHint)).toEqual([
-      run_id,
+      `hyperagent-svc ${run_id}`,
     ]);
   });
 

@@ -160,7 +160,7 @@ describe.concurrent('failures', () => {
     expect(service.all).toMatch(/roles=\["user"\]/);
     // A short echo of the prompt would pass the mask, so none of Hyperagent's words may be kept.
     const stored = await eventually(() =>
-      rig.inspect(({ store }) => store.get(`SELECT * FROM requests WHERE state = 'failed'`)),
+      rig.inspect(({ store }) => store.get(`SELECT * FROM request_records WHERE state = 'failed'`)),
     );
     expect(service.all + JSON.stringify(stored)).not.toMatch(/secret|confidential|Overloaded/);
   });

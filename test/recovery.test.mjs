@@ -22,7 +22,7 @@ describe.concurrent.for([true, false])('with the status call: %s, a completion',
     standIn.script = () => ['Half', LOSE_LINK, ' and the rest'];
     const clock = await serve(rig);
     const start = clock.now();
-    const { text, reasoning, message } = await (hasStatus ? rig.ask('Hi') : clock.windUntil(rig.ask('Hi')));
+    const { text, reasoning, message } = await clock.windUntil(rig.ask('Hi'), hasStatus ? 250 : 2000);
     expect(text).toBe('Half and the rest');
     expect([/waiting/.test(reasoning), /did not confirm/.test(reasoning), clock.now() - start >= 20_000]).toEqual([
       true,
@@ -171,12 +171,12 @@ describe.concurrent('where Hyperagent tells the status, a completion', () => {
     holdAfterFirstWord(standIn);
     const first = await rig.serveWithClock(WAITS);
     await first.askAndLeave('Hi');
-    await first.restart();
+    const { ask } = await first.restart();
     const [{ thread }] = standIn.turns;
     standIn.addMessage(thread, 'assistant', 'Second and last');
     thread.turn = undefined;
     standIn.script = () => 'OK';
-    const { text } = await rig.ask([user('Hi'), { role: 'assistant', content: 'FirstSecond' }]);
+    const { text } = await ask([user('Hi'), { role: 'assistant', content: 'FirstSecond' }]);
     await rig.ask([user('Hi'), { role: 'assistant', content: `FirstSecond${text}` }, user('More')]);
     expect([text, standIn.counts]).toEqual([' and last', { threads: 1, turns: 2 }]);
   });

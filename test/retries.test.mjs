@@ -127,9 +127,9 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     await first.askAndLeave('A tale');
     held.release();
     await untilAnswered(first);
-    await between(first);
+    const next = await between(first);
     standIn.script = () => 'Once upon a time';
-    const ask = () => rig.ask([user('A tale'), said('Once')]);
+    const ask = () => next.ask([user('A tale'), said('Once')]);
     // Only reading the thread shows a new process that the two differ.
     if (when === 'after a restart') expect((await ask()).error.code).toBe('stream_broke');
     expect((await ask()).text).toBe(' upon a time');
@@ -157,8 +157,8 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
       number ? `Second try.\n${call('read', { path: 'a' })}` : `First try.\n<local-call-${tag}>\n{`;
     const service = await rig.serveWithClock(WAITS);
     const { text: received } = await rig.ask('Hi', { tools }, keyed('k'));
-    await between(service);
-    const { text, calls } = await rig.ask([user('Hi'), said(received)], { tools }, keyed('k'));
+    const { ask } = await between(service);
+    const { text, calls } = await ask([user('Hi'), said(received)], { tools }, keyed('k'));
     expect([received, text, calls.length]).toEqual(['First try.\nSecond try.\n', '', 1]);
   });
 
@@ -166,10 +166,12 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     const toolInput = { questions: [{ question: 'Which question?', options: [] }] };
     standIn.script = () => ['Two ways.', { type: 'tool_input_ready', toolName: 'mcp__t__AskQuestion', toolInput }];
     const service = await rig.serveWithClock(WAITS);
-    const ask = () => rig.ask('Create the file notes.txt', { tools }, keyed('k'));
-    await ask();
-    await between(service);
-    expect([(await ask()).text, standIn.turns.length]).toEqual([expect.stringMatching(/^Two ways.\n\n.* question/), 1]);
+    const ask = (current) => current.ask('Create the file notes.txt', { tools }, keyed('k'));
+    await ask(service);
+    expect([(await ask(await between(service))).text, standIn.turns.length]).toEqual([
+      expect.stringMatching(/^Two ways.\n\n.* question/),
+      1,
+    ]);
   });
 
   test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {
@@ -178,8 +180,9 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     await service.askAndLeave('Hi');
     held.release();
     await untilAnswered(service);
-    (await between(service)).clock.wind(9 * MINUTE);
-    expect((await rig.ask('Hi', { stream: false })).text).toBe('First and last');
+    const { clock, ask } = await between(service);
+    clock.wind(9 * MINUTE);
+    expect((await ask('Hi', { stream: false })).text).toBe('First and last');
     expect(standIn.turns).toHaveLength(1);
     await rig.ask('Hi');
     expect(standIn.turns).toHaveLength(2);
@@ -257,9 +260,9 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   test('under its key gets its answer though threads are not kept', async ({ rig, standIn }) => {
     const service = await rig.serveWithClock({ ...WAITS, HYPERAGENT_THREAD_IDLE_SECONDS: '0' });
     await rig.ask('Hi', {}, keyed('k'));
-    const { clock } = await between(service);
+    const { clock, ask } = await between(service);
     clock.wind(MINUTE);
-    expect([(await rig.ask('Hi', {}, keyed('k'))).text, standIn.turns.length]).toEqual(['OK', 1]);
+    expect([(await ask('Hi', {}, keyed('k'))).text, standIn.turns.length]).toEqual(['OK', 1]);
     await clock.windUntil(
       eventually(() => !standIn.threads.size),
       MINUTE,
@@ -285,11 +288,10 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   test('under its key may end in the start of an answer', async ({ rig, standIn }) => {
     standIn.script = () => 'Once upon a time';
     const service = await rig.serveWithClock(WAITS);
-    const ask = async () =>
-      (await rig.ask([user('A tale'), { role: 'assistant', content: 'Once' }], {}, keyed('k'))).text;
-    expect(await ask()).toBe(' upon a time');
-    await between(service);
-    expect([await ask(), standIn.turns.length]).toEqual([' upon a time', 1]);
+    const ask = async (current) =>
+      (await current.ask([user('A tale'), { role: 'assistant', content: 'Once' }], {}, keyed('k'))).text;
+    expect(await ask(service)).toBe(' upon a time');
+    expect([await ask(await between(service)), standIn.turns.length]).toEqual([' upon a time', 1]);
   });
 
   test('after a failure that cost nothing gets a turn, under its key too', async ({ rig, standIn }) => {
@@ -449,12 +451,12 @@ test.concurrent('a retry that reaches a new process while the old one is still e
     headers: { 'content-type': 'application/json' },
     body,
   });
-  const { logged } = await rig.serveWithClock(WAITS);
+  const { clock, logged } = await rig.serveWithClock(WAITS);
   const retry = rig.ask('Hi');
   await eventually(() => logged.includes('Request'));
   await old.crash();
   held.release();
-  expect([(await retry).text, standIn.turns.length]).toEqual(['First and last', 1]);
+  expect([(await clock.windUntil(retry, 250)).text, standIn.turns.length]).toEqual(['First and last', 1]);
 });
 
 describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal) => {
@@ -468,8 +470,8 @@ describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal)
     const held = holdAfterFirstWord(standIn);
     await endInMidTurn(rig);
     held.release();
-    await rig.serveWithClock(WAITS);
-    expect([(await rig.ask('Hi')).text, standIn.turns.length]).toEqual(['First and last', 1]);
+    const { ask } = await rig.serveWithClock(WAITS);
+    expect([(await ask('Hi')).text, standIn.turns.length]).toEqual(['First and last', 1]);
   });
 
   test('a locked database does not keep the retry from its answer, nor the conversation from its thread', async ({
@@ -479,9 +481,9 @@ describe.concurrent.for(['SIGKILL', 'SIGTERM'])('after %s in mid-turn', (signal)
     const held = holdAfterFirstWord(standIn);
     await endInMidTurn(rig);
     held.release();
-    await rig.serveWithClock(WAITS);
+    const { ask } = await rig.serveWithClock(WAITS);
     const unlock = rig.lockDatabase();
-    const { text, message } = await rig.ask('Hi');
+    const { text, message } = await ask('Hi');
     unlock();
     await rig.ask([user('Hi'), message, user('More')]);
     expect([text, standIn.counts]).toEqual(['First and last', { threads: 1, turns: 2 }]);

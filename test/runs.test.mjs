@@ -82,7 +82,7 @@ describe.concurrent('a run', () => {
     await host.crash();
     held.release('Paid for');
     const database = new DatabaseSync(`${rig.stateDir}/state.db`);
-    database.exec('UPDATE runs SET deadline = deadline - 86400000');
+    database.exec('UPDATE run_records SET deadline = deadline - 86400000');
     database.close();
     let faults = 2;
     standIn.override = ({ path, send }) => path.endsWith('/messages') && faults-- > 0 && send(503);
@@ -170,7 +170,7 @@ describe.concurrent('a run', () => {
       await host.finished((await start(host)).run_id),
     ];
     const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
-    const age = database.prepare('UPDATE runs SET finished_at = finished_at - ? * 86400000 WHERE id = ?');
+    const age = database.prepare('UPDATE run_records SET finished_at = finished_at - ? * 86400000 WHERE id = ?');
     age.run(31, old.run_id);
     age.run(29, recent.run_id);
     database.close();
@@ -373,8 +373,8 @@ test("an earlier turn's answer is never taken for this one's, whatever repeats a
         { role: 'assistant', content: said },
       ]);
       const read = () => thread.slice(-window).map((message) => messageSchema.parse(message));
-      const mark = watermarkOf(read());
-      const found = () => findTurn(read(), { mark, digests: [messageDigest(prompt)] })?.texts.at(-1);
+      const watermark = watermarkOf(read());
+      const found = () => findTurn(read(), { watermark, digests: [messageDigest(prompt)] })?.texts.at(-1);
       expect(found()).toBeUndefined();
       thread.push({ role: 'user', content: prompt });
       expect(found()).toBeUndefined();

@@ -210,8 +210,8 @@ describe.concurrent('the process', () => {
     fs.rmSync(file);
     await rig.run(['budget', '--off']);
     const database = new DatabaseSync(`${rig.stateDir}/state.db`);
-    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(3);
-    database.exec('PRAGMA user_version = 4');
+    expect(database.prepare('PRAGMA user_version').get().user_version).toBe(4);
+    database.exec('PRAGMA user_version = 5');
     database.close();
     expect(await rig.run(['runs', 'list'])).toMatchObject({
       status: 78,

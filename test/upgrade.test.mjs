@@ -7,9 +7,13 @@ import { describe, expect } from 'vitest';
 import { eventually, ROOT, TOOLS as tools, user } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
-const MADE_AT = { 1: 1798768850000, 2: 1798787548334 };
+const MADE_AT = { 1: 1798768850000, 2: 1798787548334, 3: 1798881636782 };
 const [IDLE, BUSY] = ['t48007fdffa1040afbfb0d8fe8ae899f3', 't3556aa3509a54678a4697868fdad3f89'];
 const [DONE, CUT_OFF] = ['run_80b86760bfc4e7a84b162ad9', 'run_9b449ab97896e82ac1880f18'];
+
+const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
+const said = (content) => ({ role: 'assistant', content });
+const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
 /** Puts it all in the rig's home, as if it had been made there a moment ago. */
 function restore(rig, format, hookUrl = 'http://127.0.0.1:9') {
@@ -26,18 +30,22 @@ function restore(rig, format, hookUrl = 'http://127.0.0.1:9') {
     fs
       .readFileSync(`${ROOT}/test/data/format-${format}/${name}`, 'utf8')
       .replace(/@([A-Z]+)@/g, (_, key) => values[key])
-      .replace(/\b17987\d{8}\b/g, (time) => time - MADE_AT[format] + Date.now())
+      .replace(/\b1798[78]\d{8}\b/g, (time) => time - MADE_AT[format] + Date.now())
       .replace('http://127.0.0.1:9/', `${hookUrl}/`);
   for (const [file, text] of Object.entries(JSON.parse(read('files.json')))) rig.write(file, text);
   fs.mkdirSync(rig.stateDir, { recursive: true });
   const database = new DatabaseSync(`${rig.stateDir}/state.db`, { enableForeignKeyConstraints: false });
   database.exec(read('state.sql'));
   database.close();
-  if (format === 2)
+  if (format > 1)
     return JSON.parse(read('threads.json')).map((thread) => rig.standIn.addThread({ ...thread, turnCount: 1 }));
-  const said = (...texts) => texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
-  rig.standIn.addThread({ id: IDLE, modelId: 'claude-fable-5', messages: said('First question', 'First answer') });
-  rig.standIn.addThread({ id: BUSY, modelId: 'claude-fable-5', messages: said('A slow run', 'Its answer') });
+  const messagesOf = (...texts) => texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
+  rig.standIn.addThread({
+    id: IDLE,
+    modelId: 'claude-fable-5',
+    messages: messagesOf('First question', 'First answer'),
+  });
+  rig.standIn.addThread({ id: BUSY, modelId: 'claude-fable-5', messages: messagesOf('A slow run', 'Its answer') });
 }
 
 describe.concurrent('format 1', () => {
@@ -67,18 +75,16 @@ describe.concurrent('format 1', () => {
     expect(standIn.turns).toEqual([]);
   });
 
-  test('has its idle thread reused', async ({ rig, standIn }) => {
+  test('has its idle thread deleted, and that history sent again', async ({ rig, standIn }) => {
     restore(rig, 1);
-    await rig.serve();
-    await rig.ask([user('First question'), { role: 'assistant', content: 'First answer' }, user('More')]);
-    expect(standIn.turns).toMatchObject([{ content: 'More', thread: { id: IDLE } }]);
+    await rig.serveWithClock();
+    await rig.ask([user('First question'), said('First answer'), user('More')]);
+    expect(standIn.turns).toMatchObject([{ content: expect.stringContaining('First question') }]);
+    await eventually(() => !standIn.threads.has(IDLE));
   });
 });
 
 describe.concurrent('format 2', () => {
-  const WAITS = { HYPERAGENT_RECOVERY_SECONDS: '600' };
-  const keyed = (key) => ({ headers: { 'idempotency-key': key } });
-
   test('keeps its books, its cap and its runs', async ({ rig }) => {
     restore(rig, 2);
     expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 6, input_tokens: 2711, cost_usd: 2 }]);
@@ -96,26 +102,11 @@ describe.concurrent('format 2', () => {
     });
   });
 
-  test('has the completion and the run that were under way answered from their threads', async ({ rig, standIn }) => {
-    for (const thread of restore(rig, 2).slice(-2)) standIn.addMessage(thread, 'assistant', 'Its answer');
-    await rig.serveWithClock(WAITS);
-    const { message } = await rig.ask('A slow question');
-    const run = await (await rig.mcp({}, `${rig.url}/mcp`)).finished('run_39cb4f11b2bf8e2f65bd4349');
-    expect([message.content, run.response, standIn.turns]).toEqual(['Its answer', 'Its answer', []]);
-    await rig.ask([user('A slow question'), message, user('More')]);
-    expect(standIn.turns).toMatchObject([{ content: 'More' }]);
-  });
-
-  test('keeps its Idempotency-Keys, and has its idle thread reused', async ({ rig, standIn }) => {
-    const [idle] = restore(rig, 2);
-    await rig.serveWithClock(WAITS);
-    expect((await rig.ask('A keyed question', {}, keyed('kept'))).text).toBe('First answer');
-    expect((await rig.ask('This one fails', {}, keyed('failed'))).error.status).toBe(424);
-    expect((await rig.ask('Another question', {}, keyed('kept'))).error.status).toBe(400);
-    await rig.ask([user('First question'), { role: 'assistant', content: 'First answer' }, user('More')], { tools });
-    expect(standIn.turns).toMatchObject([
-      { content: `<user-${idle.tag}>\nMore\n</user-${idle.tag}>`, thread: { id: idle.id } },
-    ]);
+  test('has the run that was under way answered from its thread', async ({ rig, standIn }) => {
+    standIn.addMessage(restore(rig, 2).at(-1), 'assistant', 'Its answer');
+    const { clock, finished } = await rig.mcpHere(WAITS, 'serveWithClock');
+    const run = await clock.windUntil(finished('run_39cb4f11b2bf8e2f65bd4349'));
+    expect([run.response, standIn.turns]).toEqual(['Its answer', []]);
   });
 
   test('has retries turned on in the files that launch wrote', async ({ rig }) => {
@@ -133,7 +124,78 @@ describe.concurrent('format 2', () => {
   });
 });
 
-describe.concurrent.for([1, 2])('format %i', (format) => {
+describe.concurrent('format 3', () => {
+  const threadWith = (threads, words) => threads.find(({ messages }) => messages[0].content.includes(words));
+
+  test('keeps its books, its cap, its models and its runs', async ({ rig, standIn }) => {
+    const threads = restore(rig, 3);
+    expect((await rig.json(['usage'])).usage).toMatchObject([
+      { turns: 11, repairs: 1, input_tokens: 7276, cache_read_tokens: 4800, reused_turns: 2, cost_usd: 4 },
+    ]);
+    expect((await rig.json(['budget'])).caps).toMatchObject([{ limit: 20 }]);
+    expect((await rig.run(['models'])).out).toContain('opus-latest');
+    const host = await rig.mcp();
+    expect((await host.call('run_get', { run_id: 'run_1bb0400c8769fae2f105a534' })).response).toBe('First answer');
+    await host.call('chat', { model: 'fable-5', prompt: 'More', thread_id: threadWith(threads, 'A finished run').id });
+    expect([(await rig.books())[0].effort, standIn.turns.length]).toEqual(['low', 1]);
+  });
+
+  test('has a completion, a repair and a run that were under way answered from their threads', async ({
+    rig,
+    standIn,
+  }) => {
+    const threads = restore(rig, 3);
+    for (const words of ['Before a slow question', 'A slow run'])
+      standIn.addMessage(threadWith(threads, words), 'assistant', 'Its answer');
+    const broken = threadWith(threads, 'A broken call');
+    const call = `<local-call-${broken.tag}>\n{"name": "local_read", "arguments": {"path": "a"}}\n</local-call-${broken.tag}>`;
+    standIn.addMessage(broken, 'assistant', call);
+    const { clock, finished } = await rig.mcpHere(WAITS, 'serveWithClock');
+    const history = [user('Before a slow question'), said('First answer'), user('A slow question')];
+    const answers = [rig.ask(history), rig.ask('A broken call', { tools }), finished('run_0a004a4eb0e39689c59d661c')];
+    expect([await clock.windUntil(Promise.all(answers), 500), standIn.turns]).toMatchObject([
+      [{ text: 'Its answer' }, { calls: [['read', { path: 'a' }]] }, { response: 'Its answer' }],
+      [],
+    ]);
+    await rig.ask([...history, said('Its answer'), user('More')]);
+    expect(standIn.turns).toMatchObject([{ content: 'More' }]);
+  });
+
+  test('keeps its Idempotency-Keys, and has its idle thread reused', async ({ rig, standIn }) => {
+    const [idle] = restore(rig, 3);
+    const { clock } = await rig.serveWithClock(WAITS);
+    expect((await clock.windUntil(rig.ask('A keyed question', {}, keyed('kept')), 500)).text).toBe('First answer');
+    expect((await rig.ask('This one fails', {}, keyed('failed'))).error.status).toBe(424);
+    await rig.ask([user('First question'), said('First answer'), user('More')], { tools });
+    expect(standIn.turns).toMatchObject([
+      { content: `<user-${idle.tag}>\nMore\n</user-${idle.tag}>`, thread: { id: idle.id } },
+    ]);
+  });
+
+  test('tells a process of 0.3 that still has it open what to do, in words that it does not retry', async ({ rig }) => {
+    restore(rig, 3);
+    const old = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
+    rig.onClose(() => old.close());
+    old.exec('PRAGMA journal_mode = WAL');
+    const queries = ['SELECT *, carrier AS worker FROM runs', 'SELECT 1 FROM requests', 'DELETE FROM requests'];
+    const statements = queries.map((sql) => old.prepare(sql));
+    await rig.run(['usage']);
+    for (const statement of statements)
+      expect(() => statement.all()).toThrow(/^(?!.*(?:no such table|locked|disk)).*was upgraded.*Restart/);
+  });
+});
+
+test.concurrent('a process whose database a newer version has migrated says so', async ({ rig }) => {
+  const host = await rig.mcp();
+  const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
+  database.exec(
+    'DROP VIEW runs; DROP VIEW requests; ALTER TABLE run_records RENAME TO other; PRAGMA user_version = 99',
+  );
+  database.close();
+  expect((await host.call('runs_list')).failure).toMatch(/newer hyperagent-svc.*restart/);
+});
+
+describe.concurrent.for([1, 2, 3])('format %i', (format) => {
   test('has its install brought up to date, and then undone to the byte', async ({ rig }) => {
     restore(rig, format);
     rig.write(

@@ -93,7 +93,7 @@ describe.concurrent.for(cases)('in %s, %s, a conversation keeps its thread', ([d
     );
     expect(await step([...tools, reworded])).toMatch(/^These.*\n.*open tickets.*\n\n$/);
     expect(await step([])).toContain('No local tool is offered for this reply');
-    expect(await step([reworded, ...tools])).toBe('');
+    expect(await step([reworded, ...tools])).toBe('The local tools are offered again.\n\n');
     expect(await step(tools)).toBe('These local tools are no longer offered: "local_tickets".\n\n');
     expect(standIn.counts.threads).toBe(1);
   });
@@ -104,7 +104,7 @@ describe.concurrent.for(cases)('in %s, %s, a conversation keeps its thread', ([d
     await ask(aside, { headers: asideHeaders });
     await ask([...aside, said('OK'), user(`${asidePrefix}And a snail?`)], { headers: asideHeaders });
     expect(await ask([START[0], said(''), START[1], user('Next')])).toMatch(
-      /^The last exchange was an aside[^<]*<user-\w+>\nNext\n/,
+      /^The aside is over[^<]*<user-\w+>\nNext\n/,
     );
     expect(standIn.counts).toEqual({ threads: 1, turns: 4 });
   });
@@ -274,7 +274,7 @@ test("a thread's memory and our notes always agree with the client's history", {
     for (const { role, content } of messages) {
       if (role === 'user' && /^Your last reply (?:was cut off|did not reach)/m.test(content))
         belief.words.length = beforeReply;
-      if (role === 'user' && content.includes('The last exchange was an aside')) belief.words.length = beforeAside;
+      if (role === 'user' && content.includes('The aside is over')) belief.words.length = beforeAside;
       for (const word of wordsIn(content)) {
         if (word === 'u-aside') beforeAside = belief.words.length;
         belief.words.push(word);
@@ -372,6 +372,6 @@ test("a thread's memory and our notes always agree with the client's history", {
   );
   await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 30), endOnFailure: true });
   const sent = (note) => standIn.turns.filter(({ content }) => content.includes(note)).length;
-  for (const note of ['was cut off', 'did not reach', 'was an aside', 'no longer offered', 'have changed'])
+  for (const note of ['was cut off', 'did not reach', 'aside is over', 'no longer offered', 'have changed'])
     expect(sent(note), note).toBeGreaterThan(3);
 });

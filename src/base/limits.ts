@@ -20,6 +20,8 @@ export const LIMITS = {
   /** Answers that wait for a retry or stand under an idempotency key. */
   keptAnswers: 2000,
   keptAnswerChars: 64 * MIB,
+  /** The last replies of threads, by which a part that a client sends back is known. */
+  lastReplyChars: 4 * MIB,
   keysOfRequest: 100,
   /** What `previous_response_id` and `item_reference` can reach. */
   storedResponses: 5000,

@@ -59,8 +59,9 @@ export function callerOf(headers: IncomingHttpHeaders): Caller {
   return { name: byHeader?.knownBy?.name ?? product, headers, client, habits, isAnonymous };
 }
 
-export function sessionIdOf({ headers }: Caller): string {
-  return SESSION_HEADERS.map((name) => headers[name] ?? '').join(' ');
+export function sessionIdOf({ headers, client }: Caller): string {
+  const given = client?.sessionHeaders?.(headers) ?? headers;
+  return SESSION_HEADERS.map((name) => given[name] ?? '').join(' ');
 }
 
 export function retriesOnWords(caller: Caller): boolean {

@@ -28,6 +28,12 @@ export const codex: Habits = {
     if (thread_source === 'tui_side_chat') return 'side_question';
     return thread_source === 'subagent' || thread_source === 'guardian_review' ? 'subagent' : undefined;
   },
+  sessionHeaders(headers) {
+    const { thread_source, forked_from_thread_id: parent } = metadataOf(headers);
+    const isForked = thread_source === 'tui_side_chat' && typeof parent === 'string';
+    return isForked ? { 'session-id': parent, 'thread-id': parent } : headers;
+  },
+  asideBoundary: /^(?:<side_conversation>|Side conversation boundary\.)/,
   asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
   interruption: /^<turn_aborted>/,
   relayedMessage: /^Another language model started to solve this problem|^Message Type: [A-Z_]+$/m,

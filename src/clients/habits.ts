@@ -31,6 +31,10 @@ export interface Habits {
   planMode?(text: string): boolean | undefined;
   /** What the headers say of a request. An aside, such as a compaction, stays out of the history, as does a side question. */
   labelOf?(headers: IncomingHttpHeaders): 'aside' | 'side_question' | 'subagent' | undefined;
+  /** The headers that name a request's session, where an aside has one of its own beside its conversation's. */
+  sessionHeaders?(headers: IncomingHttpHeaders): IncomingHttpHeaders;
+  /** The first message of an aside that can have several exchanges. */
+  asideBoundary?: RegExp;
   /** A user message that starts an aside, for where the headers don't tell. */
   asidePrompt?: RegExp;
   /** A user message that starts a side question, for where the headers don't tell. */

@@ -2,6 +2,8 @@ import {
   type Intent,
   type Message,
   type Part,
+  type Place,
+  type PlainMessage,
   partsOf,
   type ToolResult,
   textsOf,
@@ -19,16 +21,19 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   const newTexts = sinceReply.flatMap((message) => (message.role === 'user' ? message.parts : []));
   const isSideQuestion =
     labels.includes('side_question') || newTexts.some((text) => matches(habits, 'sideQuestionPrompt', text));
+  const isAside =
+    isSideQuestion || labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text));
+  const marksInterruption = (part: Part | undefined): boolean => matches(habits, 'interruption', part);
   const intent: Intent = {
     words: '',
     hasContent: false,
     calls: [],
     toolResults: [],
     isSideQuestion,
-    isAside:
-      isSideQuestion || labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text)),
+    aside: isAside ? startOfAside(messages, habits) : undefined,
     isSubagent: labels.includes('subagent'),
-    wasInterrupted: newTexts.some((text) => matches(habits, 'interruption', text)),
+    wasInterrupted: newTexts.some(marksInterruption),
+    marksInterruption,
     isPlanning: () => isPlanning(messages, habits),
   };
   for (let at = messages.length - 1, wrappers = 0; at >= 0 && wrappers < MOST_WRAPPERS; at--) {
@@ -46,6 +51,35 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
   }
   intent.toolResults.reverse();
   return intent;
+}
+
+/**
+ * At the client's boundary, else at its prompt, else at the last thing that the user says. Whatever comes before counts
+ * as history, so a start that is found too late costs a new thread at worst.
+ */
+function startOfAside(messages: Message[], habits: readonly Habits[]): Place {
+  const find = (
+    from: number,
+    ...names: ('asideBoundary' | 'asidePrompt' | 'sideQuestionPrompt')[]
+  ): Place | undefined => {
+    for (let at = from; at < messages.length; at++) {
+      const message = messages[at] as Message;
+      if (message.role !== 'user' && message.role !== 'system') continue;
+      const part = message.parts.findIndex((text) => names.some((name) => matches(habits, name, text)));
+      if (part !== -1) return { message: at, part };
+    }
+    return undefined;
+  };
+  const afterReply = messages.findLastIndex(({ role }) => role === 'assistant') + 1;
+  const lastWords = Math.max(
+    0,
+    messages.findLastIndex(({ role }) => role === 'user'),
+  );
+  const last = {
+    message: lastWords,
+    part: Math.max(0, ((messages[lastWords] as PlainMessage).parts?.length ?? 0) - 1),
+  };
+  return find(0, 'asideBoundary') ?? find(afterReply, 'asidePrompt', 'sideQuestionPrompt') ?? last;
 }
 
 /** Splits a user message into what the user typed and what a client added. */

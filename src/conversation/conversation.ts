@@ -72,6 +72,12 @@ export interface Attempt {
   received: string;
 }
 
+/** A part of a message, by their positions. */
+export interface Place {
+  message: number;
+  part: number;
+}
+
 export type ToolOutcome = 'ran' | 'failed' | 'refused';
 
 /** What the user last asked for, apart from all that the client added, and what the client says of the request. */
@@ -82,13 +88,15 @@ export interface Intent {
   /** The calls that the model has made since, and their results in order. */
   calls: ToolCall[];
   toolResults: { name: string; outcome: ToolOutcome }[];
-  /** A side question, a compaction or the like, which the client will leave out of its history. */
-  isAside: boolean;
+  /** Where an aside starts: a side question, a compaction or the like, which the client will leave out of its history. */
+  aside?: Place;
   /** An aside that the client may send while its main request is still open. */
   isSideQuestion: boolean;
   isSubagent: boolean;
   /** The user interrupted the last reply. */
   wasInterrupted: boolean;
+  /** Whether this is what the client says once the user has interrupted a reply. */
+  marksInterruption(part: Part | undefined): boolean;
   /** A function, since it may have to read the whole history. */
   isPlanning(): boolean;
 }

@@ -3,7 +3,7 @@ import { digestOf } from '../base/ids.js';
 import { canonicalJson, parseJson } from '../base/json.js';
 import { type Conversation, leadingSystem, type Message, type Part, type Reply } from './conversation.js';
 
-/** A thread's history ends with its own reply. Few replies lie between that one and a later request. */
+/** A conversation's thread has seen all but its last few replies. One that gets only asides may be far behind. */
 const REPLIES_TRIED = 8;
 const BATCH_CHARS = 8192;
 
@@ -27,26 +27,34 @@ export class Fingerprints {
   reminders = '';
   readonly #hash: Hash = createHash('sha256');
 
-  constructor(readonly conversation: Conversation) {
+  constructor(
+    readonly conversation: Conversation,
+    repliesTried: number = REPLIES_TRIED,
+  ) {
     const { tools, messages } = conversation;
     const system = leadingSystem(messages);
     this.system = digestOf(system.map((message) => this.meaningOf(message)).join(''));
     this.tools = Object.fromEntries(tools.map((tool) => [tool.name, shortDigest(canonicalJson(tool))]));
-    const ends = replyEnds(messages);
-    if (ends.length < REPLIES_TRIED) this.#addPrefix(system.length);
+    const ends = replyEnds(messages, repliesTried);
+    if (ends.size < repliesTried) this.#addPrefix(system.length);
     // A call into the hash costs more than a short message does, so text is gathered first.
     let unhashed = '';
     for (let at = system.length; at < messages.length; at++) {
       const message = messages[at] as Message;
       unhashed += this.meaningOf(message);
       if ('reminders' in message) this.reminders = digestOf(JSON.stringify([this.reminders, at, message.reminders]));
-      const isEnd = ends.includes(at + 1);
+      const isEnd = ends.has(at + 1);
       if (!isEnd && unhashed.length < BATCH_CHARS) continue;
       this.#hash.update(unhashed);
       unhashed = '';
       if (isEnd) this.#addPrefix(at + 1);
     }
     this.#hash.update(unhashed);
+    this.prefixes.reverse();
+  }
+
+  prefixOf(fingerprint: string | null): Prefix | undefined {
+    return this.prefixes.find((prefix) => prefix.fingerprint === fingerprint);
   }
 
   meaningOf(message: Message): string {
@@ -66,7 +74,7 @@ export class Fingerprints {
   }
 
   #addPrefix(messageCount: number): void {
-    this.prefixes.unshift({ messageCount, fingerprint: this.#with(''), reminders: this.reminders });
+    this.prefixes.push({ messageCount, fingerprint: this.#with(''), reminders: this.reminders });
   }
 
   #with(more: string): string {
@@ -77,11 +85,11 @@ export class Fingerprints {
 /** The fingerprint of a history with no message in it. */
 export const EMPTY_HISTORY: string = digestOf('');
 
-/** The number of messages up to each of the latest replies that another message follows. */
-export function replyEnds(messages: Message[]): number[] {
-  const ends: number[] = [];
-  for (let count = messages.length - 1; count > 0 && ends.length < REPLIES_TRIED; count--) {
-    if (messages[count - 1]?.role === 'assistant') ends.push(count);
+/** The number of messages up to each of the latest replies. */
+function replyEnds(messages: Message[], most: number): Set<number> {
+  const ends = new Set<number>();
+  for (let count = messages.length; count > 0 && ends.size < most; count--) {
+    if (messages[count - 1]?.role === 'assistant') ends.add(count);
   }
   return ends;
 }
@@ -121,6 +129,6 @@ function identityOf(part: Part): string {
 }
 
 /** The length keeps one field from running into the next. */
-export function field(kind: string, text: string): string {
+function field(kind: string, text: string): string {
   return `${kind} ${text.length}:${text}`;
 }

@@ -149,7 +149,7 @@ function missingCall(
     return guessed("The reply used your built-in tools, which can't reach the user's computer.");
   if (expectsCall(intent, conversation))
     return guessed('The user asked for work on their own computer, and the reply has no local call.');
-  const foreign = intent.isAside || conversation.format ? undefined : foreignCallIn(draft.text, tools, tag, 'atEnd');
+  const foreign = intent.aside || conversation.format ? undefined : foreignCallIn(draft.text, tools, tag, 'atEnd');
   return foreign ? inOtherMarkup(foreign) : undefined;
 }
 

@@ -3,9 +3,14 @@ import type { Conversation, FilePart, Message, Part, Tool, ToolCall } from './co
 import { filesOf, leadingSystem, partsOf } from './conversation.js';
 import { formatRule } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
-import type { ThreadUpdate } from './thread-memory.js';
+import { messagesOf, type ThreadUpdate } from './thread-update.js';
 
 type Missing = ReadonlySet<string>;
+
+const ASIDE_STARTS =
+  'An aside starts here. Answer it as usual. It is no part of the conversation, and you will be told when it is over.';
+const ASIDE_ENDS =
+  'The aside is over. Its messages and your replies to them are no part of the conversation, which goes on from where the aside started. A call in it that has no result did not run.';
 
 /** The one string that brings a thread up to date. `missing` names the files that could not be uploaded. */
 export function renderMessage(conversation: Conversation, update: ThreadUpdate, tag: string, missing: Missing): string {
@@ -13,7 +18,13 @@ export function renderMessage(conversation: Conversation, update: ThreadUpdate, 
   const system = update.repeatsSystem ? leadingSystem(conversation.messages) : [];
   const messages = [...system, ...update.messages];
   const notes = [historyNote(update), toolsNote(tools, update, tag)].filter(Boolean);
+  const aside = update.aside.length ? [ASIDE_STARTS, ...renderBlocks(update.aside, tag, missing)] : [];
   const rules = [
+    ...aside,
+    update.last === 'aside' &&
+      !update.messages.length &&
+      !aside.length &&
+      "Write the assistant's next reply in the conversation.",
     transient.length &&
       ['What follows holds for this reply only.', ...renderBlocks(transient, tag, missing)].join('\n'),
     callRule(conversation),
@@ -42,21 +53,24 @@ export function renderBriefing({ tools, messages }: Conversation, tag: string): 
 }
 
 /** Says where the thread's memory differs from the client's history. */
-function historyNote({ note, messages }: ThreadUpdate): string {
-  if (note === 'aside') {
-    return 'The last exchange was an aside, and is not part of the conversation. No call in it ran. The conversation goes on from where it was before.';
-  }
-  if (note !== 'cut') return '';
-  return messages.some(({ role }) => role === 'assistant')
+function historyNote({ last, messages }: ThreadUpdate): string {
+  if (last === 'aside') return ASIDE_ENDS;
+  if (last !== 'cut') return '';
+  return messages.find(({ role }) => role !== 'system')?.role === 'assistant'
     ? 'Your last reply was cut off. The user has only the part in the first assistant block below, and no call ran that is not shown there.'
     : 'Your last reply did not reach the user, and no call in it ran.';
 }
 
-function toolsNote(tools: Tool[], { hasContract, changedTools, withdrawnTools }: ThreadUpdate, tag: string): string {
+function toolsNote(
+  tools: Tool[],
+  { hasContract, changedTools, withdrawnTools, restoresTools }: ThreadUpdate,
+  tag: string,
+): string {
   if (!hasContract) return tools.length ? toolContract(tools, tag) : '';
   if (!tools.length) return 'No local tool is offered for this reply, so make no call in it.';
   const names = withdrawnTools.map((name) => JSON.stringify(TOOL_PREFIX + name)).join(', ');
   const notes = [
+    restoresTools && 'The local tools are offered again.',
     changedTools.length && `These local tools are new or have changed:\n${listTools(changedTools)}`,
     names && `These local tools are no longer offered: ${names}.`,
   ];
@@ -161,7 +175,7 @@ function describeFile(file: FilePart, missing: Missing): string {
 
 /** The files in the new messages, less those that the thread is known to have. */
 export function attachmentsToSend({ messages, transient = [] }: Conversation, update: ThreadUpdate): FilePart[] {
-  const fresh = filesOf([...update.messages, ...transient]);
+  const fresh = filesOf([...messagesOf(update), ...transient]);
   if (!fresh.length || update.mayLackFiles) return fresh;
   const isFresh = new Set(fresh);
   const earlier = filesOf(messages).filter((file) => !isFresh.has(file));

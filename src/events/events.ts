@@ -45,7 +45,7 @@ interface EventOptions {
 }
 
 const SELECT_EVENTS = `SELECT events.id, topic, run_id, thread_id, model, detail, events.created_at
-  FROM events LEFT JOIN runs ON runs.id = run_id`;
+  FROM events LEFT JOIN run_records AS run ON run.id = run_id`;
 
 /** The queue of events. An MCP host claims events under a lease, and gets them again unless it acknowledges them. */
 export class Events {

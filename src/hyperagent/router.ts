@@ -66,7 +66,11 @@ export class Router implements Upstream {
     return this.#of(thread).usage(thread);
   }
 
-  interrupt(thread: Thread): Promise<void> {
+  isTakenOver(thread: Thread, locator: Locator): Promise<boolean> {
+    return this.#of(thread).isTakenOver(thread, locator);
+  }
+
+  interrupt(thread: Thread): ReturnType<Upstream['interrupt']> {
     return this.#of(thread).interrupt(thread);
   }
 

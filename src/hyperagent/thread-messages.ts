@@ -47,21 +47,31 @@ export function watermarkOf(messages: ThreadMessage[]): string[] {
 const isUsers = ({ role }: ThreadMessage): boolean => role === 'user';
 
 /**
- * The mark and `messages` are both windows on the end of a thread. Where repeats allow several alignments, the longest
- * overlap is taken: it can miss a new message, but never takes an old one for new.
+ * The watermark and `messages` are both windows on the end of a thread. Where repeats allow several alignments, the
+ * longest overlap is taken: it can miss a new message, but never takes an old one for new.
  */
-function messagesAfter({ mark, laterMessages = 0 }: Locator, messages: ThreadMessage[]): ThreadMessage[] {
-  if (!mark) return [];
-  if (mark === 'newest') {
-    const own = messages.filter(isUsers).at(-1 - laterMessages);
-    if (own) return messages.slice(messages.indexOf(own));
-    return laterMessages ? [] : messages;
-  }
-  for (let overlap = mark.length; overlap > 0; overlap--) {
-    if (mark.slice(-overlap).every((key, at) => key === messages[at]?.key)) return messages.slice(overlap);
+function messagesAfter({ watermark, later = [] }: Locator, messages: ThreadMessage[]): ThreadMessage[] {
+  if (!watermark) return [];
+  if ('after' in watermark) return messagesAfterOwn(watermark.after, later, messages);
+  for (let overlap = watermark.length; overlap > 0; overlap--) {
+    if (watermark.slice(-overlap).every((key, at) => key === messages[at]?.key)) return messages.slice(overlap);
   }
   // Without an overlap, only ids can show that a message is new.
-  return messages.filter(({ id }) => !mark.length || (id !== undefined && !mark.includes(id)));
+  return messages.filter(({ id }) => !watermark.length || (id !== undefined && !watermark.includes(id)));
+}
+
+/** Goes back past our `later` messages to our `previous` one. Somebody else's may stand anywhere among them. */
+function messagesAfterOwn(previous: string, later: string[], messages: ThreadMessage[]): ThreadMessage[] {
+  const lastBefore = (end: number, digest?: string): number =>
+    messages.findLastIndex(
+      (message, at) =>
+        at < end && isUsers(message) && (digest === undefined || messageDigest(message.content) === digest),
+    );
+  const end = later.reduceRight((before, digest) => lastBefore(before, digest), messages.length);
+  if (end === -1) return [];
+  const anchor = lastBefore(end, previous);
+  // Without it, only the last message before the later ones can't be an older one with the same text.
+  return messages.slice(anchor === -1 ? Math.max(0, lastBefore(end)) : anchor + 1);
 }
 
 /** The turn that our own message began, or undefined while that message is not in the thread. */
@@ -73,7 +83,8 @@ export function findTurn(messages: ThreadMessage[], locator: Locator): StoredTur
   // A turn of very many steps pushes our own message out of the window. Only ids show that all of these are new.
   const fillsWindow = fresh.length >= MESSAGE_WINDOW && fresh.every((message) => message.id && !isUsers(message));
   if (own === -1 && !fillsWindow) return undefined;
-  const turn = readTurn(fresh.slice(own + 1));
+  const steps = fresh.slice(own + 1);
+  const turn = { ...readTurn(steps), isFollowed: steps.filter(isUsers).length > (locator.later?.length ?? 0) };
   if (fresh[own - 1]?.role !== 'user') return turn;
   // Somebody else's message got in just before ours, so its answer comes first. Only a second text can be ours.
   return { ...turn, texts: turn.texts.slice(1).slice(-1), endsIn: 'other', wasQueued: true };

@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../base/errors.js';
+import type { BridgeError, ErrorCode } from '../base/errors.js';
 import type { ModelAtEffort } from '../base/models.js';
 import type { TokenCounts } from '../conversation/conversation.js';
 
@@ -44,19 +44,19 @@ export interface Attachment {
 }
 
 /**
- * The end of a thread just before our message: an id or digest for each of its latest messages. It tells our message
- * from an earlier one with the same text. `newest` will do in a private thread whose previous message was different.
+ * The end of a thread just before our message, which tells that message from an earlier one with the same text: an id or
+ * digest for each of its latest messages. In a private thread, the digest of our previous message will do if it differs.
  */
-export type Watermark = string[] | 'newest';
+export type Watermark = string[] | { after: string };
 
 /** All that is needed to find our message in its thread again. It holds no text. */
 export interface Locator {
   /** Of the message, in each form in which it may have gone. */
   digests: string[];
   /** Null if no stored answer could be told from somebody else's. */
-  mark: Watermark | null;
-  /** How many messages we have sent to the thread since. */
-  laterMessages?: number;
+  watermark: Watermark | null;
+  /** The digests of the messages that we have sent to the thread since. */
+  later?: string[];
 }
 
 export interface TurnRequest {
@@ -108,9 +108,9 @@ export type UpstreamEvent =
 export interface StoredTurn {
   /**
    * `queued`: the turn that runs may be somebody else's. `idle`: the thread is at rest, as it also is between two steps
-   * on the official route. `unknown`: Hyperagent does not say.
+   * on the official route. `missing`: it is at rest without our message. `unknown`: Hyperagent does not say.
    */
-  status: 'queued' | 'running' | 'idle' | 'over' | 'failed' | 'unknown';
+  status: 'queued' | 'running' | 'idle' | 'over' | 'failed' | 'missing' | 'unknown';
   /** The assistant's messages, oldest first. */
   texts: string[];
   usedTools: boolean;
@@ -118,6 +118,8 @@ export interface StoredTurn {
   endsIn: 'text' | 'other' | 'nothing';
   /** The turn no longer runs, but it may have ended before its answer did. */
   mayBeCut?: boolean;
+  /** Somebody else has written to the thread since. */
+  isFollowed?: boolean;
   /** Somebody else's message got in just before ours. */
   wasQueued?: boolean;
 }
@@ -129,17 +131,25 @@ export interface ReportedUsage {
   totalUsd?: number;
 }
 
+/**
+ * `over`: the turn no longer runs. `refused`: it does. `unsure`: a call that failed may have stopped it. `foreign`: no call
+ * was made, since the turn that runs may be somebody else's.
+ */
+export type Interruption = { result: 'over' | 'foreign' } | { result: 'refused' | 'unsure'; error: BridgeError };
+
 export interface Upstream {
   /**
    * Sends one message, once, when the thread is at rest. Events come a network read at a time. It returns when the stream
    * is complete; otherwise it throws, and the error's `billed` tells whether the message may have been accepted.
    */
   turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void>;
-  /** Undefined while the message is not in the thread. */
+  /** Undefined while the message is not in the thread, and may still come. */
   storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
-  /** Its error has `billed` set if the call may have reached Hyperagent, and so have stopped the turn. */
-  interrupt(thread: Thread): Promise<void>;
+  /** Whether somebody else has begun a turn in the thread since we sent its last message, or got in before that. */
+  isTakenOver(thread: Thread, locator: Locator): Promise<boolean>;
+  /** It never rejects. */
+  interrupt(thread: Thread): Promise<Interruption>;
   discard(thread: Thread): Promise<void>;
 }
 

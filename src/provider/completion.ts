@@ -1,7 +1,7 @@
 import { BridgeError, hasCode } from '../base/errors.js';
 import { digestOf } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
-import { type Log, logFailure } from '../base/log.js';
+import type { Log } from '../base/log.js';
 import type { ModelAtEffort } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
@@ -13,26 +13,25 @@ import {
   type Reply,
   type TokenCounts,
 } from '../conversation/conversation.js';
-import {
-  type Accepted,
-  expectsCall,
-  type JudgeContext,
-  judge,
-  type Rejection,
-  repairMessage,
-} from '../conversation/judge.js';
+import { type Accepted, expectsCall, judge, type Rejection, repairMessage } from '../conversation/judge.js';
 import { receiptOf } from '../conversation/receipt.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { attachmentsToSend, missingNotice, renderMessage, uploadsOf } from '../conversation/render.js';
+import { withReplyHash } from '../conversation/thread-memory.js';
+import type { ThreadQuery } from '../conversation/thread-query.js';
+import { messagesOf } from '../conversation/thread-update.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
 import { isLockedOut, isTransient } from '../hyperagent/failures.js';
+import type { Thread } from '../hyperagent/upstream.js';
+import type { SentTurn, WhyNew } from '../turns/books.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
-import type { OpenRequest } from './open-request.js';
+import { type Lease, newLease } from './lease.js';
+import type { ProviderThreads } from './provider-threads.js';
 import { ReplyText } from './reply-text.js';
+import type { Request } from './request.js';
 import type { RequestRecords } from './request-records.js';
-import type { SentTurn } from './retry-policy.js';
+import type { AnswerDetails } from './retry-policy.js';
 import { answersDiffer } from './subscription.js';
-import type { ThreadLease } from './thread-lease.js';
 
 /** How long a reply waits for Hyperagent's token counts. */
 const COUNTS_WAIT_MS = 300;
@@ -46,7 +45,7 @@ const RECOVERY_NOTICE = {
 
 const LOST_QUESTION = '[The model ended this turn with a question. If it is not above, ask for it again.]';
 
-export type CompletionDeps = TurnDeps & { requestRecords: RequestRecords; log: Log };
+export type CompletionDeps = TurnDeps & { requestRecords: RequestRecords; providerThreads: ProviderThreads; log: Log };
 
 export interface CompletionRequest {
   model: ModelAtEffort;
@@ -60,19 +59,15 @@ export interface CompletionRequest {
 }
 
 interface CompletionJob extends CompletionRequest {
-  request: OpenRequest;
-  lease: ThreadLease;
-  /** The text that the client has from an earlier connection, when its turn is recovered. */
-  received: string;
-  /** The fingerprint that the client's history will have with this reply. */
-  historyWith(reply: Reply): string;
+  /** It has its lease by now. */
+  request: Request;
+  query: ThreadQuery;
   recoveryMs: number;
 }
 
 /** One request from top to bottom: render, send, read, judge, repair once, reply. */
 export class Completion {
   readonly #text: ReplyText;
-  readonly #turns: Turn[] = [];
   readonly #deadline: number;
   #historyEstimate: number | undefined;
 
@@ -88,12 +83,17 @@ export class Completion {
     this.#deadline = deps.clock.awake() + LIMITS.completionMinutes * MINUTE;
   }
 
-  /** Fills in the request's answer, or throws. The lease has its thread by now. */
-  async run(): Promise<void> {
-    const { request, lease, model, client } = this.job;
+  get #lease(): Lease {
+    return this.job.request.lease as Lease;
+  }
+
+  /** Fills in the request's answer, or throws. Returns why the conversation can't go on in its thread, if it can't. */
+  async run(): Promise<WhyNew | undefined> {
+    const { request, query, model, client } = this.job;
     const { record, answer } = request;
     const startedAt = this.deps.clock.awake();
     const verdict = await this.#acceptedReply();
+    const lease = this.#lease;
     const { stoppedBy } = this.#text;
     // The ids come from the record's, so that a retry gets the same ones after a restart.
     const idOf = (place: number): string =>
@@ -103,12 +103,6 @@ export class Completion {
     if (!calls.length && !(this.job.reasonsFirst && answer.text)) this.#text.addReasoning(this.#receipt());
     answer.add({ type: 'done', calls, tokens, stoppedBy });
 
-    const reply: Reply = { role: 'assistant', text: answer.text, calls };
-    // The client got a cut reply, so its history no longer matches the thread's.
-    if (stoppedBy || verdict.hasDroppedCalls) lease.retire();
-    else if (mentions([reply], lease.tag)) lease.retire('tag_in_message');
-    else lease.release(this.job.historyWith(reply));
-
     const fields = {
       model: model.alias,
       effort: model.effort,
@@ -116,64 +110,50 @@ export class Completion {
       tokens_in: tokens.input,
       tokens_out: tokens.output,
     };
-    const outcome = { reused: !lease.whyNew, why_not: lease.whyNew, ms: this.deps.clock.awake() - startedAt };
+    const outcome = {
+      reused: !lease.whyNew,
+      why_not: lease.whyNew,
+      ms: Math.round(this.deps.clock.awake() - startedAt),
+    };
     setImmediate(() => this.deps.log.info('Answered', { ...fields, ...outcome }));
+
+    const reply: Reply = { role: 'assistant', text: request.replyText(), calls };
+    lease.memory = withReplyHash(lease.memory, (query.beforeBrokenReply ?? query.fingerprints).after(reply));
+    if (stoppedBy || verdict.hasDroppedCalls || request.turns.at(-1)?.result.stored?.isFollowed)
+      return 'history_changed';
+    return mentions([reply], lease.tag) ? 'tag_in_message' : undefined;
   }
 
-  /**
-   * Stops the remote turn after a failure, and keeps the thread if its conversation can go on there. Returns true if
-   * the turn is left as a crash would leave it, so that a retry can still get its answer.
-   */
-  async cleanUp(error: BridgeError): Promise<boolean> {
-    const { lease, request } = this.job;
-    if (!request.record.turn) lease.restore();
-    // At a shutdown the turn goes on, and the next process answers the retry from its thread.
-    if (!request.record.turn || error.code === 'shutting_down') return false;
-    const turn = this.#turns.findLast(({ isBilled }) => isBilled);
-    const isOutOfReach = turn?.isAccepted === true && isLockedOut(error);
-    if (!lease.mayWrite) return isOutOfReach;
-    // This needs no database, so it works while that is locked or full.
-    const refusal = isOutOfReach ? undefined : await turn?.interrupt().then(() => undefined, BridgeError.from);
-    if (refusal) logFailure(this.deps.log, 'A turn could not be interrupted', refusal);
-    if (isOutOfReach || (error.code === 'cancelled' && refusal && !refusal.billed)) {
-      lease.disown();
-      return true;
-    }
-    const hasStopped = turn !== undefined && !refusal;
-    if (hasStopped && turn.isAccepted && this.#isThreadSound(error)) lease.release(null);
-    else lease.retire('turn_failed', !hasStopped);
-    return false;
-  }
-
-  /** Whether we still know what the thread has seen, after this failure. */
-  #isThreadSound({ code }: BridgeError): boolean {
-    // A thread that fails twice in a row may be broken for good.
-    if (code === 'turn_failed') return this.job.lease.update.note !== 'cut';
-    const wasRepairRefused = !this.#turns.at(-1)?.isBilled && code !== 'thread_gone';
-    return wasRepairRefused || ['cancelled', 'no_local_call', 'bad_json_output'].includes(code);
-  }
-
+  /** A turn that an earlier process sent is read from its thread, and goes through the same steps as a new one. */
   async #acceptedReply(): Promise<Accepted> {
-    const { conversation, intent, lease, request } = this.job;
+    const { conversation, intent, request } = this.job;
     const { choice, format, prefill, tools } = conversation;
-    const sent = request.record.turn;
+    const { record, sent } = request;
     // Prose that may have to be taken back, or cut at its start, is not streamed.
     const holdsProse =
       expectsCall(intent, conversation) || choice !== 'auto' || format !== undefined || prefill !== undefined;
-    let draft = await (sent ? this.#recover(sent, holdsProse) : this.#firstTurn(holdsProse));
-    if (!draft.text.trim() && !draft.questions.length && !tools.length && !prefill) throw emptyTurn();
+    const mostChars = holdsProse ? 0 : Number.POSITIVE_INFINITY;
+    const [first, repair] = ['completion', 'repair'].map((kind) => sent.find((turn) => turn.kind === kind));
+    const verdictOn = (draft: Draft, repairing?: Rejection['kind']): Accepted | Rejection =>
+      judge(draft, { conversation, intent, tag: this.#lease.tag, repairing, hasStopped: !!this.#text.stoppedBy });
 
-    const context: JudgeContext = { conversation, intent, tag: lease.tag };
-    let verdict = judge(draft, { ...context, repairing: sent?.repairing, hasStopped: !!this.#text.stoppedBy });
-    // An answer that was complete once is only read again, and never paid for again.
-    if ('problem' in verdict && !sent?.repairing && request.record.state === 'running') {
-      // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
-      const needsBriefing = lease.update.hasContract || sent !== null;
-      draft = await this.#repair(
-        repairMessage(verdict, context, needsBriefing && !draft.text.includes(`call-${lease.tag}`)),
-        verdict.kind,
-      );
-      verdict = judge(draft, { ...context, repairing: verdict.kind, hasStopped: !!this.#text.stoppedBy });
+    let draft: Draft;
+    let verdict: Accepted | Rejection;
+    if (repair) {
+      const { kind, shownChars = 0 } = record.details.repair ?? {};
+      if (first && shownChars) await this.#recover(first, shownChars);
+      draft = await this.#recover(repair, 0);
+      verdict = verdictOn(draft, kind);
+    } else {
+      draft = await (first ? this.#recover(first, mostChars) : this.#firstTurn(mostChars));
+      if (!draft.text.trim() && !draft.questions.length && !tools.length && !prefill) throw emptyTurn();
+      verdict = verdictOn(draft);
+      // An answer that was complete once is only read again, and never paid for again.
+      if ('problem' in verdict && record.state === 'running') {
+        const { kind } = verdict;
+        draft = await this.#repair(verdict, draft);
+        verdict = verdictOn(draft, kind);
+      }
     }
     if ('problem' in verdict) throw unrepaired(verdict);
     this.#text.finish(verdict, draft.questions);
@@ -181,38 +161,50 @@ export class Completion {
   }
 
   /** If a reused thread is gone or belongs to other credentials, nothing was billed, so it starts again on a new one. */
-  async #firstTurn(holdsProse: boolean): Promise<Draft> {
-    const { conversation, lease } = this.job;
+  async #firstTurn(mostChars: number): Promise<Draft> {
+    const { store, providerThreads } = this.deps;
+    const { conversation, request, query } = this.job;
+    const lease = this.#lease;
     const files = attachmentsToSend(conversation, lease.update);
     const message = {
+      kind: 'completion' as const,
       compose: (missing: ReadonlySet<string>): string => renderMessage(conversation, lease.update, lease.tag, missing),
       attachments: uploadsOf(files),
       whyNew: lease.whyNew,
       inputTokens: this.#newTokens(),
     };
     try {
-      return await this.#send(message, holdsProse, (missing) => ({ notice: missingNotice(files, missing) }));
+      return await this.#send(message, mostChars, (missing) => ({ notice: missingNotice(files, missing) }));
     } catch (error) {
       const isGone = hasCode(error, 'thread_gone', 'api_changed');
       if (lease.whyNew || BridgeError.from(error).billed || !(isGone || isLockedOut(error))) throw error;
-      if (isGone) lease.retire();
-      else lease.restore();
-      lease.startOver(isGone ? 'thread_gone' : 'credentials_changed');
-      return this.#firstTurn(holdsProse);
+      void store.writeEventually(() => providerThreads.leave(lease, undefined, isGone ? 'retired' : 'restored'));
+      request.lease = newLease(query, isGone ? 'thread_gone' : 'credentials_changed');
+      return this.#firstTurn(mostChars);
     }
   }
 
   /** The first turn is paid for, so a repair that is refused for free, as by a 429, is retried. */
-  #repair(text: string, repairing: Rejection['kind']): Promise<Draft> {
-    const { record, answer, signal } = this.job.request;
-    const message = { compose: () => text, whyNew: undefined, inputTokens: estimateText(text) };
-    const details = { notice: record.turn?.notice ?? '', repairing, earlierChars: answer.text.length };
+  #repair(rejection: Rejection, draft: Draft): Promise<Draft> {
+    const { conversation, intent, request } = this.job;
+    const { record, signal } = request;
+    const { tag, update } = this.#lease;
+    // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
+    const needsBriefing = (update.hasContract || request.sent.length > 0) && !draft.text.includes(`call-${tag}`);
+    const text = repairMessage(rejection, { conversation, intent, tag }, needsBriefing);
+    const message = {
+      kind: 'repair' as const,
+      compose: () => text,
+      whyNew: undefined,
+      inputTokens: estimateText(text),
+    };
+    const details = { notice: record.details.notice, repair: { kind: rejection.kind, shownChars: this.#text.passed } };
     const delayMs = (error: BridgeError, attempt: number): number | undefined => {
       const wait = Math.max(backoffMs(attempt, SECOND, Number.POSITIVE_INFINITY), error.retryAfterMs);
       const mayRetry = !error.billed && (isTransient(error) || error.code === 'store_failed');
       return mayRetry && wait <= LONGEST_REPAIR_WAIT_MS ? wait : undefined;
     };
-    const send = (): Promise<Draft> => this.#send(message, true, () => details);
+    const send = (): Promise<Draft> => this.#send(message, 0, () => details);
     return retry(send, { delayMs, signal, clock: this.deps.clock }).catch((error: BridgeError) => {
       throw error.billed
         ? error
@@ -221,62 +213,49 @@ export class Completion {
   }
 
   async #send(
-    message: Pick<TurnMessage, 'compose' | 'attachments' | 'whyNew' | 'inputTokens'>,
-    holdsProse: boolean,
-    detailsOf: (missing: ReadonlySet<string>) => Pick<SentTurn, 'notice' | 'repairing' | 'earlierChars'>,
+    message: Pick<TurnMessage, 'kind' | 'compose' | 'attachments' | 'whyNew' | 'inputTokens'>,
+    mostChars: number,
+    detailsOf: (missing: ReadonlySet<string>) => AnswerDetails,
   ): Promise<Draft> {
-    const { store, requestRecords } = this.deps;
-    const { model, client, lease, request } = this.job;
+    const { requestRecords, providerThreads } = this.deps;
+    const { model, client, request } = this.job;
     const { record } = request;
-    const earlier = { turn: record.turn, digest: lease.previousDigest };
-    const turn = this.#newTurn(holdsProse);
+    const lease = this.#lease;
+    let digest: string | undefined;
+    const turn = this.#newTurn(mostChars);
     const events = turn.send({
       ...message,
       model,
       client,
-      kind: earlier.turn ? 'repair' : 'completion',
-      label: labelOf(request),
-      previousDigest: earlier.digest,
-      onBooked: (id, { route, thread, locator, missing }) => {
-        record.turn = { id, route, trace: locator, ...detailsOf(missing) };
-        record.threadId = thread?.id ?? null;
+      owner: record.id,
+      previousDigest: lease.previousDigest,
+      onBooked: ({ thread, locator, missing }) => {
+        [digest] = locator.digests;
+        record.details = detailsOf(missing);
+        lease.memory.mayLackFiles ||= missing.size > 0;
         requestRecords.save(record);
-        lease.recordMessage(id, locator.digests[0], missing.size > 0);
+        if (thread) providerThreads.save({ ...lease, thread, requestId: record.id }, 'busy');
       },
     });
-    try {
-      return await this.#follow(turn, events);
-    } finally {
-      if (!turn.isBilled && record.turn !== earlier.turn) {
-        record.turn = earlier.turn;
-        void store.writeEventually(() => {
-          if (!earlier.turn || hasCode(request.signal.reason, 'cancelled')) return requestRecords.delete(record.id);
-          requestRecords.save(record);
-          lease.recordMessage(earlier.turn.id, earlier.digest);
-        });
-      }
-    }
+    const draft = await this.#follow(turn, events);
+    lease.previousDigest = digest;
+    return draft;
   }
 
-  #recover(
-    { id, trace: locator, repairing, earlierChars, hadQuestion }: SentTurn,
-    holdsProse: boolean,
-  ): Promise<Draft> {
-    const { request, lease, received } = this.job;
-    const laterMessages = lease.thread && !lease.mayWrite ? this.deps.books.turnsSince(id, lease.thread.id) : 0;
-    // Only the repair's reply can be recovered, so the answer starts with what the client has of the first reply.
-    if (repairing && received) this.#text.startWith(received.slice(0, earlierChars));
-    const turn = this.#newTurn(holdsProse || repairing !== undefined);
-    if (hadQuestion) turn.result.questions.push(LOST_QUESTION);
-    return this.#follow(turn, turn.resume(id, { ...locator, laterMessages }, labelOf(request)));
+  #recover(sent: SentTurn, mostChars: number): Promise<Draft> {
+    const { record, sent: all } = this.job.request;
+    const turn = this.#newTurn(mostChars);
+    if (record.details.hadQuestion && sent === all.at(-1)) turn.result.questions.push(LOST_QUESTION);
+    return this.#follow(turn, turn.resume(sent), Number.isFinite(mostChars));
   }
 
-  #newTurn(holdsProse: boolean): Turn {
-    const { lease, request, recoveryMs } = this.job;
-    const isFirst = !request.record.turn;
-    this.#text.beginTurn(lease.tag, holdsProse);
+  /** `mostChars` of its prose may reach the client before the verdict. */
+  #newTurn(mostChars: number): Turn {
+    const { request, recoveryMs } = this.job;
+    const isFirst = !request.isBilled;
+    this.#text.beginTurn(this.#lease.tag, mostChars);
     const turn = new Turn(this.deps, {
-      thread: lease.thread,
+      thread: this.#lease.thread,
       isPrivate: true,
       deadline: this.#deadline,
       timeoutError,
@@ -285,36 +264,47 @@ export class Completion {
       signal: request.signal,
       savedTokens: () => (isFirst ? this.#historyTokens() - this.#newTokens() : 0),
     });
-    this.#turns.push(turn);
+    request.turns.push(turn);
     return turn;
   }
 
-  async #follow(turn: Turn, events: AsyncIterable<TurnEvent>): Promise<Draft> {
-    const { store, requestRecords } = this.deps;
-    const { conversation, lease, request, received } = this.job;
+  /** `isShareKnown`: how much of its prose the client gets was decided when it was first read. */
+  async #follow(turn: Turn, events: AsyncIterable<TurnEvent>, isShareKnown = false): Promise<Draft> {
+    const { conversation, request } = this.job;
     const { record, answer } = request;
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
       else if (event.type === 'reasoning') this.#text.addReasoning(event.text);
-      else if (event.type === 'accepted') this.#text.start(record.turn?.notice ?? '');
-      else if (event.type === 'remote_tool' && conversation.tools.length) this.#text.holdBack(received);
+      else if (event.type === 'accepted') this.#text.start(record.details.notice);
+      else if (event.type === 'remote_tool' && conversation.tools.length && !isShareKnown)
+        this.#text.holdBack(request.received.own);
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
+      else if (event.type === 'thread') this.#noteThread(event.thread, turn);
       else if (event.type === 'recovery')
         this.#text.addReasoning(`\n[${RECOVERY_NOTICE[event.stage]}]\n`, event.stage === 'unconfirmed');
-      else if (event.type === 'thread') {
-        lease.setThread(event.thread);
-        // The official route tells a thread's id only after its first message.
-        const wasUnknown = record.turn && record.threadId === null && !request.signal.aborted;
-        record.threadId = event.thread.id;
-        if (wasUnknown) void store.writeEventually(() => requestRecords.save(record));
-      }
     }
     const { result } = turn;
-    if (record.turn && result.questions.length) record.turn.hadQuestion = true;
+    if (result.questions.length) record.details.hadQuestion = true;
     // A stored answer may replace the streamed one only if the client has none of that.
     if (result.differs && this.#text.passed) throw answersDiffer();
     const { prefill } = conversation;
     return prefill ? { ...result, text: remainderAfter(prefill, result.text) ?? result.text } : result;
+  }
+
+  /** A new thread is recorded as soon as it has an id, or a crash would keep it from ever being deleted. */
+  #noteThread(thread: Thread, turn: Turn): void {
+    const { store, providerThreads } = this.deps;
+    const lease = this.#lease;
+    const { thread: former, tag, memory } = lease;
+    lease.thread = thread;
+    if (former?.id === thread.id) return void store.defer(() => providerThreads.setSession(thread));
+    // The official route tells a thread's id only after its first message.
+    const sent = turn.isBilled && { memory, requestId: this.job.request.record.id };
+    void store.writeEventually(() => {
+      // The other route has taken over.
+      if (former) providerThreads.retire(former.id);
+      providerThreads.save({ thread, tag, ...sent }, 'busy');
+    });
   }
 
   #receipt(): string {
@@ -332,25 +322,22 @@ export class Completion {
   }
 
   #newTokens(): number {
-    const { whyNew, update } = this.job.lease;
-    return whyNew ? this.#historyTokens() : estimateMessages(update.messages);
+    const { whyNew, update } = this.#lease;
+    return whyNew ? this.#historyTokens() : estimateMessages(messagesOf(update));
   }
 
   /** Clients decide by the input count when to compact, so it covers the whole conversation, not only what was sent. */
   async #tokens(): Promise<TokenCounts> {
-    const last = this.#turns.at(-1) as Turn;
+    const { turns } = this.job.request;
+    const last = turns.at(-1) as Turn;
     const counted = last.countedTokens && (await within(COUNTS_WAIT_MS, last.countedTokens, this.deps.clock));
-    const earlier = this.#turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
+    const earlier = turns.slice(0, -1).reduce((sum, turn) => sum + turn.estimatedOutput, 0);
     return {
       ...counted,
       input: Math.max(counted?.input ?? 0, this.#historyTokens()),
       output: earlier + (counted?.output || last.estimatedOutput),
     };
   }
-}
-
-function labelOf({ record }: OpenRequest): string {
-  return `hyperagent-svc ${record.id}`;
 }
 
 function timeoutError(): BridgeError {

@@ -1,40 +1,29 @@
 import type { Clock } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
 import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
-import type { ThreadMemory } from '../conversation/thread-memory.js';
+import { type Entry, lastReplyOf, type ThreadMemory } from '../conversation/thread-memory.js';
 import type { Route, Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { WhyNew } from '../turns/books.js';
 import { SETTLED_AFTER_MS } from '../turns/usage-readings.js';
+import type { Lease, ProviderThread } from './lease.js';
 import { KEEP_MS } from './retry-policy.js';
+import type { ThreadFate } from './settle.js';
 
 /** How many histories of deleted threads are remembered, so that the books can say why one was sent again. */
 const LOST_HISTORIES = 2000;
 
 /** The threads from which a retry may still have to read its answer. */
-const AWAITED = `SELECT thread_id FROM requests WHERE thread_id IS NOT NULL AND state != 'failed'`;
+const AWAITED = `SELECT thread_id FROM request_records AS request CROSS JOIN turns ON owner = request.id
+  WHERE thread_id IS NOT NULL AND state != 'failed'`;
 
 /** The worker of a busy thread that no request follows any more. The thread is kept for as long as a retry's answer. */
-export const NO_WORKER = 'none';
+const NO_WORKER = 'none';
 
-export interface ProviderThread {
-  thread: Thread;
-  tag: string;
-  /** A thread is busy in one request, idle until its conversation goes on, or retired until its deletion succeeds. */
-  state: 'busy' | 'idle' | 'retired';
-  worker: string;
-  usedAt: number;
-  /** Undefined until its first message is booked. */
-  memory?: ThreadMemory;
-  /** Our last message to it: its digest, and its row in the books. */
-  lastDigest?: string;
-  lastTurnId?: number;
-}
+type ThreadToSave = Omit<ProviderThread, 'state' | 'worker' | 'usedAt'>;
 
-export type ThreadToSave = Omit<ProviderThread, 'state' | 'worker' | 'usedAt'>;
-
-interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
+interface Row {
   id: string;
   route: Route;
   session_id: string | null;
@@ -43,24 +32,33 @@ interface Row extends Pick<ThreadMemory, 'fingerprint' | 'base' | 'note'> {
   state: ProviderThread['state'];
   worker: string;
   used_at: number;
+  request_id: string | null;
+  /** The memory's first and last entries have columns of their own, by which a thread is found. */
+  base: string | null;
+  reply: string | null;
+  reply_state: Entry['state'];
   memory: string | null;
-  last_message: string | null;
-  last_turn: number | null;
   may_be_running: number;
   tries: number;
 }
 
-function entryOf(row: Row): ProviderThread {
-  const { id, route, tag, state, worker, fingerprint, base, note } = row;
+function threadOf({ id, route, session_id, account }: Row): Thread {
+  return { id, route, sessionId: session_id ?? undefined, account: account ?? undefined };
+}
+
+function providerThreadOf(row: Row): ProviderThread {
+  const { tag, state, worker, base, reply, reply_state } = row;
+  const memory: ThreadMemory | undefined = row.memory ? JSON.parse(row.memory) : undefined;
+  memory?.entries.unshift({ kind: 'history', state: 'live', hash: base });
+  memory?.entries.push({ kind: 'reply', state: reply_state, hash: reply });
   return {
-    thread: { id, route, sessionId: row.session_id ?? undefined, account: row.account ?? undefined },
+    thread: threadOf(row),
     tag,
     state,
     worker,
     usedAt: row.used_at,
-    memory: row.memory ? { ...JSON.parse(row.memory), fingerprint, base, note } : undefined,
-    lastDigest: row.last_message ?? undefined,
-    lastTurnId: row.last_turn ?? undefined,
+    memory,
+    requestId: row.request_id ?? undefined,
   };
 }
 
@@ -74,58 +72,75 @@ export class ProviderThreads {
 
   get(id: string): ProviderThread | undefined {
     const row = this.store.get<Row>('SELECT * FROM provider_threads WHERE id = ?', id);
-    return row && entryOf(row);
+    return row && providerThreadOf(row);
   }
 
   /** Writes a thread that this process has just used. */
-  save(entry: ThreadToSave, state: 'busy' | 'idle', worker: string = this.workers.self): void {
-    const { thread, memory } = entry;
-    const { fingerprint, base, note, ...rest } = memory ?? {};
+  save({ thread, tag, memory, requestId }: ThreadToSave, state: 'busy' | 'idle'): void {
+    const reply = memory && lastReplyOf(memory);
     const row = {
       id: thread.id,
       route: thread.route,
       session_id: thread.sessionId,
       account: thread.account,
-      tag: entry.tag,
+      tag,
       state,
-      worker,
+      worker: this.workers.self,
       used_at: this.clock.now(),
-      fingerprint,
-      base,
-      note,
-      memory: memory && JSON.stringify(rest),
-      last_message: entry.lastDigest,
-      last_turn: entry.lastTurnId,
+      request_id: requestId,
+      base: memory?.entries[0]?.hash,
+      reply: reply?.hash,
+      reply_state: reply?.state,
+      memory: memory && JSON.stringify({ ...memory, entries: memory.entries.slice(1, -1) }),
     };
     this.store.insert('provider_threads', row, 'REPLACE');
   }
 
-  /**
-   * The threads that have seen one of these histories, newest first. All conversations share the empty history, so
-   * that matches only a thread whose first reply was not delivered, unless the client says that it `wasInterrupted`.
-   */
-  candidates(histories: string[], wasInterrupted: boolean): ProviderThread[] {
-    const isAmong = (column: string): string => histories.map((_, at) => `${column} = ?${at + 3}`).join(' OR ');
-    // The inner query reads the index alone, which makes it several times faster.
-    const sql = `SELECT * FROM provider_threads WHERE id IN (
-      SELECT id FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
-      AND (${isAmong('fingerprint')} OR ((${isAmong('base')}) AND (base != ?1 OR note IS NOT NULL OR ?2)))
-    ) ORDER BY used_at DESC`;
-    return this.store.all<Row>(sql, EMPTY_HISTORY, wasInterrupted, ...histories).map(entryOf);
+  occupy(id: string, worker: string = this.workers.self): void {
+    const sql = `UPDATE provider_threads SET state = 'busy', worker = ?, used_at = ? WHERE id = ?`;
+    this.store.run(sql, worker, this.clock.now(), id);
   }
 
-  markDelivered(id: string, turnId: number): void {
-    this.store.run(
-      `UPDATE provider_threads SET note = NULL WHERE id = ? AND last_turn = ? AND note = 'cut'`,
-      id,
-      turnId,
-    );
+  setSession({ id, sessionId }: Thread): void {
+    this.store.run('UPDATE provider_threads SET session_id = ? WHERE id = ?', sessionId, id);
+  }
+
+  /** Ends a request's use of its thread. `why` is what the books will say if its history has to be sent again. */
+  leave(lease: Lease, requestId: string | undefined, fate: ThreadFate, why?: WhyNew): void {
+    const { thread, tag, memory, claimed } = lease;
+    if (!thread || fate === 'untouched') return;
+    if (fate === 'idle') this.save({ thread, tag, memory, requestId }, 'idle');
+    else if (fate === 'restored' && claimed) this.save(claimed, 'idle');
+    else if (fate === 'orphaned') this.occupy(thread.id, NO_WORKER);
+    else {
+      this.occupy(thread.id);
+      this.retire(thread.id, fate === 'stopping');
+      if (why) this.noteLost(memory.entries[0]?.hash ?? null, why);
+    }
+  }
+
+  /**
+   * The threads that have seen one of these histories, newest first. All conversations share the empty history, so
+   * that matches only a thread whose last reply is not live, unless the client says that it `wasInterrupted`.
+   */
+  candidates(histories: string[], wasInterrupted: boolean): ProviderThread[] {
+    // The inner query reads the index alone, which makes it several times faster.
+    const sql = `WITH known AS (SELECT value FROM json_each(?3)) SELECT * FROM provider_threads WHERE id IN (
+      SELECT id FROM provider_threads INDEXED BY live_threads WHERE state != 'retired'
+      AND (reply IN known OR (base IN known AND (base != ?1 OR reply_state != 'live' OR ?2)))
+    ) ORDER BY used_at DESC`;
+    return this.store.all<Row>(sql, EMPTY_HISTORY, wasInterrupted, JSON.stringify(histories)).map(providerThreadOf);
+  }
+
+  markDelivered(id: string, requestId: string): void {
+    const sql = `UPDATE provider_threads SET reply_state = 'live' WHERE id = ? AND request_id = ? AND reply_state = 'cut'`;
+    this.store.run(sql, id, requestId);
   }
 
   /** The deletion waits until Hyperagent's figures for the last turn have settled, but an interrupt does not. */
   retire(id: string, mayBeRunning = false): void {
     const sql = `UPDATE provider_threads SET state = 'retired', may_be_running = ?1,
-      next_try_at = iif(?1 OR last_turn IS NULL, 0, used_at + ?2) WHERE id = ?3`;
+      next_try_at = iif(?1 OR memory IS NULL, 0, used_at + ?2) WHERE id = ?3`;
     this.store.run(sql, mayBeRunning, SETTLED_AFTER_MS, id);
   }
 
@@ -143,20 +158,20 @@ export class ProviderThreads {
   /** The idle threads that this process used last. */
   ownIdle(): Thread[] {
     const sql = `SELECT * FROM provider_threads WHERE state = 'idle' AND worker = ?`;
-    return this.store.all<Row>(sql, this.workers.self).map((row) => entryOf(row).thread);
+    return this.store.all<Row>(sql, this.workers.self).map(threadOf);
   }
 
   /** Retires idle threads that are overdue or too many, and busy ones that no live process or retry needs. */
   retireStale(usedUntil: number): void {
     const stale = this.store.all<Row>(
-      `SELECT id, fingerprint, base FROM provider_threads WHERE state = 'idle' AND (used_at <= ? OR id IN (
+      `SELECT id, reply, base FROM provider_threads WHERE state = 'idle' AND (used_at <= ? OR id IN (
          SELECT id FROM provider_threads WHERE state = 'idle' ORDER BY used_at DESC LIMIT -1 OFFSET ${LIMITS.idleThreads}
        ))`,
       usedUntil,
     );
-    for (const { id, fingerprint, base } of stale) {
+    for (const { id, reply, base } of stale) {
       this.retire(id);
-      for (const history of [fingerprint, base]) this.noteLost(history, 'thread_expired');
+      for (const history of [reply, base]) this.noteLost(history, 'thread_expired');
     }
     const unclaimed = this.store.all<Row>(
       `SELECT id, worker, base FROM provider_threads WHERE state = 'busy' AND worker != ? AND id NOT IN (${AWAITED})
@@ -177,7 +192,7 @@ export class ProviderThreads {
       ORDER BY may_be_running DESC LIMIT 200`;
     return this.store
       .all<Row>(sql, this.clock.now())
-      .map((row) => ({ thread: entryOf(row).thread, mayBeRunning: row.may_be_running > 0, tries: row.tries }));
+      .map((row) => ({ thread: threadOf(row), mayBeRunning: row.may_be_running > 0, tries: row.tries }));
   }
 
   /** When an idle thread is next overdue, or a deletion is next tried. */

@@ -4,22 +4,19 @@ import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import { pollFor, SECOND } from '../base/time.js';
 import type { Attempt } from '../conversation/conversation.js';
-import { Fingerprints } from '../conversation/fingerprint.js';
-import { remainderAfter } from '../conversation/remainder.js';
-import type { ThreadQuery } from '../conversation/thread-memory.js';
+import { type ThreadQuery, threadQuery } from '../conversation/thread-query.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
+import type { SentTurn, WhyNew } from '../turns/books.js';
 import { Answer } from './answer.js';
 import { Completion, type CompletionDeps, type CompletionRequest } from './completion.js';
-import { Format2Rows } from './format-2.js';
-import type { OpenRequest } from './open-request.js';
-import { RequestRegistry, type RequestRegistryDeps } from './request-registry.js';
+import type { Request } from './request.js';
+import { type RegistryDeps, RequestRegistry } from './request-registry.js';
 import { type Candidate, decide, FAILURE_MS, type RequestRecord } from './retry-policy.js';
 import { Subscription } from './subscription.js';
+import { type ClaimDeps, ThreadClaims } from './thread-claims.js';
 import { type CleanerDeps, ThreadCleaner } from './thread-cleaner.js';
-import { type FinderDeps, type Running, ThreadFinder } from './thread-finder.js';
-import { type LeaseDeps, ThreadLease } from './thread-lease.js';
 
-/** How long a retry waits for another process that still has its turn. One that is exiting needs far less. */
+/** How long a retry waits for another process that still has its turn, or for an interrupt. Either needs far less. */
 const OTHER_PROCESS_MS = 30 * SECOND;
 
 export interface ProviderRequest extends CompletionRequest {
@@ -43,7 +40,7 @@ export interface ProviderReply {
   released: Promise<void>;
 }
 
-type Deps = CompletionDeps & CleanerDeps & FinderDeps & LeaseDeps & RequestRegistryDeps;
+type Deps = CompletionDeps & CleanerDeps & ClaimDeps & RegistryDeps;
 
 /** An answer that the bridge gives by itself, for nothing. */
 export function localReply(text: string): ProviderReply {
@@ -58,9 +55,8 @@ export function localReply(text: string): ProviderReply {
 export class Provider {
   readonly cleaner: ThreadCleaner;
   readonly #requests: RequestRegistry;
-  readonly #finder: ThreadFinder;
-  readonly #format2: Format2Rows;
-  readonly #running = new Map<ThreadLease, Running>();
+  readonly #claims: ThreadClaims;
+  readonly #underWay = new Set<Request>();
 
   constructor(
     private readonly deps: Deps,
@@ -68,23 +64,20 @@ export class Provider {
   ) {
     this.cleaner = new ThreadCleaner(deps, settings.threadIdleSeconds);
     this.#requests = new RequestRegistry(deps, () => this.cleaner.wake());
-    this.#format2 = new Format2Rows(deps);
-    const runningIn = (threadId: string): Running | undefined =>
-      [...this.#running].find(([lease]) => lease.mayWrite && lease.thread?.id === threadId)?.[1];
-    this.#finder = new ThreadFinder(deps, settings.threadIdleSeconds, runningIn);
+    this.#claims = new ThreadClaims(deps, settings.threadIdleSeconds, (threadId) =>
+      [...this.#underWay].find(({ lease }) => lease?.thread?.id === threadId && !lease.isBorrowed),
+    );
   }
 
   async answer(given: ProviderRequest): Promise<ProviderReply> {
-    const { model, conversation, earlierAttempts = [], sessionId = '', idempotencyKey } = given;
-    const { clock, workers } = this.deps;
+    const { model, conversation, earlierAttempts = [], idempotencyKey } = given;
+    const { clock, workers, books } = this.deps;
     refuseIfTooLong(conversation, model);
     const own = hashed(given, { conversation, received: '' });
     const attempts = [own, ...earlierAttempts.map((attempt) => hashed(given, attempt))];
     const first = attempts.at(-1) ?? own;
     const key = idempotencyKey && digestOf(idempotencyKey);
     const identity = { fingerprints: attempts.map(({ fingerprint }) => fingerprint), key };
-    for (const { query, fingerprint } of this.#format2.mayExist ? attempts : [])
-      await this.#format2.rehash(model, query, sessionId, fingerprint);
 
     const attemptOf = (record: RequestRecord): HashedAttempt =>
       attempts.find(({ fingerprint }) => fingerprint === record.fingerprint) ?? own;
@@ -97,17 +90,20 @@ export class Provider {
       const now = clock.now();
       const decision = decide(identity, this.#requests.candidates(identity).filter(fits), now);
       if (decision.action === 'refuse') throw keyOfAnotherRequest();
-      if (!('record' in decision)) return this.#start(newRecord(own.fingerprint, key, workers.self), given, own, first);
+      if (!('record' in decision)) {
+        this.#refuseIfFull();
+        return replyOf(this.#start(newRecord(own.fingerprint, key, workers.self), [], given, own, first), '');
+      }
       const { action, record } = decision;
       if (action === 'wait') continue;
       if (action === 'fail') throw this.#sameFailure(record, key);
       const attempt = attemptOf(record);
-      const joined = action === 'join' && this.#requests.get(record.id);
-      const reply = joined
-        ? { subscription: this.#subscribe(joined, attempt.received), released: Promise.resolve() }
-        : this.#start(record, given, attempt, first);
-      this.#requests.noteRetry(record.id, key);
-      return reply;
+      const joined = action === 'join' ? this.#requests.get(record.id) : undefined;
+      const request = joined ?? this.#start(record, books.sentBy(record.id), given, attempt, first);
+      const { keys } = request.record;
+      if (key && !keys.includes(key) && keys.length < LIMITS.keysOfRequest) keys.push(key);
+      request.countJoin();
+      return { ...replyOf(request, attempt.received), ...(joined && { released: Promise.resolve() }) };
     }
     throw new BridgeError(
       'too_many_turns',
@@ -119,75 +115,52 @@ export class Provider {
   /** Stops following the turns under way. They go on at Hyperagent, and their records stay for the next process. */
   async stop(): Promise<void> {
     this.#requests.stop();
-    for (const { request } of this.#running.values()) request.abort(shuttingDown());
-    await pollFor(SECOND, () => !this.#running.size);
+    for (const request of this.#underWay) request.abort(shuttingDown());
+    await pollFor(SECOND, () => !this.#underWay.size);
+  }
+
+  #refuseIfFull(): void {
+    if (this.#underWay.size < LIMITS.completionsAtOnce) return;
+    const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
+    throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
   }
 
   /**
-   * Sends a new record's turn, or recovers a stored record's. `attempt` is the request that the record stands for, and
-   * `first` the client's first attempt at the same answer.
+   * Sends a new record's turn, or recovers those that were `sent`. `attempt` is the request that the record stands for,
+   * and `first` the client's first attempt at the same answer.
    */
-  #start(record: RequestRecord, given: ProviderRequest, attempt: HashedAttempt, first: HashedAttempt): ProviderReply {
-    const { conversation, query, received } = attempt;
-    if (!record.turn && this.#running.size >= LIMITS.completionsAtOnce) {
-      const reason = `${LIMITS.completionsAtOnce} completions are under way, which is the limit. Nothing was sent.`;
-      throw new BridgeError('too_many_turns', reason, 'Wait for one to end.');
-    }
-    const request = this.#requests.register(record);
-    const lease = new ThreadLease(this.deps, { ...query, beforeBrokenReply: first.query.fingerprints });
-    // The reply as the client will have it: what it has received keeps its own spacing.
-    const asReceived = (text: string): string => {
-      const rest = remainderAfter(received, text);
-      return rest === undefined ? text : first.received + rest;
-    };
-    const completion = new Completion(this.deps, {
-      ...given,
-      conversation,
-      request,
-      lease,
-      received,
-      historyWith: (reply) => first.query.fingerprints.after({ ...reply, text: asReceived(reply.text) }),
-      recoveryMs: this.settings.recoverySeconds * SECOND,
-    });
-    const subscription = this.#subscribe(request, received);
-    const ended = this.#complete(request, lease, completion, given);
-    const replySoFar = (): string => (request.answer.text ? asReceived(request.answer.text) : first.received);
-    this.#running.set(lease, { request, ended, replySoFar, abandon: () => this.#requests.abandon(request) });
-    return { subscription, released: ended };
+  #start(
+    record: RequestRecord,
+    sent: SentTurn[],
+    given: ProviderRequest,
+    attempt: HashedAttempt,
+    first: HashedAttempt,
+  ): Request {
+    const request = this.#requests.open(record, sent, { own: attempt.received, all: first.received });
+    const query = { ...attempt.query, beforeBrokenReply: first.query.fingerprints };
+    this.#underWay.add(request);
+    void this.#complete(request, { ...given, conversation: attempt.conversation }, query);
+    return request;
   }
 
   /** Never rejects: a failure goes into the answer. */
-  async #complete(
-    request: OpenRequest,
-    lease: ThreadLease,
-    completion: Completion,
-    given: ProviderRequest,
-  ): Promise<void> {
-    const { record, answer, signal } = request;
-    const { state } = record;
+  async #complete(request: Request, given: ProviderRequest, query: ThreadQuery): Promise<void> {
+    const { answer, signal } = request;
+    const lastSent = request.sent.at(-1);
+    let whySpoiled: WhyNew | undefined;
     try {
-      if (record.turn) await lease.resume(record.threadId, record.turn.id);
-      else await lease.take(await this.#finder.claim(lease.query, given.isCodingClient ?? false, signal));
-      await completion.run();
+      request.lease = await (lastSent
+        ? this.#claims.resume(query, lastSent)
+        : this.#claims.claim(query, given.isCodingClient ?? false, signal));
+      const recoveryMs = this.settings.recoverySeconds * SECOND;
+      whySpoiled = await new Completion(this.deps, { ...given, request, query, recoveryMs }).run();
     } catch (thrown) {
-      answer.fail(BridgeError.from(thrown).withBilled(record.turn !== null));
+      answer.fail(BridgeError.from(thrown).withBilled(request.isBilled));
     }
-    this.#requests.end(request);
-    const reply = this.#running.get(lease)?.replySoFar();
-    if (reply && lease.thread && lease.mayWrite) this.#finder.undeliveredReplies.set(lease.thread.id, reply);
-    else if (lease.thread) this.#finder.undeliveredReplies.delete(lease.thread.id);
-    if (answer.failure && (await completion.cleanUp(answer.failure))) this.#requests.leaveForRetry(request, state);
-    this.#running.delete(lease);
+    if (request.lease) this.#claims.noteReply(request.lease, request.replyText());
+    await request.end(whySpoiled);
+    this.#underWay.delete(request);
     this.cleaner.wake(answer.failure ? 0 : 200);
-  }
-
-  #subscribe(request: OpenRequest, received: string): Subscription {
-    const { store, providerThreads } = this.deps;
-    return this.#requests.subscribe(request, received, ({ threadId, turn }) => {
-      if (!threadId || !turn) return;
-      this.#finder.undeliveredReplies.delete(threadId);
-      store.defer(() => providerThreads.markDelivered(threadId, turn.id));
-    });
   }
 
   #sameFailure({ id, failure, endedAt, keys }: RequestRecord, key: string | undefined): BridgeError {
@@ -206,14 +179,17 @@ export class Provider {
 function hashed({ model, intent, sessionId = '' }: ProviderRequest, attempt: Attempt): HashedAttempt {
   const { isSubagent } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
-  const fingerprints = new Fingerprints(attempt.conversation);
   const { alias, modelId, effort } = model;
-  const fingerprint = fingerprints.ofRequest([alias, effort, sessionId]);
-  return { ...attempt, fingerprint, query: { ...intent, fingerprints, model: modelId, effort, session } };
+  const query = threadQuery(attempt.conversation, intent, { model: modelId, effort, session });
+  return { ...attempt, query, fingerprint: query.fingerprints.ofRequest([alias, effort, sessionId]) };
+}
+
+function replyOf(request: Request, received: string): ProviderReply {
+  return { subscription: request.subscribe(received), released: request.ended };
 }
 
 function newRecord(fingerprint: string, key: string | undefined, worker: string): RequestRecord {
-  const unsent = { state: 'running', threadId: null, turn: null, failure: null, endedAt: null } as const;
+  const unsent = { state: 'running', details: { notice: '' }, failure: null, endedAt: null } as const;
   return { id: newId(), fingerprint, keys: key ? [key] : [], worker, ...unsent };
 }
 

@@ -31,11 +31,12 @@ export class ReplyText {
     return this.#cutter.stoppedBy;
   }
 
-  beginTurn(tag: string, holdsProse: boolean): void {
+  /** `mostChars` of this turn's prose may pass before the verdict. */
+  beginTurn(tag: string, mostChars: number): void {
     this.#needsGap ||= this.passed > 0;
     this.#gate = new ProseGate(tag, this.conversation.tools);
     this.passed = 0;
-    this.#mostToPass = holdsProse ? 0 : Number.POSITIVE_INFINITY;
+    this.#mostToPass = mostChars;
   }
 
   /** Starts the answer, once Hyperagent has accepted the first message. */
@@ -44,12 +45,6 @@ export class ReplyText {
     this.#hasStarted = true;
     this.answer.add({ type: 'start' });
     this.#addNotice(notice && `${notice}\n\n`);
-  }
-
-  startWith(received: string): void {
-    this.start('');
-    this.#emit(received);
-    this.#needsGap = true;
   }
 
   feed(piece: string): void {

@@ -1,39 +1,32 @@
 import type { ErrorCode } from '../base/errors.js';
 import { MINUTE, SECOND } from '../base/time.js';
 import type { Rejection } from '../conversation/judge.js';
-import type { Locator, Route } from '../hyperagent/upstream.js';
 
 /** How long an answer waits for its retry, and how long an idempotency key holds. */
 export const KEEP_MS = 10 * MINUTE;
 /** How long a retry with no idempotency key gets the same billed failure. */
 export const FAILURE_MS = 15 * SECOND;
 
-/** All that another process needs, beside the request itself, to finish the request's latest turn. */
-export interface SentTurn {
-  id: number;
-  route: Route;
-  /** Finds our message in its thread. Stored rows have it under this key. */
-  trace: Locator;
+/** What another process needs, beside the request and its turns, to give the same answer. */
+export interface AnswerDetails {
   /** What the user is told of files that the model could not be shown. */
   notice: string;
-  repairing?: Rejection['kind'];
-  /** For a repair: how much text the answer had from the turn before. */
-  earlierChars?: number;
-  /** The turn ended in a question, which its thread does not keep. */
+  /** What was wrong with the first reply, and how much of its prose the client had got by then. */
+  repair?: { kind: Rejection['kind']; shownChars: number };
+  /** The last turn ended in a question, which its thread does not keep. */
   hadQuestion?: boolean;
 }
 
-/** The one record of a request. It is stored just before its first message leaves, and holds no text. */
+/** The one record of a request. It is stored with its first turn, and holds no text. Its turns are in the books. */
 export interface RequestRecord {
   id: string;
   fingerprint: string;
   /** Digests of the Idempotency-Keys that it has come with. */
   keys: string[];
   worker: string;
-  threadId: string | null;
-  state: 'running' | 'answered' | 'delivered' | 'failed';
-  /** Set from when a message may have reached Hyperagent. This alone says whether the request was billed. */
-  turn: SentTurn | null;
+  /** `dropped`: the same request gets a new turn. */
+  state: 'running' | 'answered' | 'delivered' | 'failed' | 'dropped';
+  details: AnswerDetails;
   failure: { code: ErrorCode; reason: string } | null;
   /** Its expiry counts from this: when it was answered or failed, or its process was found dead. Time asleep is added. */
   endedAt: number | null;
@@ -47,7 +40,7 @@ export interface RequestIdentity {
 
 export interface Candidate {
   record: RequestRecord;
-  /** Who has the text: this process, another that is alive, or nobody, so that only the thread has it. */
+  /** Who has the text: this process, another that is alive, or nobody. One that is ending here counts as `other`. */
   holder: 'self' | 'other' | 'none';
   listeners: number;
 }
@@ -57,12 +50,13 @@ export type Decision =
   | { action: 'send' | 'refuse' }
   /**
    * `join` an answer in memory, running or kept; `recover` one from its thread; give the same failure (`fail`); or
-   * `wait` for another process, which may be exiting, and then decide again.
+   * `wait` until its holder is done with it, and then decide again.
    */
   | { action: 'join' | 'recover' | 'fail' | 'wait'; record: RequestRecord };
 
 /** When a record is forgotten. */
 export function expiryOf({ state, keys, endedAt }: RequestRecord): number {
+  if (state === 'dropped') return 0;
   if (endedAt === null) return Number.POSITIVE_INFINITY;
   if (keys.length || state === 'running' || state === 'answered') return endedAt + KEEP_MS;
   return state === 'failed' ? endedAt + FAILURE_MS : endedAt;

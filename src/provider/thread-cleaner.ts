@@ -5,6 +5,7 @@ import { MINUTE, SECOND, sleep } from '../base/time.js';
 import { isTransient } from '../hyperagent/failures.js';
 import type { Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
+import type { Books } from '../turns/books.js';
 import type { CostCollector } from '../turns/cost-collector.js';
 import { SETTLED_AFTER_MS, type UsageReadings } from '../turns/usage-readings.js';
 import type { ProviderThreads } from './provider-threads.js';
@@ -19,6 +20,7 @@ const BATCH_MS = 500;
 export interface CleanerDeps {
   store: Store;
   providerThreads: ProviderThreads;
+  books: Books;
   readings: UsageReadings;
   costs: CostCollector;
   upstream: Upstream;
@@ -89,19 +91,28 @@ export class ThreadCleaner {
   }
 
   async #delete({ thread, mayBeRunning, tries }: Deletion): Promise<void> {
-    const { store, providerThreads, readings, costs, upstream, clock, log } = this.deps;
+    const { store, providerThreads, books, readings, costs, upstream, clock, log } = this.deps;
     const postpone = (ms: number, hasFailed: boolean): Promise<void> =>
       store.writeEventually(() =>
         providerThreads.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
       );
     try {
-      if (mayBeRunning) {
+      const locator = books.lastIn(thread.id)?.locator;
+      // A look that keeps failing must not keep the user's prompts at Hyperagent for ever.
+      const orNot = (error: unknown): boolean | Promise<never> =>
+        !mayBeRunning && tries < 3 && isTransient(error) && Promise.reject(error);
+      const isUsers = locator !== undefined && (await upstream.isTakenOver(thread, locator).catch(orNot));
+      if (mayBeRunning && !isUsers) {
         // A turn that is over refuses the interrupt, which is as good.
-        await upstream.interrupt(thread).catch((error) => isTransient(error) && Promise.reject(error));
+        const interruption = await upstream.interrupt(thread);
+        if ('error' in interruption && isTransient(interruption.error)) throw interruption.error;
         return await postpone(this.#isFinishing ? 0 : SETTLED_AFTER_MS, false);
       }
-      await costs.beforeDeletion(thread, this.#isFinishing ? 3 * SECOND : undefined);
-      await upstream.discard(thread);
+      if (isUsers) log.info(`The thread ${thread.id} is kept, since somebody has written to it in the browser`);
+      else {
+        await costs.beforeDeletion(thread, this.#isFinishing ? 3 * SECOND : undefined);
+        await upstream.discard(thread);
+      }
       await store.writeEventually(() => {
         readings.forgetThread(thread.id);
         providerThreads.forget(thread.id);

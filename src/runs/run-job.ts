@@ -5,11 +5,11 @@ import { backoffMs, retry } from '../base/retry.js';
 import { SECOND } from '../base/time.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isLockedOut, isTransient } from '../hyperagent/failures.js';
-import { messageDigest } from '../hyperagent/thread-messages.js';
-import { type Thread, withSystemPrompt } from '../hyperagent/upstream.js';
+import type { Thread } from '../hyperagent/upstream.js';
+import type { SentTurn } from '../turns/books.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnResult } from '../turns/turn.js';
 import type { Run, StoredRequest } from './run.js';
-import type { Runs } from './runs.js';
+import { type Runs, runEnded } from './runs.js';
 import type { UserThreads } from './user-threads.js';
 
 export interface RunDeps extends TurnDeps {
@@ -25,7 +25,7 @@ const LONGEST_BACKOFF_MS = 10 * SECOND;
 const CHAT_RETRY_MS = 20 * SECOND;
 const LOOK_AT_THREAD = 'The thread in Hyperagent may have the answer, or its start; look there before you ask again.';
 
-export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
+export function timeoutError(run: Run, isSent: boolean, lastError?: BridgeError): BridgeError {
   const seconds = Math.round((run.deadline - (run.started_at ?? run.created_at)) / SECOND);
   const reason = `The run reached its timeout of ${seconds} s without an answer.`;
   const guess = run.created_thread
@@ -34,7 +34,7 @@ export function timeoutError(run: Run, lastError?: BridgeError): BridgeError {
   return new BridgeError(
     'time_limit',
     reason,
-    run.sent ? LOOK_AT_THREAD : `Nothing was sent. ${lastError?.message ?? guess}`,
+    isSent ? LOOK_AT_THREAD : `Nothing was sent. ${lastError?.message ?? guess}`,
   );
 }
 
@@ -70,15 +70,16 @@ export class RunJob {
     this.#deadline = deps.clock.awake() + run.deadline - deps.clock.now();
     this.#request = deps.runs.requestOf(run);
     const known = run.thread_id ? deps.userThreads.find(run.thread_id).thread : undefined;
-    this.#thread = known && { ...known, account: run.user_id ?? undefined };
+    this.#thread = known && { ...known, account: run.account ?? undefined };
   }
 
   async execute(): Promise<void> {
-    const { runs, log } = this.deps;
+    const { runs, books, log } = this.deps;
     const run = this.#run;
     try {
-      const { text, stored, differs, questions, isRecovered } = await (run.sent
-        ? this.#resume()
+      const [sent] = books.sentBy(run.id);
+      const { text, stored, differs, questions, isRecovered } = await (sent
+        ? this.#resume(sent)
         : this.#sendWhenPossible());
       // Of the stored messages only the last is the answer, unless the earlier ones have been streamed as part of it.
       const answer = stored && (differs || !this.#hasStreamedText) ? stored.texts.at(-1) : text;
@@ -91,9 +92,9 @@ export class RunJob {
       this.#saveText();
       if (error.code !== 'cancelled') runs.end(run, { error: withAdvice(error) });
       if (!hasCode(error, 'cancelled', 'time_limit', 'wrong_model', 'reply_too_large', 'api_changed')) return;
-      await this.#turn
-        ?.interrupt()
-        .catch((failure) => logFailure(log, `The turn in ${run.thread_id} could not be interrupted`, failure));
+      const interruption = await this.#turn?.interrupt();
+      if (interruption && 'error' in interruption)
+        logFailure(log, `The turn in ${run.thread_id} could not be interrupted`, interruption.error);
     }
   }
 
@@ -113,50 +114,41 @@ export class RunJob {
   }
 
   async #send(model: ModelAtEffort): Promise<TurnResult> {
-    const { runs, clock } = this.deps;
+    const { runs, books, clock } = this.deps;
     const run = this.#run;
     const { prompt, systemPrompt } = this.#request;
-    if (clock.awake() >= this.#deadline) throw timeoutError(run, this.#lastError);
+    if (clock.awake() >= this.#deadline) throw timeoutError(run, false, this.#lastError);
     // A thread that an earlier attempt made is used again.
     if (this.#thread && run.created_thread) this.#thread = { ...this.#thread, isBlank: true };
-    const previous = runs.previousPrompt(run);
     const turn = this.#newTurn();
     const events = turn.send({
       model,
       kind: run.kind,
       client: run.client,
-      label: run.id,
-      account: run.user_id ?? undefined,
+      owner: run.id,
+      account: run.account ?? undefined,
       systemPrompt,
       compose: () => prompt,
-      previousDigest: previous && messageDigest(previous),
+      previousDigest: this.#thread && books.lastIn(this.#thread.id)?.locator.digests[0],
       whyNew: run.created_thread ? 'first_message' : undefined,
       inputTokens: estimateText(prompt),
-      onBooked: (turnId, { thread, locator }) => {
-        runs.markSent(run.id, turnId, thread?.id, locator.mark);
-        run.sent = 1;
+      onBooked: ({ thread }) => {
+        if (!runs.setThread(run.id, thread?.id)) throw runEnded();
         run.thread_id = thread?.id ?? null;
       },
     });
-    try {
-      return await this.#follow(turn, events, model);
-    } finally {
-      if (run.sent && !turn.isBilled) runs.markUnsent(run.id);
-      run.sent = +turn.isBilled;
-    }
+    return this.#follow(turn, events, model);
   }
 
-  /** A message that is marked as sent is never sent again: its answer is read from the thread. */
-  #resume(): Promise<TurnResult> {
-    const { id, turn_id, mark } = this.#run;
+  /** A message that has a row in the books is never sent again: its answer is read from the thread. */
+  #resume(sent: SentTurn): Promise<TurnResult> {
+    const { id } = this.#run;
     if (this.deps.runs.hasUnsavedFailure(id))
       throw new BridgeError('turn_failed', 'The run failed while the database could not be written.', LOOK_AT_THREAD);
-    const { prompt, systemPrompt } = this.#request;
-    const digests = [prompt, withSystemPrompt(systemPrompt, prompt)].map(messageDigest);
     const turn = this.#newTurn();
     turn.result.text = this.deps.runs.responseOf(id);
     this.#hasStreamedText = turn.result.text.trim() !== '';
-    return this.#follow(turn, turn.resume(turn_id ?? 0, { digests, mark: JSON.parse(mark) }, id));
+    return this.#follow(turn, turn.resume(sent));
   }
 
   #newTurn(): Turn {
@@ -166,7 +158,7 @@ export class RunJob {
       thread: this.#thread,
       isPrivate: false,
       deadline: this.#deadline,
-      timeoutError: () => timeoutError(run, this.#lastError),
+      timeoutError: () => timeoutError(run, this.#turn?.isBilled ?? false, this.#lastError),
       recoveryMs: run.kind === 'chat' ? this.recoveryMs : Number.POSITIVE_INFINITY,
       waitsForCredentials: true,
       signal: this.signal,
@@ -178,7 +170,7 @@ export class RunJob {
     const { store, runs, userThreads, clock } = this.deps;
     const run = this.#run;
     for await (const event of events) {
-      // `sent` has to be on disk before the message leaves, or a power cut could have it sent twice.
+      // The turn's row has to be on disk before the message leaves, or a power cut could have it sent twice.
       if (event.type === 'booked') await store.flush();
       if (event.type === 'recovery') this.#isUnconfirmed = event.stage === 'unconfirmed';
       if (event.type === 'text' && !turn.result.stored) {

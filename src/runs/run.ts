@@ -22,9 +22,9 @@ export interface Run {
   id: string;
   kind: 'chat' | 'run';
   /** That of the process that started it. Only a process with the same may take the run. */
-  credentialSet: string;
+  credential_set: string;
   /** The Hyperagent user who is to be billed. */
-  user_id: string | null;
+  account: string | null;
   model: string;
   effort: Effort;
   client: string;
@@ -33,8 +33,8 @@ export interface Run {
   worker: string | null;
   thread_id: string | null;
   created_thread: number;
+  /** Whether it has a turn in the books. */
   sent: number;
-  turn_id: number | null;
   created_at: number;
   /** Null while it is queued. Until then `deadline - created_at` is the length of its timeout. */
   started_at: number | null;
@@ -46,8 +46,6 @@ export interface Run {
   unconfirmed: number;
   /** The error's message, as JSON. */
   error: string;
-  /** The thread's `Watermark` before the message was sent, as JSON. */
-  mark: string;
 }
 
 export interface RunSummary {

@@ -9,7 +9,6 @@ import { LIMITS } from '../base/limits.js';
 import type { Effort } from '../base/models.js';
 import { DAY, SECOND } from '../base/time.js';
 import type { Events, FullEvent } from '../events/events.js';
-import type { Watermark } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 import type { Caps } from '../turns/budget.js';
@@ -21,8 +20,7 @@ const CHAT_EVENT_HOLD_MS = 30 * SECOND;
 const KEEP_MS = 30 * DAY;
 /** An empty file, named one of these and a run's id, tells other processes of its end while the database can't be written. */
 const MARKER = { cancelled: 'cancel-', failed: 'failed-' } as const;
-/** Two columns keep the names that released formats gave them. */
-const SELECT_RUNS = 'SELECT *, carrier AS worker, account AS credentialSet FROM runs';
+const SELECT_RUNS = 'SELECT *, EXISTS (SELECT 1 FROM turns WHERE owner = run.id) AS sent FROM run_records AS run';
 
 interface Deps {
   store: Store;
@@ -105,15 +103,8 @@ export class Runs {
 
   /** The runs that are running, or that have ended and still have a worker. Oldest first. */
   unfinished(): Run[] {
-    const rows = this.#store.all<Run>(`${SELECT_RUNS} WHERE state = 'running' OR carrier IS NOT NULL ORDER BY seq`);
+    const rows = this.#store.all<Run>(`${SELECT_RUNS} WHERE state = 'running' OR worker IS NOT NULL ORDER BY seq`);
     return rows.map((run) => ({ ...run, state: this.#unsaved.get(run.id)?.run.state ?? run.state }));
-  }
-
-  /** The last message that a run sent to this run's thread. */
-  previousPrompt({ id, thread_id }: Run): string | undefined {
-    const sql = `${SELECT_RUNS} WHERE thread_id = ? AND sent AND id != ? ORDER BY seq DESC LIMIT 1`;
-    const previous = this.#store.get<Run>(sql, thread_id, id);
-    return previous && this.requestOf(previous).prompt;
   }
 
   requestOf({ id }: Run): StoredRequest {
@@ -152,7 +143,7 @@ export class Runs {
   /** A run's timeout starts when it leaves the queue. */
   startTimeout(id: string): Promise<Run> {
     const sql =
-      'UPDATE runs SET deadline = deadline + ?1 - created_at, started_at = ?1 WHERE id = ?2 AND started_at IS NULL';
+      'UPDATE run_records SET deadline = deadline + ?1 - created_at, started_at = ?1 WHERE id = ?2 AND started_at IS NULL';
     return this.#store.write(() => {
       this.#store.run(sql, this.deps.clock.now(), id);
       return this.get(id);
@@ -161,35 +152,25 @@ export class Runs {
 
   /** Time asleep does not count towards the timeouts of this process's runs. */
   followJump(ms: number): void {
-    const sql = `UPDATE runs SET deadline = deadline + ?1, started_at = started_at + ?1
-      WHERE state = 'running' AND carrier = ?2 AND started_at IS NOT NULL`;
+    const sql = `UPDATE run_records SET deadline = deadline + ?1, started_at = started_at + ?1
+      WHERE state = 'running' AND worker = ?2 AND started_at IS NOT NULL`;
     void this.#store.writeEventually(() => this.#store.run(sql, ms, this.deps.workers.self));
   }
 
   /** Runs that were queued with no readable cookies belong to the first user whose cookies work. */
   assignUser(userId: string): void {
-    const sql = `UPDATE runs SET user_id = ? WHERE state = 'running' AND user_id IS NULL AND account = ?`;
+    const sql = `UPDATE run_records SET account = ? WHERE state = 'running' AND account IS NULL AND credential_set = ?`;
     void this.#store.writeEventually(() => this.#store.run(sql, userId, this.deps.workers.credentialSet));
   }
 
-  setThread(id: string, threadId: string): void {
-    this.#store.run('UPDATE runs SET thread_id = ? WHERE id = ?', threadId, id);
-  }
-
-  /** Call it in the transaction that books the turn. It throws if the run has ended meanwhile. */
-  markSent(id: string, turnId: number, threadId: string | undefined, mark: Watermark | null): void {
-    const sql = `UPDATE runs SET sent = 1, turn_id = ?, thread_id = ?, mark = ? WHERE id = ? AND state = 'running'`;
-    if (!this.#store.run(sql, turnId, threadId, JSON.stringify(mark), id)) throw runEnded();
-  }
-
-  markUnsent(id: string): void {
-    void this.#store.writeEventually(() =>
-      this.#store.run('UPDATE runs SET sent = 0, turn_id = NULL WHERE id = ?', id),
-    );
+  /** Returns false if the run has ended. */
+  setThread(id: string, threadId: string | undefined): boolean {
+    this.#store.run('UPDATE run_records SET thread_id = ? WHERE id = ?', threadId, id);
+    return this.#isRunning(id);
   }
 
   appendText(id: string, text: string): void {
-    const sql = `INSERT INTO run_text (run_id, piece) SELECT id, ? FROM runs WHERE id = ? AND state = 'running'`;
+    const sql = `INSERT INTO run_text (run_id, piece) SELECT id, ? FROM run_records WHERE id = ? AND state = 'running'`;
     if (text) this.#store.run(sql, JSON.stringify(text), id);
   }
 
@@ -211,10 +192,11 @@ export class Runs {
     this.#unsaved.set(run.id, { run: { ...run, ...fields }, response: answer?.response });
     this.#store.notifier.notify();
     const written = this.#store.writeEventually(() => {
-      if (!this.#store.get(`SELECT 1 FROM runs WHERE id = ? AND state = 'running'`, run.id)) return;
+      if (!this.#isRunning(run.id)) return;
       if (answer) this.#store.run('DELETE FROM run_text WHERE run_id = ?', run.id);
       if (answer) this.appendText(run.id, answer.response);
-      const sql = 'UPDATE runs SET state = ?, error = ?, finished_at = ?, recovered = ?, unconfirmed = ? WHERE id = ?';
+      const sql =
+        'UPDATE run_records SET state = ?, error = ?, finished_at = ?, recovered = ?, unconfirmed = ? WHERE id = ?';
       this.#store.run(sql, ...Object.values(fields), run.id);
       this.#store.notifyOnCommit();
       const holdMs = run.kind === 'chat' ? CHAT_EVENT_HOLD_MS : 0;
@@ -254,7 +236,7 @@ export class Runs {
   deleteExpired(): void {
     const limit = this.deps.clock.now() - KEEP_MS;
     void this.#store.writeEventually(() => {
-      this.#store.run('DELETE FROM runs WHERE finished_at < ?', limit);
+      this.#store.run('DELETE FROM run_records WHERE finished_at < ?', limit);
       this.#store.run('DELETE FROM events WHERE run_id IS NULL AND created_at < ?', limit);
       this.#store.run('DELETE FROM leases WHERE created_at < ?', limit);
     });
@@ -268,7 +250,7 @@ export class Runs {
       const events = store.run('DELETE FROM events');
       store.run('DELETE FROM leases');
       store.notifyOnCommit();
-      return { runs: store.run('DELETE FROM runs'), events, endpoints };
+      return { runs: store.run('DELETE FROM run_records'), events, endpoints };
     });
   }
 
@@ -290,12 +272,12 @@ export class Runs {
       open.length >= LIMITS.runsAtOnce || (threadId !== null && open.some((run) => run.thread_id === threadId));
     const id = newId('run_');
     const now = clock.now();
-    this.#store.insert('runs', {
+    this.#store.insert('run_records', {
       id,
       request_key: storedKey,
       kind,
-      account: workers.credentialSet,
-      user_id: userId,
+      credential_set: workers.credentialSet,
+      account: userId,
       model,
       effort,
       client,
@@ -311,9 +293,13 @@ export class Runs {
     return this.get(id);
   }
 
+  #isRunning(id: string): boolean {
+    return this.#store.get(`SELECT 1 FROM run_records WHERE id = ? AND state = 'running'`, id) !== undefined;
+  }
+
   #setWorker({ id, worker }: Run, to: string | null): boolean {
     this.#store.notifyOnCommit();
-    return this.#store.run('UPDATE runs SET carrier = ? WHERE id = ? AND carrier IS ?', to, id, worker) > 0;
+    return this.#store.run('UPDATE run_records SET worker = ? WHERE id = ? AND worker IS ?', to, id, worker) > 0;
   }
 
   #marker(kind: keyof typeof MARKER, id: string): string {

@@ -18,7 +18,7 @@ const OVERDUE_MS = { noWorker: 2 * HAND_OFF_MS, liveWorker: 3 * MINUTE };
 /** A credential set is written `files/route`. Once a run is sent, only its answer is read, so the route may differ. */
 function mayExecute({ credentialSet }: Pick<Worker, 'credentialSet'>, run: Run): boolean {
   const filesOf = (set: string): string | undefined => set.split('/')[0];
-  return run.sent ? filesOf(credentialSet) === filesOf(run.credentialSet) : credentialSet === run.credentialSet;
+  return run.sent ? filesOf(credentialSet) === filesOf(run.credential_set) : credentialSet === run.credential_set;
 }
 
 /** Decides which runs this process executes, and when. It takes those that have no worker, or whose worker has died. */
@@ -154,7 +154,7 @@ export class Scheduler {
     const isWaiting = isQueued || (worker !== undefined && run.started_at === null);
     if (isWaiting || !isOverdue) return;
     this.#watched.delete(run.id);
-    if (run.state === 'running') runs.end(run, { error: timeoutError(run) });
+    if (run.state === 'running') runs.end(run, { error: timeoutError(run, run.sent > 0) });
     void runs.release(run);
   }
 
@@ -164,7 +164,7 @@ export class Scheduler {
     const job = new AbortController();
     this.#jobs.set(id, job);
     try {
-      // Read again: its last worker may have marked it as sent just before dying.
+      // Read again: its last worker may have sent it just before dying.
       const found = runs.get(id);
       const run = found.started_at === null ? await runs.startTimeout(id) : found;
       if (run.state !== 'running') job.abort(runEnded());

@@ -19,10 +19,7 @@ export class UserThreads {
 
   /** `model` and `effort` are known only for a thread that we made. */
   find(id: string): { thread: Thread; model?: string; effort?: Effort } {
-    const row = this.store.get<Row>(
-      'SELECT * FROM user_threads LEFT JOIN user_thread_efforts USING (id) WHERE id = ?',
-      id,
-    );
+    const row = this.store.get<Row>('SELECT * FROM user_threads WHERE id = ?', id);
     if (!row) return { thread: { id } };
     const thread = { id, route: row.route, sessionId: row.session_id ?? undefined };
     return row.model ? { thread, model: row.model, effort: row.effort ?? undefined } : { thread };
@@ -31,10 +28,9 @@ export class UserThreads {
   /** Call it inside `store.write`. */
   remember({ id, route, sessionId }: Thread, model?: ModelAtEffort): void {
     if (!route) return;
-    const sql = `INSERT INTO user_threads VALUES (?, ?, ?, ?)
+    const sql = `INSERT INTO user_threads VALUES (?, ?, ?, ?, ?)
       ON CONFLICT DO UPDATE SET route = excluded.route, session_id = coalesce(excluded.session_id, session_id)`;
-    this.store.run(sql, id, route, sessionId, model?.alias);
-    if (model) this.store.run('INSERT OR IGNORE INTO user_thread_efforts VALUES (?, ?)', id, model.effort);
+    this.store.run(sql, id, route, sessionId, model?.alias, model?.effort);
   }
 
   checkUsable(id: string, model: string): void {

@@ -65,6 +65,7 @@ interface Deps {
 export class AccountStatus implements RouteChooser {
   /** What this process has seen and the database doesn't hold yet, or can't. */
   readonly #unsaved = new Map<string, unknown>();
+  #loggedRoute: Route = 'session';
 
   constructor(private readonly deps: Deps) {}
 
@@ -122,7 +123,7 @@ export class AccountStatus implements RouteChooser {
 
   #judge(route: Route, fault: Fault | undefined): void {
     const { store, events, clock, log } = this.deps;
-    const [key, routeBefore] = [this.#keyOf(route), this.route()];
+    const key = this.#keyOf(route);
     const workedAt = fault ? this.workedAt(route) : clock.now();
     this.#write(key, { version: this.#versionOf(route), fault, workedAt }, (verdict): Verdict => {
       const hadExpired = store.fact<Verdict>(key)?.hasExpired ?? false;
@@ -130,7 +131,8 @@ export class AccountStatus implements RouteChooser {
       if (hasExpired !== hadExpired) events.add(hasExpired ? 'session.expired' : 'session.restored');
       return { ...verdict, hasExpired };
     });
-    if (this.route() === routeBefore) return;
+    if (this.deps.settings.route !== 'auto' || this.route() === this.#loggedRoute) return;
+    this.#loggedRoute = this.route();
     log.info(`New threads now take the ${this.route()} route. ${fault?.reason ?? 'The cookies work again.'}`);
   }
 

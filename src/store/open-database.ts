@@ -44,15 +44,23 @@ function useWriteAheadLog(database: DatabaseSyncInstance): void {
   }
 }
 
-function formatOf(database: DatabaseSyncInstance, file: string): number {
+/** It throws if the format is newer than this program. */
+export function formatOf(database: DatabaseSyncInstance, file: string): number {
   const format = Number(database.prepare('PRAGMA user_version').get().user_version);
   if (format <= MIGRATIONS.length) return format;
-  throw new BridgeError('bad_settings', `${file} was written by a newer hyperagent-svc.`, 'Upgrade the package.');
+  throw new BridgeError(
+    'bad_settings',
+    `${file} was written by a newer hyperagent-svc.`,
+    'Upgrade the package, or restart this process if you just have.',
+  );
 }
 
 /** The format is read again under the lock, since another process may have been first. */
 function migrate(database: DatabaseSyncInstance, file: string): void {
   database.exec('BEGIN IMMEDIATE');
-  for (const migration of MIGRATIONS.slice(formatOf(database, file))) database.exec(migration);
+  for (const migration of MIGRATIONS.slice(formatOf(database, file))) {
+    if (typeof migration === 'string') database.exec(migration);
+    else migration(database);
+  }
   database.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
 }

@@ -1,8 +1,11 @@
+import type { DatabaseSyncInstance } from '@photostructure/sqlite';
+import { migrateToFormat4 } from './format-4.js';
+
 /**
  * Entry N takes a database from format N to N + 1. Add entries; never edit one that was released.
  * Times are milliseconds since 1970. Users' text is stored as JSON, because the driver cuts TEXT at a NUL.
  */
-export const MIGRATIONS: readonly string[] = [
+export const MIGRATIONS: readonly (string | ((database: DatabaseSyncInstance) => void))[] = [
   `
   CREATE TABLE workers (id TEXT PRIMARY KEY, pid INTEGER NOT NULL, role TEXT NOT NULL, account TEXT NOT NULL);
   CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -58,7 +61,6 @@ export const MIGRATIONS: readonly string[] = [
   );
   CREATE INDEX deliveries_of_event ON deliveries (event_seq);
   `,
-  // Only additions: a process of the release before may still have the file open, in the middle of a paid turn.
   `
   ALTER TABLE provider_threads ADD COLUMN account TEXT;
   ALTER TABLE provider_threads ADD COLUMN reminders TEXT;
@@ -133,7 +135,6 @@ export const MIGRATIONS: readonly string[] = [
     SELECT day, model, 'max', 'unknown', turns, repairs, estimated_turns, input_tokens, output_tokens, saved_tokens,
       coalesce(cost_usd, 0), iif(cost_usd IS NULL, 0, turns), 0, 0 FROM usage;
   `,
-  // Again nothing is taken away from under a running process. src/provider/format-2.ts finishes this migration.
   `
   CREATE TABLE requests (
     id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, keys TEXT NOT NULL, worker TEXT NOT NULL, thread_id TEXT,
@@ -192,4 +193,5 @@ export const MIGRATIONS: readonly string[] = [
   -- The turns that sent a history again, by cause. The index holds all that the report reads.
   CREATE INDEX resent_turns ON turns (day, why_new, input_tokens, cost_usd) WHERE why_new != 'first_message';
   `,
+  migrateToFormat4,
 ];

@@ -7,7 +7,7 @@ import { createPrivateFile } from '../base/files.js';
 import { type Log, logFailure } from '../base/log.js';
 import type { Notifier } from '../base/notifier.js';
 import { SECOND, within } from '../base/time.js';
-import { openDatabase } from './open-database.js';
+import { formatOf, openDatabase } from './open-database.js';
 import { isStoreFault, WriteQueue } from './write-queue.js';
 
 /** `undefined` is stored as NULL, and a boolean as 0 or 1. */
@@ -58,6 +58,7 @@ export class Store {
     try {
       return this.#prepare(sql).all(...values.map(toSql)) as Row[];
     } catch (error) {
+      this.#refuseNewerFormat(error);
       // Inside a write, the queue has to see the driver's own error.
       throw this.#database?.isTransaction ? error : this.#explained(error);
     }
@@ -99,22 +100,23 @@ export class Store {
   }
 
   /** Like `writeEventually`, but it waits for the next write or the event loop's next turn. Until then no read sees it. */
-  defer(work: () => void): void {
-    void this.writeEventually(work, true);
+  defer(work: () => void): Promise<void> {
+    return this.writeEventually(work, true);
   }
 
-  /**
-   * While the database is locked or full, an empty `marker` file stands in for a write until it is `written`. So even
-   * if we die first, the next process knows that its row is out of date.
-   */
-  markUntil(written: Promise<void>, marker: string): void {
-    if (this.#queue.isEmpty) return;
+  /** Leaves an empty file that tells the next process of a row which is out of date. Returns the function that removes it. */
+  mark(marker: string): () => void {
     this.#markers.add(marker);
     tryOr(undefined, () => createPrivateFile(marker));
-    void written.then(() => {
+    return () => {
       this.#markers.delete(marker);
       fs.rmSync(marker, { force: true });
-    });
+    };
+  }
+
+  /** While the database is locked or full, a marker stands in for a write until it is `written`. */
+  markUntil(written: Promise<void>, marker: string): void {
+    if (!this.#queue.isEmpty) void written.then(this.mark(marker));
   }
 
   isMarked(marker: string): boolean {
@@ -217,9 +219,17 @@ export class Store {
       this.#flushTimer ??= setTimeout(() => void this.flush(), FLUSH_DELAY_MS).unref();
       if (this.#shouldNotify) this.notifier.notify();
       return result;
+    } catch (error) {
+      this.#refuseNewerFormat(error);
+      throw error;
     } finally {
       if (this.#database?.isTransaction) this.#database.exec('ROLLBACK');
     }
+  }
+
+  /** A newer version may have migrated the file while this process had it open. */
+  #refuseNewerFormat(error: unknown): void {
+    if (this.#database && /no such|no column|columns but/.test(String(error))) formatOf(this.#database, this.file);
   }
 
   #explained(error: unknown): unknown {

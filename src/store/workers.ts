@@ -36,7 +36,7 @@ export class Workers {
     const known = this.store.all<Worker>('SELECT id FROM workers');
     this.#unlock = tryLock(this.#lockOf(this.self));
     for (const { id } of known) if (!this.isAlive(id)) this.#forget(id);
-    const row = { id: this.self, pid: process.pid, role, account: this.credentialSet };
+    const row = { id: this.self, pid: process.pid, role, credential_set: this.credentialSet };
     void this.store.writeEventually(() => this.store.insert('workers', row));
   }
 
@@ -53,7 +53,7 @@ export class Workers {
   }
 
   alive(): Worker[] {
-    const known = this.store.all<Worker>('SELECT id, pid, role, account AS credentialSet FROM workers');
+    const known = this.store.all<Worker>('SELECT id, pid, role, credential_set AS credentialSet FROM workers');
     return known.filter(({ id }) => this.isAlive(id));
   }
 

@@ -1,5 +1,5 @@
 import { type Clock, pause } from '../base/clock.js';
-import { type BridgeError, tryOr } from '../base/errors.js';
+import type { BridgeError } from '../base/errors.js';
 import type { Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books, NewTurn, TurnEnd } from './books.js';
@@ -41,7 +41,7 @@ export class Booking {
         books.closeOrphans();
         const refusal = budget.checkCaps();
         if (refusal || budget.awaitsFirstPrice(entry.model.alias)) return refusal;
-        this.#reservation = books.insert({ ...entry, route: 'session' }, 'reserved');
+        this.#reservation = books.insert({ ...entry, owner: undefined, route: 'session' }, 'reserved');
         return undefined;
       });
       if (refusal) throw refusal;
@@ -51,7 +51,7 @@ export class Booking {
   }
 
   /** Books the message that is about to leave. `alongside` joins the same transaction. */
-  async open(entry: NewTurn, alongside?: (turnId: number) => void): Promise<void> {
+  async open(entry: NewTurn, alongside?: () => void): Promise<void> {
     const { store, books, budget } = this.deps;
     // There is a row already if the turn was reserved, or if the other route refused it.
     const earlier = this.#reservation ?? this.turnId;
@@ -65,7 +65,7 @@ export class Booking {
       // It is returned, not thrown, so that its event is committed.
       if (refusal) return refusal;
       const turnId = books.insert(entry, 'sending');
-      alongside?.(turnId);
+      alongside?.();
       budget.announceCaps(caps);
       return turnId;
     });
@@ -74,12 +74,11 @@ export class Booking {
     this.turnId = booked;
   }
 
-  /** Takes over the row of an earlier process. Returns whether its message is known to have been accepted. */
-  reopen(turnId: number): boolean {
+  /** Takes over the row of an earlier process. */
+  reopen(turnId: number): void {
     const { store, books } = this.deps;
     this.turnId = turnId;
     void store.writeEventually(() => books.reopen(turnId));
-    return tryOr(false, () => books.wasAccepted(turnId));
   }
 
   markAccepted(thread: Thread | undefined): void {

@@ -1,8 +1,8 @@
 import type { Clock } from '../base/clock.js';
 import { DAY } from '../base/time.js';
 import type { TokenCounts } from '../conversation/conversation.js';
-import type { Route, Thread } from '../hyperagent/upstream.js';
-import type { Store } from '../store/store.js';
+import type { Locator, Route, Thread } from '../hyperagent/upstream.js';
+import type { Store, Value } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
 
 const KEEP_ROWS_MS = 90 * DAY;
@@ -28,7 +28,7 @@ export type WhyNew =
   | 'subagent'
   | 'tag_in_message'
   | 'credentials_changed'
-  /** Only in rows of format 2. */
+  /** Only in rows that version 0.2 wrote. */
   | 'no_matching_thread';
 
 /** What is known of a turn before it is sent. */
@@ -41,6 +41,21 @@ export interface NewTurn {
   /** Left out if the thread has had a turn before. */
   whyNew: WhyNew | undefined;
   inputTokens: number;
+  /** The id of the request or run that sends it. */
+  owner?: string;
+  locator?: Locator;
+}
+
+/** A message that may have reached Hyperagent. Its row is the one record of that. */
+export interface SentTurn {
+  id: number;
+  owner: string;
+  kind: TurnKind;
+  route: Route;
+  threadId: string | null;
+  locator: Locator;
+  /** False while it is not known whether the message arrived. */
+  wasAccepted: boolean;
 }
 
 export interface TurnEnd {
@@ -78,6 +93,8 @@ export class Books {
       account: turn.thread?.account,
       why_new: turn.whyNew,
       input_tokens: turn.inputTokens,
+      owner: turn.owner,
+      locator: turn.locator && JSON.stringify(turn.locator),
       outcome,
     });
   }
@@ -92,22 +109,38 @@ export class Books {
     this.store.run(sql, thread?.id, id);
   }
 
-  /** False only while it is not known whether the turn's message arrived. */
-  wasAccepted(id: number): boolean {
-    return !this.store.get(`SELECT 1 FROM turns WHERE id = ? AND outcome IN ('sending', 'unsure')`, id);
+  /** The turns of a request or run, oldest first. */
+  sentBy(owner: string): SentTurn[] {
+    return this.#sent('owner = ? ORDER BY id', owner);
   }
 
-  /** How many messages have gone to the thread since this turn's. */
-  turnsSince(id: number, threadId: string): number {
-    const sql = `SELECT count(*) AS count FROM turns WHERE thread_id = ? AND id > ? AND outcome NOT IN ('reserved', 'unsure')`;
-    return this.store.get<{ count: number }>(sql, threadId, id)?.count ?? 0;
+  lastIn(threadId: string): SentTurn | undefined {
+    return this.#sent('thread_id = ? ORDER BY id DESC LIMIT 1', threadId)[0];
+  }
+
+  /** The digests of the messages that have gone to a turn's thread since. */
+  digestsAfter({ id, threadId }: SentTurn): string[] {
+    const later = this.#sent(`thread_id = ? AND id > ? AND outcome != 'unsure' ORDER BY id`, threadId, id);
+    return later.map(({ locator }) => locator.digests[0] ?? '');
+  }
+
+  #sent(condition: string, ...values: Value[]): SentTurn[] {
+    const sql = `SELECT id, owner, kind, route, thread_id AS threadId, locator, outcome FROM turns
+      WHERE locator IS NOT NULL AND ${condition}`;
+    return this.store
+      .all<Omit<SentTurn, 'locator'> & { locator: string; outcome: string }>(sql, ...values)
+      .map(({ locator, outcome, ...turn }) => ({
+        ...turn,
+        locator: JSON.parse(locator),
+        wasAccepted: outcome !== 'sending' && outcome !== 'unsure',
+      }));
   }
 
   /** Takes over a turn that was left unfinished. */
   reopen(id: number): void {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
-       WHERE id = ? AND (ended_at IS NULL OR outcome IN ('unsure', 'cut_off', 'interrupted'))`,
+       WHERE id = ? AND (ended_at IS NULL OR outcome NOT IN ('completed', 'recovered'))`,
       this.workers.self,
       id,
     );
@@ -119,9 +152,10 @@ export class Books {
     this.store.run(sql, outcome, endedAt, thread?.id, modelId, outputTokens, savedTokens, id);
   }
 
-  /** Retries got this turn's answer, where they would have paid for another. */
-  countJoins(id: number, count: number): void {
-    this.store.run('UPDATE turns SET joins = joins + ? WHERE id = ?', count, id);
+  /** Retries got a request's answer, where they would have paid for another. Returns false if it has no turn yet. */
+  countJoins(owner: string, count: number): boolean {
+    const sql = 'UPDATE turns SET joins = joins + ? WHERE id = (SELECT max(id) FROM turns WHERE owner = ?)';
+    return this.store.run(sql, count, owner) > 0;
   }
 
   /** Closes the turns of processes that have died. */

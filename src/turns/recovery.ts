@@ -36,16 +36,19 @@ export function deadlineCheck(clock: Clock): (until: number, seen: Observation) 
   };
 }
 
-/** Whether a message shows in its thread. Until `offlineUntil`, time without a network does not count against it. */
-export async function awaitArrival(wait: Polling, offlineUntil?: number): Promise<boolean> {
+/**
+ * Waits for a message to show in its thread, and returns the last observation if it does not. Until `offlineUntil`, time
+ * without a network does not count against it.
+ */
+export async function awaitArrival(wait: Polling, offlineUntil?: number): Promise<Observation | 'arrived'> {
   const { clock, poll, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
   const startedAt = clock.awake();
   for (; ; await pause(clock, SECOND, signal)) {
     const seen = await poll();
-    if (!['absent', 'offline', 'unreadable'].includes(seen.state)) return true;
+    if (!['absent', 'missing', 'offline', 'unreadable'].includes(seen.state)) return 'arrived';
     const waitsForNetwork = offlineUntil !== undefined && seen.state === 'offline' && !hasTimedOut(offlineUntil, seen);
-    if (clock.awake() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return false;
+    if (clock.awake() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return seen;
   }
 }
 
@@ -54,6 +57,7 @@ export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
   const { clock, poll, deadline, maxWaitMs, waitsForCredentials, signal } = wait;
   const hasTimedOut = deadlineCheck(clock);
   let lastRunningAt = clock.awake();
+  let missingSince: number | undefined;
   let unreadablePolls = 0;
   for (let attempt = 0; ; attempt++) {
     const seen = await poll();
@@ -63,7 +67,9 @@ export async function awaitAnswer(wait: AnswerPolling): Promise<Observation> {
     const lacksCredentials = isLockedOut(error) && error.code !== 'bot_check';
     const isUnreadable = seen.state === 'unreadable' || (lacksCredentials && !waitsForCredentials);
     unreadablePolls = isUnreadable ? unreadablePolls + 1 : 0;
-    const until = seen.state === 'running' ? deadline : Math.min(deadline, lastRunningAt + maxWaitMs);
+    missingSince = seen.state === 'missing' ? (missingSince ?? clock.awake()) : undefined;
+    const giveUpAt = Math.min(lastRunningAt + maxWaitMs, (missingSince ?? Number.POSITIVE_INFINITY) + ARRIVAL_MS);
+    const until = seen.state === 'running' ? deadline : Math.min(deadline, giveUpAt);
     if (seen.state === 'final' || unreadablePolls >= UNREADABLE_POLLS || hasTimedOut(until, seen)) return seen;
     const wanted = seen.state === 'settling' ? Math.min(seen.ms, POLL_MS) : backoffMs(attempt, 250, POLL_MS);
     await pause(clock, Math.min(wanted, until > clock.awake() ? until - clock.awake() : SECOND), signal);

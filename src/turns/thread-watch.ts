@@ -8,6 +8,8 @@ import type { Locator, StoredTurn, Thread, Upstream } from '../hyperagent/upstre
 const SETTLE_MS = {
   /** Hyperagent does not say whether the turn is over. */
   unconfirmed: 20 * SECOND,
+  /** The messages may lag the status. */
+  over: 1.5 * SECOND,
   /** The status can say "over" before the last message is stored. The official route also looks idle between two steps. */
   atRest: 3 * SECOND,
   /** The official route looks idle before a turn has started, too. */
@@ -16,8 +18,10 @@ const SETTLE_MS = {
 
 /** What one poll of a thread shows of our turn. */
 export type Observation =
-  /** `absent`: our message is not in the thread. `unanswered`: it is, and nothing tells whether its turn runs. */
-  | { state: 'absent' | 'running' | 'unanswered' }
+  /** Our message is not in the thread. If it is `missing`, no turn runs there either. */
+  | { state: 'absent' | 'missing' }
+  /** `unanswered`: nothing tells whether its turn runs. */
+  | { state: 'running' | 'unanswered' }
   /** The thread can't be read for now, or seems unreadable for good. */
   | { state: 'offline' | 'unreadable'; error?: BridgeError }
   /** There is an answer that will be final in `ms` unless it changes. */
@@ -44,11 +48,12 @@ export function goesBeyond(start: string, text: string): boolean {
 }
 
 /** How long the turn has to stay as it is to be final, or undefined if it can't be final like this. */
-function settleMs(turn: StoredTurn, stream: StreamState): number | undefined {
+function settleMs(turn: StoredTurn, stream: StreamState, isLongOver: boolean): number | undefined {
   const text = joinedText(turn);
   const hasAnswer = text !== '' && !goesBeyond(text, stream.text);
   if (turn.status === 'failed' || stream.state === 'ended') return 0;
-  if (turn.status === 'over') return hasAnswer ? 0 : SETTLE_MS.atRest;
+  if (turn.status === 'over' && !hasAnswer) return SETTLE_MS.atRest;
+  if (turn.status === 'over') return isLongOver ? 0 : SETTLE_MS.over;
   if (turn.status === 'idle') return turn.endsIn === 'nothing' ? SETTLE_MS.notStarted : SETTLE_MS.atRest;
   const mayBeFinal = hasAnswer && turn.endsIn === 'text' && (stream.state !== 'open' || goesBeyond(stream.text, text));
   return mayBeFinal ? SETTLE_MS.unconfirmed : undefined;
@@ -64,10 +69,11 @@ export class ThreadWatch {
   ) {}
 
   async poll(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
-    if (!thread || !this.locator.mark) return { state: 'unreadable' };
+    if (!thread || !this.locator.watermark) return { state: 'unreadable' };
     try {
       const turn = await this.deps.upstream.storedTurn(thread, this.locator);
-      return turn ? this.#judge(turn, stream) : { state: 'absent' };
+      if (turn && turn.status !== 'missing') return this.#judge(turn, stream);
+      return { state: turn ? 'missing' : 'absent' };
     } catch (thrown) {
       if (hasCode(thrown, 'awaiting_approval')) throw thrown;
       const isLasting = hasCode(thrown, 'thread_gone', 'api_changed', 'refused');
@@ -77,7 +83,7 @@ export class ThreadWatch {
 
   #judge(turn: StoredTurn, stream: StreamState): Observation {
     const isRunning = turn.status === 'running' || turn.status === 'queued';
-    const wait = isRunning ? undefined : settleMs(turn, stream);
+    const wait = isRunning ? undefined : settleMs(turn, stream, Boolean(this.locator.later?.length));
     if (wait === undefined) {
       this.#candidate = undefined;
       return { state: isRunning ? 'running' : 'unanswered' };

@@ -1,6 +1,6 @@
 import { setImmediate as nextLoop } from 'node:timers/promises';
 import type { Clock } from '../base/clock.js';
-import { BridgeError, hasCode } from '../base/errors.js';
+import { BridgeError, hasCode, succeeds, tryOr } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
 import type { Draft, TokenCounts } from '../conversation/conversation.js';
@@ -8,7 +8,9 @@ import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
 import { afterSending, isLockedOut, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
 import type {
+  Interruption,
   Locator,
+  Route,
   Sending,
   StoredTurn,
   Thread,
@@ -18,7 +20,7 @@ import type {
 } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import { Booking } from './booking.js';
-import type { Books, Outcome, TurnKind, WhyNew } from './books.js';
+import type { Books, Outcome, SentTurn, TurnKind, WhyNew } from './books.js';
 import type { Budget } from './budget.js';
 import type { CostCollector } from './cost-collector.js';
 import { awaitAnswer, awaitArrival, deadlineCheck, POLL_MS } from './recovery.js';
@@ -58,13 +60,15 @@ export interface TurnOptions {
   savedTokens?(): number;
 }
 
-export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'readCostSoFar' | 'signal'> {
+export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'readCostSoFar' | 'signal' | 'label'> {
   kind: TurnKind;
   client: string;
   whyNew: WhyNew | undefined;
   inputTokens: number;
+  /** The id of the request or run. */
+  owner: string;
   /** Writes the caller's own record, in the transaction that books the turn. If it throws, nothing is sent. */
-  onBooked(turnId: number, sending: Sending): void;
+  onBooked(sending: Sending): void;
 }
 
 export type TurnEvent =
@@ -90,6 +94,8 @@ type Events = AsyncGenerator<TurnEvent, void>;
 /** One billed message, from the budget check to its answer and its cost. Callers loop over `send` or `resume`. */
 export class Turn {
   thread: Thread | undefined;
+  /** Known once it is booked. */
+  route: Route | undefined;
   /** Complete once the events have ended. */
   readonly result: TurnResult = { text: '', questions: [], usedRemoteTool: false, isRecovered: false, differs: false };
   /** Hyperagent's own counts, once the turn has ended. */
@@ -144,15 +150,17 @@ export class Turn {
   }
 
   /** Finishes a turn that an earlier process sent. Its message is never sent again. */
-  async *resume(turnId: number, locator: Locator, label: string): Events {
+  async *resume(sent: SentTurn): Events {
     const reason = 'The process that sent the message no longer has its answer.';
-    this.#watch = new ThreadWatch(this.deps, locator);
+    const later = tryOr([], () => this.deps.books.digestsAfter(sent));
+    this.#watch = new ThreadWatch(this.deps, { ...sent.locator, later });
+    this.route = sent.route;
     this.#streamState = 'broken';
     try {
-      const wasAccepted = this.#booking.reopen(turnId);
-      const whereToLook = `If a thread was made, its name in Hyperagent comes from ${label}. ${NOT_RESENT}`;
+      this.#booking.reopen(sent.id);
+      const whereToLook = `If a thread was made, its name in Hyperagent comes from ${labelOf(sent.owner)}. ${NOT_RESENT}`;
       if (!this.thread) throw new BridgeError('turn_failed', reason, whereToLook);
-      if (wasAccepted) yield* this.#accept();
+      if (sent.wasAccepted) yield* this.#accept();
       yield* this.#readFromThread(new BridgeError('stream_broke', reason, NOT_RESENT));
       await this.#finish();
     } catch (error) {
@@ -160,29 +168,29 @@ export class Turn {
     }
   }
 
-  /** Stops the remote turn, unless the one that runs in the thread may be somebody else's. */
-  async interrupt(): Promise<void> {
+  /** Stops the remote turn, unless the one that runs in the thread may be somebody else's. It never rejects. */
+  async interrupt(): Promise<Interruption> {
     const { thread } = this;
-    if (!thread || !this.#watch || !this.mayBeRunning) return;
-    if (this.options.isPrivate || (await this.#isRunningTurn(thread, this.#watch.locator)))
-      await this.deps.upstream.interrupt(thread);
+    if (!thread || !this.#watch || !this.mayBeRunning) return { result: 'over' };
+    const isOurs = await this.#isRunningTurn(thread, this.#watch.locator);
+    return isOurs ? this.deps.upstream.interrupt(thread) : { result: 'foreign' };
   }
 
-  /** Whether the turn that runs in a shared thread is ours. */
   async #isRunningTurn(thread: Thread, locator: Locator): Promise<boolean> {
     const { upstream, clock } = this.deps;
     const streamedAt = this.#streamState === 'open' ? this.#streamedAt : undefined;
     const hasStreamed = streamedAt !== undefined;
     if (hasStreamed && clock.awake() - streamedAt < LIVE_STREAM_MS) return true;
+    if (this.options.isPrivate) return !(await upstream.isTakenOver(thread, locator).catch(() => false));
     // A message whose call we cut short may still be on its way.
-    if (!this.isAccepted && this.#streamState === 'open' && locator.mark)
-      await awaitArrival({ clock, poll: () => this.#poll() });
+    if (!this.isAccepted && this.#streamState === 'open' && locator.watermark)
+      await succeeds(awaitArrival({ clock, poll: () => this.#poll() }));
     try {
       const turn = await upstream.storedTurn(thread, locator);
       if (hasStreamed) return turn?.status !== 'over';
       return turn?.status === 'running' || (turn?.status === 'unknown' && !turn.wasQueued);
     } catch {
-      const openedThread = locator.mark?.length === 0;
+      const openedThread = Array.isArray(locator.watermark) && !locator.watermark.length;
       return hasStreamed || openedThread;
     }
   }
@@ -199,6 +207,7 @@ export class Turn {
     const readCostSoFar = isPrivate ? undefined : (thread: Thread): Promise<void> => costs.beforeTurn(thread);
     const reads = upstream.turn({
       ...message,
+      label: labelOf(message.owner),
       thread: this.thread,
       isPrivate,
       readCostSoFar,
@@ -257,9 +266,10 @@ export class Turn {
 
   async #book(sending: Sending, message: TurnMessage): Promise<TurnEvent> {
     const { route, thread, locator } = sending;
-    await this.#booking.open({ ...message, route, thread }, (turnId) => message.onBooked(turnId, sending));
+    await this.#booking.open({ ...message, route, thread, locator }, () => message.onBooked(sending));
     this.#watch = new ThreadWatch(this.deps, locator);
     this.thread = thread;
+    this.route = route;
     return { type: 'booked' };
   }
 
@@ -301,12 +311,12 @@ export class Turn {
     const { signal, deadline, recoveryMs, waitsForCredentials, timeoutError } = this.options;
     const maxWaitMs = this.#isUnstreamed ? Math.max(recoveryMs, UNSTREAMED_WAIT_MS) : recoveryMs;
     const wait = { clock, poll: () => this.#poll(), deadline, maxWaitMs, waitsForCredentials, signal };
-    const isWatchable = Boolean(this.thread && this.#watch?.locator.mark);
+    const isWatchable = Boolean(this.thread && this.#watch?.locator.watermark);
     if (streamError && !isWatchable) throw streamError;
     if (streamError && !this.isAccepted) {
       yield { type: 'unsure' };
       const offlineUntil = streamError.httpStatus ? undefined : Math.min(deadline, clock.awake() + maxWaitMs);
-      if (!(await awaitArrival(wait, offlineUntil))) throw streamError;
+      if ((await awaitArrival(wait, offlineUntil)) !== 'arrived') throw streamError;
       yield* this.#accept();
     }
     if (this.#streamState === 'ended') {
@@ -385,6 +395,11 @@ export class Turn {
     this.#booking.close({ outcome, thread, modelId: this.#modelId, outputTokens: this.estimatedOutput, savedTokens });
     if (thread) this.countedTokens = this.deps.costs.afterTurn(turnId, thread, this.options.isPrivate);
   }
+}
+
+/** By this name a person can find a thread whose id was lost. */
+function labelOf(owner: string): string {
+  return `hyperagent-svc ${owner}`;
 }
 
 export function emptyTurn(): BridgeError {

@@ -101,10 +101,10 @@ export class UsageReadings {
     return false;
   }
 
-  /** Once a thread is deleted, no cost of its turns can be learned any more. */
+  /** Once a thread is deleted, neither the cost nor the text of its turns can be learned any more. */
   forgetThread(threadId: string): void {
     this.store.run('DELETE FROM thread_costs WHERE id = ?', threadId);
     this.store.run('DELETE FROM thread_contexts WHERE id = ?', threadId);
-    this.store.run('UPDATE turns SET awaits_cost = 0 WHERE thread_id = ? AND awaits_cost = 1', threadId);
+    this.store.run('UPDATE turns SET awaits_cost = 0, locator = NULL WHERE thread_id = ?', threadId);
   }
 }

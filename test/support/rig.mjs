@@ -245,6 +245,8 @@ export class Rig {
       bridge,
       clock,
       logged,
+      /** For an answer that is read from its thread, which takes a moment of the clock's. */
+      ask: (...args) => clock.windUntil(this.ask(...args), 250),
       leavings,
       requests: () => logged.filter((line) => line === 'Request').length,
       stop,

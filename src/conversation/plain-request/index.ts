@@ -18,7 +18,7 @@ const CLAUSE_BREAK = /[,:] |[，：]| (?:and|then|и|затем) |然后/;
 
 /** The kinds of work that the user's newest message plainly asks for, and that a tool on offer can do. */
 export function plainlyRequested(intent: Intent, tools: Tool[]): FileAction[] {
-  if (!tools.length || intent.isAside) return [];
+  if (!tools.length || intent.aside) return [];
   const possible = requestedWork(intent).filter((work) => tools.some((tool) => canDo(tool, work)));
   return possible.length && !intent.isPlanning() ? possible : [];
 }

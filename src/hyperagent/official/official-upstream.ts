@@ -6,6 +6,7 @@ import { NOT_RESENT } from '../failures.js';
 import { findTurn, messageDigest, messageSchema, NO_REPLY, readTurn, watermarkOf } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
+  type Interruption,
   type Locator,
   type ReportedUsage,
   type StoredTurn,
@@ -44,9 +45,9 @@ export class OfficialUpstream implements Upstream {
     const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
       this.client.callOnce('create_attachment_upload', file, uploadSlotSchema, signal),
     );
-    const mark = known ? await this.#markAtRest(known, signal) : [];
+    const watermark = known ? await this.#watermarkAtRest(known, signal) : [];
     const payload = { message: withSystemPrompt(request.systemPrompt, request.compose(missing)), ...fields };
-    const locator = { digests: [messageDigest(payload.message)], mark };
+    const locator = { digests: [messageDigest(payload.message)], watermark };
 
     yield [{ type: 'sending', route: 'official', thread: known, locator, missing }];
     if (signal.aborted) throw BridgeError.from(signal.reason).withBilled(false);
@@ -57,22 +58,23 @@ export class OfficialUpstream implements Upstream {
 
   /** The answer is the turn's last text. What comes before is the agent's talk between its steps. */
   async storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined> {
-    const markedId = locator.mark?.at(-1);
+    const markedId = Array.isArray(locator.watermark) ? locator.watermark.at(-1) : undefined;
+    const hasLater = Boolean(locator.later?.length);
     for (const limit of WINDOWS) {
       const { messages, isRunning } = await this.#view(thread, limit);
-      if (isRunning && !locator.laterMessages) return { ...NO_REPLY, status: 'running' };
+      if (isRunning && !hasLater) return { ...NO_REPLY, status: 'running' };
       const isWhole = messages.length < limit;
       const marked = messages.findLastIndex(({ id }) => id === markedId);
       const fresh = messages.slice(markedId ? marked + 1 : 0);
       // The message that made a thread is its first, however the service has stored it.
       const opensThread = !markedId && isWhole && messages[0]?.role === 'user';
-      const turn = opensThread ? readTurn(messages.slice(1)) : findTurn(fresh, { ...locator, mark: [] });
+      const turn = opensThread ? readTurn(messages.slice(1)) : findTurn(fresh, { ...locator, watermark: [] });
       const reachesMark = isWhole || (markedId !== undefined && marked !== -1);
-      if (!reachesMark && (!turn || locator.laterMessages) && limit !== WINDOWS.at(-1)) continue;
+      if (!reachesMark && (!turn || hasLater) && limit !== WINDOWS.at(-1)) continue;
       if (!turn) return undefined;
       const status = turn.status === 'over' ? 'over' : 'idle';
       // Somebody else's message can be stored while our turn is still between its steps.
-      const mayBeCut = turn.endsIn !== 'text' || (status === 'over' && !locator.laterMessages);
+      const mayBeCut = turn.endsIn !== 'text' || (status === 'over' && !hasLater);
       return { ...turn, texts: turn.texts.slice(-1), status, mayBeCut };
     }
     return undefined;
@@ -82,7 +84,14 @@ export class OfficialUpstream implements Upstream {
     return {};
   }
 
-  async interrupt(): Promise<void> {}
+  async isTakenOver(): Promise<boolean> {
+    return false;
+  }
+
+  /** Nothing can be done, and the next message waits until the thread is at rest. */
+  async interrupt(): Promise<Interruption> {
+    return { result: 'over' };
+  }
 
   async discard(): Promise<void> {}
 
@@ -97,7 +106,7 @@ export class OfficialUpstream implements Upstream {
   }
 
   /** A busy thread would queue our message, and the running turn's answer could then pass for ours. */
-  async #markAtRest(thread: Thread, signal: AbortSignal): Promise<Watermark> {
+  async #watermarkAtRest(thread: Thread, signal: AbortSignal): Promise<Watermark> {
     for (let lastActive = SYSTEM_CLOCK.awake(); ; await sleep(SECOND, signal)) {
       const { isRunning, messages } = await this.#view(thread, 1, signal);
       if (isRunning) lastActive = SYSTEM_CLOCK.awake();

@@ -25,6 +25,7 @@ import {
 } from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
+  type Interruption,
   type Locator,
   type ReportedUsage,
   type StoredTurn,
@@ -71,11 +72,12 @@ export class SessionUpstream implements Upstream {
 
   /** The status is read before and after the messages, so that "over" holds for the very text that was read. */
   async storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined> {
-    const before = locator.laterMessages ? undefined : await this.status(thread);
+    const before = locator.later?.length ? undefined : await this.status(thread);
     const turn = findTurn(await this.messages(thread), locator);
     if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
     // Hyperagent tells only whether the newest turn failed. A later message of our own shows that this one did not.
-    if (turn?.status === 'over') return { ...turn, mayBeCut: !locator.laterMessages };
+    if (turn?.status === 'over') return { ...turn, mayBeCut: !locator.later?.length };
+    if (!turn && before && !before.isRunning) return { ...NO_REPLY, status: 'missing' };
     if (!turn || !before) return turn;
     if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
     const [after, hasFailed] = await Promise.all([this.status(thread), this.hasFailed(thread)]);
@@ -106,20 +108,23 @@ export class SessionUpstream implements Upstream {
     return valid.reduce((sum, block) => sum + block.remainingUsd, 0);
   }
 
+  async isTakenOver(thread: Thread, locator: Locator): Promise<boolean> {
+    const turn = findTurn(await this.messages(thread), locator);
+    // Our message is not stored while it waits behind another.
+    return Boolean(turn ? turn.isFollowed || turn.wasQueued : (await this.status(thread))?.hasQueue);
+  }
+
   /** A refusal is no failure if the turn is known to be over. */
-  async interrupt(thread: Thread): Promise<void> {
+  async interrupt(thread: Thread): Promise<Interruption> {
     let mayHaveWorked = false;
     const once = (): Promise<unknown> =>
       this.#ask(thread, 'POST', '/interrupt', { body: {} }).catch((error) => {
         mayHaveWorked ||= hasCode(error, 'unreachable');
         throw error;
       });
-    try {
-      await withRetries(once);
-    } catch (error) {
-      const isOver = !isTransient(error) && (await this.status(thread))?.isRunning === false;
-      if (!isOver) throw BridgeError.from(error).withBilled(mayHaveWorked);
-    }
+    const error = await withRetries(once).then(() => undefined, BridgeError.from);
+    if (!error || (!isTransient(error) && (await this.status(thread))?.isRunning === false)) return { result: 'over' };
+    return { result: mayHaveWorked ? 'unsure' : 'refused', error };
   }
 
   /** A 404 to DELETE may mean that the call doesn't exist, so only a 404 to both shows that the thread is gone. */
@@ -167,9 +172,9 @@ export class SessionUpstream implements Upstream {
     const isAtRest = isBlank || (await this.#waitUntilAtRest(thread, request));
     const content = withSystemPrompt(await this.#setSystemPrompt(thread, request), request.compose(missing));
     const digest = messageDigest(content);
-    const mark = isBlank ? [] : await this.#mark(thread, request, digest, isAtRest);
+    const watermark = isBlank ? [] : await this.#watermark(thread, request, digest, isAtRest);
 
-    yield [{ type: 'sending', route: 'session', thread, locator: { digests: [digest], mark }, missing }];
+    yield [{ type: 'sending', route: 'session', thread, locator: { digests: [digest], watermark }, missing }];
     const body = { content, sessionId: thread.sessionId ?? null, ...CHAT_OPTIONS, ...fields };
     const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal);
     const { onReply } = this.client.observer;
@@ -260,9 +265,9 @@ export class SessionUpstream implements Upstream {
     return false;
   }
 
-  async #mark(thread: Thread, request: TurnRequest, digest: string, isAtRest: boolean): Promise<Watermark | null> {
+  async #watermark(thread: Thread, request: TurnRequest, digest: string, isAtRest: boolean): Promise<Watermark | null> {
     const { isPrivate, previousDigest, signal } = request;
-    if (isPrivate && previousDigest && previousDigest !== digest) return 'newest';
+    if (isPrivate && previousDigest && previousDigest !== digest) return { after: previousDigest };
     const messages = await withRetries(() => this.messages(thread, signal), signal).catch(() => undefined);
     if (!messages) return null;
     const last = messages.at(-1);
