@@ -156,3 +156,92 @@ describe.concurrent('when the time of day jumps', () => {
     expect((await finished(run_id)).response).toBe('First and last');
   });
 });
+
+describe.concurrent('a paid answer', () => {
+  const history = [user('Hi'), said('OK'), user('More')];
+
+  /** The service restarts in the middle of a thread's second turn. */
+  async function restartInMidTurn(rig, options) {
+    const first = await rig.serveWithClock(WAITS);
+    await rig.ask('Hi', {}, options);
+    const held = holdAfterFirstWord(rig.standIn);
+    await first.askAndLeave(history, {}, options);
+    const service = await first.restart();
+    const { thread } = rig.standIn.turns[1];
+    const finish = () => held.release() ?? eventually(() => !thread.turn);
+    return { ...service, thread, finish };
+  }
+
+  test('keeps the words of the first reply after a crash in its repair', async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = ({ number, call }) =>
+      number ? held.then(() => call('read', { path: 'a' })) : `A warning.\n${call('read', { wrong: 1 })}`;
+    const first = await rig.serveWithClock(WAITS);
+    await first.askAndLeave('Hi', { tools });
+    await eventually(() => standIn.turns[1]);
+    const { ask } = await first.restart();
+    held.release();
+    const { text, calls } = await ask('Hi', { tools });
+    expect([text, calls.length, standIn.turns.length]).toEqual(['A warning.\n', 1, 2]);
+  });
+
+  test('is whole though the messages lag the status', async ({ rig, standIn }) => {
+    const { clock, ask } = await rig.serveWithClock(WAITS);
+    standIn.script = () => ['First delete ', LOSE_LINK, 'nothing.'];
+    let lagsUntil;
+    standIn.override = ({ path, send }) => {
+      if (!path.endsWith('/messages')) return false;
+      lagsUntil ??= clock.now() + 1000;
+      return clock.now() <= lagsUntil && send(200, { messages: [user('Hi'), said('First delete ')] });
+    };
+    expect((await ask('Hi')).text).toBe('First delete nothing.');
+  });
+
+  test('is recovered though the browser has written since, and that thread is left to the user', async ({
+    rig,
+    standIn,
+  }) => {
+    const { clock, ask, thread, finish } = await restartInMidTurn(rig);
+    await finish();
+    const browsers = standIn.beginTurn(thread, 'Typed in the browser');
+    expect((await ask(history)).text).toBe('First and last');
+    await clock.windUntil(eventually(() => rig.inspect(({ providerThreads }) => !providerThreads.get(thread.id))));
+    expect([browsers.interrupted, standIn.liveThreads]).toEqual([undefined, [thread]]);
+  });
+
+  test.for(['no retry comes', 'the conversation goes on'])(
+    "leaves the browser's turn alone when %s",
+    async (when, { rig, standIn }) => {
+      const claude = { userAgent: 'claude-cli/2' };
+      const { clock, thread, finish } = await restartInMidTurn(rig, claude);
+      await finish();
+      const browsers = standIn.beginTurn(thread, 'Typed in the browser');
+      if (when === 'the conversation goes on') await rig.ask([...history, user('Go on')], {}, claude);
+      await clock.windUntil(
+        eventually(() => rig.inspect(({ providerThreads }) => !providerThreads.get(thread.id))),
+        60_000,
+      );
+      expect([browsers.interrupted, standIn.threads.has(thread.id)]).toEqual([undefined, true]);
+    },
+  );
+
+  test('that is read once the cookies work again is booked as recovered', async ({ rig, standIn }) => {
+    const { session } = standIn;
+    standIn.script = () => Object.assign(standIn, { session: 'another' }) && ['First', LOSE_LINK, ' and last'];
+    const { clock, ask } = await rig.serveWithClock(WAITS);
+    await clock.windUntil(rig.ask('Hi'));
+    Object.assign(standIn, { session });
+    await ask('Hi');
+    await eventually(async () => (await rig.books())[0].outcome === 'recovered', 5);
+  });
+
+  test('is not awaited once its thread is at rest without the message', async ({ rig, standIn }) => {
+    standIn.override = ({ path, response }) =>
+      path.endsWith('/chat') && response.writeHead(200, { 'content-type': 'text/event-stream' }).end(':\n\n');
+    const { clock, call, finished } = await rig.mcpHere({}, 'serveWithClock');
+    const start = clock.now();
+    const { run_id } = await call('run_start', { model: 'fable-5', prompt: 'Hi' });
+    expect((await clock.windUntil(finished(run_id), 500)).state).toBe('failed');
+    expect(clock.now() - start).toBeLessThan(120_000);
+  });
+});
