@@ -1,5 +1,6 @@
 // npm run soak [-- --scale 0.05 --seed 7 --no-status]. docs/performance.md gives the method.
 import { parseArgs } from 'node:util';
+import { playConversations } from '../support/conversations.mjs';
 import { eventually, Rig } from '../support/rig.mjs';
 import { Bills, completionsUnderFire, runsUnderFire } from '../support/under-fire.mjs';
 
@@ -17,6 +18,20 @@ function report(part, figures, holds) {
   const text = Object.entries(figures).map(([name, value]) => `${name} ${value}`);
   console.log(`${holds ? 'ok  ' : 'FAIL'} ${part}: ${text.join(', ')}`);
   if (!holds) process.exitCode = 1;
+}
+
+const modelled = await Rig.create();
+try {
+  const size = { conversations: 12, actions: Math.max(30, scaled(400)) };
+  const { faults, books } = await playConversations(modelled, { ...size, seed });
+  for (const fault of faults) console.error(JSON.stringify(fault));
+  report(
+    `${size.conversations} conversations of ${size.actions} random actions`,
+    { faults: faults.length, ...books },
+    !faults.length && books.addUp,
+  );
+} finally {
+  await modelled.close();
 }
 
 const rig = await Rig.create();
