@@ -136,7 +136,7 @@ class Conversation {
 
   async escape(showsPart = false) {
     const asked = [...this.history, user(this.world.word('u'))];
-    const { text } = await this.#ask(asked, { isEscaped: true, held: latch(), leaves: Number.POSITIVE_INFINITY });
+    const { text } = await this.#ask(asked, { isEscaped: true, held: latch(), leaves: 1 });
     this.history = [
       ...asked,
       ...(showsPart && text ? [{ role: 'assistant', content: text }] : []),
@@ -211,7 +211,8 @@ class Conversation {
     for (let left = 0; ; ) {
       await world.service;
       const reply = await this.client.ask(messages, { tools, headers, leave: left < leaves });
-      if (left < leaves && reply.text) {
+      // A connection that another client's kill has cut is as good as one that was closed.
+      if (left < leaves && !reply.error) {
         if (!between) return reply;
         left++;
         await between();
