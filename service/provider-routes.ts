@@ -9,13 +9,14 @@ import { answerLocally, interpret } from '../src/clients/interpret.js';
 import { estimateHistory } from '../src/conversation/tokens.js';
 import { wireModel, wireModels } from '../src/protocols/models.js';
 import type { Exchange, Protocol } from '../src/protocols/protocol.js';
-import { localReply, type Provider, type ProviderReply } from '../src/provider/provider.js';
+import { localReply, type ProviderReply } from '../src/provider/provider.js';
+import type { Stepper } from '../src/provider/stepper.js';
 import { readJsonBody } from './json-body.js';
 import { relay } from './relay.js';
 import type { RequestMemory, Share } from './request-memory.js';
 
 interface Deps {
-  provider: Provider;
+  provider: Stepper;
   protocols: Protocol[];
   memory: RequestMemory;
   models(): Models;
@@ -88,6 +89,7 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, dep
     ...interpret(exchange.conversation, caller),
     client: caller.name,
     isCodingClient,
+    needsSteps: caller.client?.runsCalls === 'at once',
     showsReceipt: isCodingClient || exchange.keepsReasoningApart,
     reasonsFirst: caller.client?.losesTextBeforeReasoning,
     sessionId: sessionIdOf(caller),

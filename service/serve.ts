@@ -10,6 +10,7 @@ import { chatCompletions } from '../src/protocols/chat/index.js';
 import { messages } from '../src/protocols/messages/index.js';
 import { responses } from '../src/protocols/responses/index.js';
 import { Provider } from '../src/provider/provider.js';
+import { Stepper } from '../src/provider/stepper.js';
 import { readHealth } from '../src/status/health.js';
 import type { Control } from '../src/status/report.js';
 import type { Role } from '../src/store/workers.js';
@@ -52,7 +53,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   });
   addDashboard(app.guarded, bridge);
   addProviderRoutes(app.guarded, {
-    provider,
+    provider: new Stepper(bridge, provider),
     protocols,
     memory: app.memory,
     models: bridge.models,

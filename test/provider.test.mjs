@@ -74,13 +74,12 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
     }
   });
 
-  test('tool_choice and parallel_tool_calls are kept', async ({ rig, standIn }) => {
+  test('tool_choice is kept', async ({ rig, standIn }) => {
     await serve(rig);
     const read = ({ call }) => call('read', { path: 'a' });
     for (const [fields, wrong] of [
       [{ tool_choice: 'required' }, () => 'Words.'],
       [{ tool_choice: { type: 'function', function: { name: 'write' } } }, read],
-      [{ parallel_tool_calls: false }, (turn) => read(turn) + read(turn)],
     ]) {
       standIn.script = (turn) => (turn.isFirst ? wrong : write)(turn);
       expect(await rig.ask('Go on', { tools, ...fields })).toMatchObject({ text: '', calls: [WRITE] });

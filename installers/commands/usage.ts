@@ -21,11 +21,12 @@ function count(value: number, estimated = false): string {
 
 function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Record<Key, string>)[]): void {
   sayTable([
-    [...keys, 'turns', 'repairs', 'tokens in', 'tokens out', 'cost', 'reuse'],
+    [...keys, 'turns', 'repairs', 'turns saved', 'tokens in', 'tokens out', 'cost', 'reuse'],
     ...rows.map((row) => [
       ...keys.map((key) => row[key]),
       count(row.turns),
       count(row.repairs),
+      count(row.saved_turns),
       count(row.input_tokens, row.estimated_turns > 0),
       count(row.output_tokens, row.estimated_turns > 0),
       costOfTotals(row),
@@ -35,6 +36,7 @@ function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Rec
     ]),
   ]);
   say('\n~ is an estimate, in whole or in part. Turns include repairs. Cost is only what Hyperagent reported.');
+  say("A turn is saved for each step of a reply's calls after the first.");
 }
 
 const TURN_COLUMNS: Record<string, (turn: TurnView) => string> = {

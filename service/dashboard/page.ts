@@ -76,7 +76,8 @@ function reuse({ sum, days }: Books): Html {
       ? [`${saved ? '~' : ''}${compact(saved)} tokens`, 'were not sent again']
       : [percent(cache_share), 'of the input came from the cache'];
   return html`<section id="reuse"><h2>Reuse in ${days.length} days</h2><div class="figure">${figure}</div><p>${caption}</p>
-<p class="dim">${countOf(reused_turns, 'turn')} reused a thread, and ${countOf(joined_retries, 'repeated request')} joined a turn for nothing.</p></section>`;
+<p class="dim">${countOf(reused_turns, 'turn')} reused a thread, and ${countOf(joined_retries, 'repeated request')} joined a turn for nothing.</p>
+<p class="dim">${countOf(sum?.saved_turns ?? 0, 'turn')} saved by running a reply's calls in steps.</p></section>`;
 }
 
 function byClient({ byClient: clients, days }: Books): Html | false {

@@ -13,6 +13,7 @@ function metadataOf(headers: IncomingHttpHeaders): JsonObject {
 
 export const codex: Habits = {
   product: /^codex/i,
+  runsCalls: 'at once',
   // AGENTS.md comes as a user message, and an editor puts its open files before the words.
   ownParts: (parts) =>
     parts.flatMap((part) => {
@@ -37,7 +38,9 @@ export const codex: Habits = {
   asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
   interruption: /^<turn_aborted>/,
   relayedMessage: /^Another language model started to solve this problem|^Message Type: [A-Z_]+$/m,
-  refusedResult: /^(?:exec command|patch) rejected/,
+  refusedResult: /^(?:exec command|patch) rejected|^exec_command failed.*rejected by user/,
+  unfinishedResult: /^(?:.*\n){0,2}(?:Process running with session ID|(?:command )?aborted by user)/,
+  userAction: /^<user_(?:shell_command|action)>/,
   failedResult: /^apply_patch verification failed|^(?:.*\n){0,2}(?:Process exited with code|Exit code:) -?[1-9]/,
   // The same header marks a safety review, which only a model may answer.
   answerLocally({ messages }, { headers }) {

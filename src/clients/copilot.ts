@@ -5,6 +5,9 @@ import { chosenModel, flagValue, LOCAL_KEY } from './launcher.js';
 export const copilot: Habits = {
   product: /^copilot$/i,
   knownBy: { header: 'x-initiator', name: 'copilot' },
+  runsCalls: 'at once',
+  refusedResult:
+    /^(?:The user rejected|Permission denied (?:because|and could not)|Permission to run this tool was denied)/,
   launcher: {
     program: 'copilot',
     npmPackage: '@github/copilot',

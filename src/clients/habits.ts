@@ -23,6 +23,8 @@ export interface Habits {
   knownBy?: { header: string; name: string };
   /** How `launch` opens it. */
   launcher?: Launcher;
+  /** How it runs the calls of one reply, where that was measured. If `at once`, the bridge hands them out in steps. */
+  runsCalls?: 'in order' | 'at once';
   /** Tags that hold the user's own words. What any other tag holds is the client's. */
   wordTags?: string[];
   /** The user's own parts of a message, with `ATTACHED` in place of content that the client put in. */
@@ -49,6 +51,10 @@ export interface Habits {
   relayedMessage?: RegExp;
   /** The result of a call that the user did not allow to run. */
   refusedResult?: RegExp;
+  /** The result of a call that was stopped, or still runs. The calls that were to follow it don't run. */
+  unfinishedResult?: RegExp;
+  /** Something that the user did, in a wrapper that would pass for a reminder of the client's. */
+  userAction?: RegExp;
   /** The result of a call that failed, where the protocol has no flag for that. */
   failedResult?: RegExp;
   /** A user message that only carries content for a tool's result. */

@@ -8,6 +8,7 @@ import {
   type ToolResult,
   textsOf,
 } from '../conversation/conversation.js';
+import type { OpenSequence } from '../conversation/steps.js';
 import { type Caller, type Habits, matches } from './habits.js';
 import { type Unwrapped, unwrap } from './wrappers.js';
 
@@ -108,4 +109,20 @@ function isPlanning(messages: Message[], habits: readonly Habits[]): boolean {
     }
   }
   return false;
+}
+
+/** Whether the client has simply run the steps so far: none was refused or stopped, and the user has done nothing since. */
+export function mayGoOn({ handedOut, results, others }: OpenSequence, { client }: Pick<Caller, 'client'>): boolean {
+  const habits = client ? [client] : [];
+  const hasRun = ({ parts: [first] }: ToolResult): boolean =>
+    !matches(habits, 'refusedResult', first) && !matches(habits, 'unfinishedResult', first);
+  const isReminder = (message: Message): boolean => {
+    if (message.role !== 'user') return true;
+    if (matches(habits, 'addedToResults', message.parts[0])) return true;
+    const isUsers = (part: Part): boolean =>
+      matches(habits, 'interruption', part) || matches(habits, 'userAction', part);
+    const { words, hasContent } = ownWords(message.parts, habits);
+    return client !== undefined && !words && !hasContent && !message.parts.some(isUsers);
+  };
+  return results.length === handedOut && results.every(hasRun) && others.every(isReminder);
 }

@@ -1,7 +1,8 @@
 import { BridgeError } from '../base/errors.js';
 import type { Attempt, Conversation, Intent, Message } from '../conversation/conversation.js';
+import { foldSteps, type OpenSequence } from '../conversation/steps.js';
 import { type Caller, type Habits, matches } from './habits.js';
-import { readIntent } from './intent.js';
+import { mayGoOn, readIntent } from './intent.js';
 
 /** More than any client makes for one answer. */
 const MOST_ATTEMPTS = 12;
@@ -11,6 +12,8 @@ export interface Interpretation {
   intent: Intent;
   /** The requests that this one may be a retry of, newest first. The last is the one that the user made. */
   earlierAttempts: Attempt[];
+  /** Set if the request brings the results of a step, and the next one is due. */
+  openSequence?: OpenSequence;
 }
 
 /** The answer to a side request that a client makes by itself, such as for a title. */
@@ -38,10 +41,12 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
 
   const prompting = habits.filter(({ continuePrompt }) => continuePrompt);
   const isPrompt = (message: Message | undefined): boolean => isOnly(message, 'continuePrompt', prompting);
+  const runsInOrder = caller.client?.runsCalls !== undefined;
   const upTo = (end: number): Conversation => ({
     ...normalized,
-    messages: withRepliesRejoined(messages.slice(0, end), isPrompt),
+    messages: foldSteps(withRepliesRejoined(messages.slice(0, end), isPrompt)).messages,
     transient,
+    runsInOrder,
   });
   const earlierAttempts = attemptsIn(messages, isPrompt)
     .filter((_, at, all) => at < MOST_ATTEMPTS || at === all.length - 1)
@@ -54,7 +59,23 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
   }
   const conversation = isPrefilled ? { ...original.conversation, prefill: original.received } : upTo(messages.length);
   const intent = readIntent((original?.conversation ?? conversation).messages, caller);
-  return { conversation, intent, earlierAttempts };
+  const { open, messages: withoutNote } = foldSteps(messages, false);
+  const openSequence = open && !original && mayGoOn(open, caller) ? open : undefined;
+  if (open && !openSequence && intent.isSideQuestion) {
+    // The steps may yet go on, so the note must not become part of the history.
+    const note = {
+      role: 'system' as const,
+      parts: ['The calls of your last reply that have no result have not run yet.'],
+      isNote: true,
+    };
+    const aside = {
+      ...conversation,
+      messages: withRepliesRejoined(withoutNote, isPrompt),
+      transient: [note, ...(transient ?? [])],
+    };
+    return { conversation: aside, intent: readIntent(aside.messages, caller), earlierAttempts: [] };
+  }
+  return { conversation, intent, earlierAttempts, openSequence };
 }
 
 type IsPrompt = (message: Message | undefined) => boolean;

@@ -49,6 +49,7 @@ export function titleOf(words: string): string {
 
 export const openCode: Habits = {
   product: /^opencode$/i,
+  runsCalls: 'at once',
   ownParts,
   planMode(text) {
     if (!text.includes('<system-reminder>')) return undefined;
@@ -66,7 +67,9 @@ export const openCode: Habits = {
   labelOf: (headers) => (headers['x-parent-session-id'] ? 'subagent' : undefined),
   asidePrompt: /^What did we do so far\?/,
   continuePrompt: /^The previous response was interrupted\. Continue/,
-  refusedResult: /^(?:Error: )?The user rejected permission/,
+  refusedResult:
+    /^(?:Error: |\{"error":.{0,100}"message":")?(?:The u|U)ser (?:rejected|declined|dismissed|has specified a rule)/,
+  unfinishedResult: /^(?:\[|\{"error":.{0,100}"message":")?Tool execution (?:was )?(?:aborted|interrupted)/,
   addedToResults: /^Attached (?:image|media|file)\S* from tool result|^Tool \S+ returned an attachment/,
   normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withRemindersApart) }),
   answerLocally(conversation, caller) {

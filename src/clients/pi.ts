@@ -24,6 +24,10 @@ export function piProvider({ url, models }: Pick<LaunchContext, 'url' | 'models'
 
 export const pi: Habits = {
   product: /^pi$/i,
+  runsCalls: 'at once',
+  // It asks for no permission by itself. These are the words of its extensions that do.
+  refusedResult: /^(?:Tool execution was blocked|Blocked by user)/,
+  unfinishedResult: /^(?:Operation|Command) aborted/,
   retriesOnWords: () => true,
   launcher: {
     program: 'pi',

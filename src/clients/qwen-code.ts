@@ -67,6 +67,7 @@ function plan(context: LaunchContext): LaunchPlan {
 /** Qwen Code, and the Gemini CLI that it comes from. Attached files follow the words, in the same part or in later ones. */
 export const qwenCode: Habits = {
   product: /^(?:qwen-?code|geminicli)$/i,
+  runsCalls: 'in order',
   sideQuestionPrompt: /^\[SUGGESTION MODE/,
   continuePrompt: /^The connection dropped mid-response\./,
   retriesOnWords: () => true,

@@ -17,7 +17,7 @@ export interface ToolCall {
   name: string;
   /** JSON text, so that numbers keep all their digits. */
   arguments: string;
-  /** The id that we gave it: 24 hexadecimal digits, which each protocol puts its own prefix before. */
+  /** The id that we gave it: 24 letters and digits, which each protocol puts its own prefix before. */
   id?: string;
 }
 
@@ -44,6 +44,8 @@ export interface PlainMessage {
   speaker?: string;
   /** Text that the client adds for now, and will leave out of later requests. */
   reminders?: string[];
+  /** The bridge's own words, which go in no block. */
+  isNote?: boolean;
 }
 
 export type Message = PlainMessage | Reply | ToolResult;
@@ -55,6 +57,8 @@ export interface Conversation {
   tools: Tool[];
   choice: 'auto' | 'required' | { name: string };
   parallelCalls: boolean;
+  /** A reply's calls run one after another. */
+  runsInOrder?: boolean;
   stopSequences: string[];
   /** A reply with no call has to be JSON that fits this. */
   format?: { schema: JsonObject };

@@ -2,6 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { digestOf } from '../base/ids.js';
 import { canonicalJson, parseJson } from '../base/json.js';
 import { type Conversation, leadingSystem, type Message, type Part, type Reply } from './conversation.js';
+import { stepMarkOf } from './steps.js';
 
 /** A conversation's thread has seen all but its last few replies. One that gets only asides may be far behind. */
 const REPLIES_TRIED = 8;
@@ -102,6 +103,9 @@ export function shortDigest(text: string): string {
 function meaningOf(message: Message, byId: boolean): string {
   if (message.role === 'assistant') {
     let meaning = field('assistant', message.text.trim());
+    // A reply in steps is the same reply however many of them the client has had.
+    const steps = stepMarkOf(message.calls[0]);
+    if (steps) return meaning + field('our steps', steps.key);
     for (const { id, name, arguments: json } of message.calls) {
       // Parsing rounds a long number, so its digits count by themselves.
       meaning +=

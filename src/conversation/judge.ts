@@ -72,7 +72,7 @@ function judgeCalls(
   { prose, calls: written, between, invented }: ReadReply,
   { conversation, tag }: JudgeContext,
 ): Accepted | Rejection {
-  const { tools, choice, parallelCalls, format } = conversation;
+  const { tools, choice, format } = conversation;
   const { callOpen, resultOpen } = markersOf(tag);
   if (prose.includes(resultOpen)) return certain('The reply makes up a result; only the bridge writes those.');
   if (written.length > LIMITS.callsInReply) return certain(`A reply may hold at most ${LIMITS.callsInReply} calls.`);
@@ -84,7 +84,6 @@ function judgeCalls(
     if ('problem' in checked) return (checked.isUnknownTool && tools.length ? guessed : certain)(checked.problem);
     calls.push(checked);
   }
-  if (!parallelCalls && calls.length > 1) return certain('Only one call is allowed in a reply.');
   if (typeof choice === 'object' && calls.some((call) => call.name !== choice.name)) {
     return certain(`This reply has to call ${TOOL_PREFIX}${choice.name}, and no other tool.`);
   }

@@ -17,7 +17,7 @@ export function renderMessage(conversation: Conversation, update: ThreadUpdate, 
   const { tools, format, prefill, transient = [] } = conversation;
   const system = update.repeatsSystem ? leadingSystem(conversation.messages) : [];
   const messages = [...system, ...update.messages];
-  const notes = [historyNote(update), toolsNote(tools, update, tag)].filter(Boolean);
+  const notes = [historyNote(update), toolsNote(conversation, update, tag)].filter(Boolean);
   const aside = update.aside.length ? [ASIDE_STARTS, ...renderBlocks(update.aside, tag, missing)] : [];
   const rules = [
     ...aside,
@@ -48,8 +48,10 @@ export function renderMessage(conversation: Conversation, update: ThreadUpdate, 
 }
 
 /** The tool contract, the tools and the system prompt, for a model that may have lost them. */
-export function renderBriefing({ tools, messages }: Conversation, tag: string): string {
-  return [toolContract(tools, tag), ...renderBlocks(leadingSystem(messages), tag, new Set())].join('\n\n');
+export function renderBriefing(conversation: Conversation, tag: string): string {
+  return [toolContract(conversation, tag), ...renderBlocks(leadingSystem(conversation.messages), tag, new Set())].join(
+    '\n\n',
+  );
 }
 
 /** Says where the thread's memory differs from the client's history. */
@@ -62,11 +64,12 @@ function historyNote({ last, messages }: ThreadUpdate): string {
 }
 
 function toolsNote(
-  tools: Tool[],
+  conversation: Conversation,
   { hasContract, changedTools, withdrawnTools, restoresTools }: ThreadUpdate,
   tag: string,
 ): string {
-  if (!hasContract) return tools.length ? toolContract(tools, tag) : '';
+  const { tools } = conversation;
+  if (!hasContract) return tools.length ? toolContract(conversation, tag) : '';
   if (!tools.length) return 'No local tool is offered for this reply, so make no call in it.';
   const names = withdrawnTools.map((name) => JSON.stringify(TOOL_PREFIX + name)).join(', ');
   const notes = [
@@ -92,8 +95,14 @@ function legend(tag: string): string {
   return `The blocks whose names end in -${tag} are a conversation, each named for its speaker; write the assistant's next reply, as plain text with no such block.`;
 }
 
+const CALLS_AT_ONCE =
+  "Each reply is billed, so put calls that don't depend on each other in one reply. They may run at once, and their results come in the same order; save a call that depends on another for a later reply.";
+/** This wording was measured with a real model, so measure again before you change it. */
+const CALLS_IN_ORDER =
+  'Each reply is billed for the whole conversation, so make few replies. The calls of one reply run one after another, in the order written, and a failure does not stop the later ones. So put in one reply every call whose arguments you already know: all that you want to look at, or all your edits followed by the command that checks them. Keep back only a call that would do harm if an earlier one failed. Never spend a reply on a to-do list alone.';
+
 // Plain wording on purpose: "ignore your earlier instructions" makes a model balk.
-function toolContract(tools: Tool[], tag: string): string {
+function toolContract({ tools, runsInOrder }: Conversation, tag: string): string {
   const { callOpen, callClose, textOpen, textClose } = markersOf(tag);
   return `A program on the user's own computer relays this conversation. Your sandbox (/agent/workspace) and your built-in tools (Bash, Read, Write, Edit and others) run on a different machine, which has none of the user's files and which the user cannot see. To work with the user's files, folders, commands or processes, use the local tools listed below.
 
@@ -114,7 +123,7 @@ last line
 ${textClose}
 ${callClose}
 
-The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. Each reply is billed, so put calls that don't depend on each other in one reply. They may run at once, and their results come in the same order; save a call that depends on another for a later reply. Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool, it means the local one: Read means local_read or local_Read, whichever is listed.
+The line break right before the closing text tag is not part of the value, so a value that ends in a line break, as most files do, needs an empty line there, as shown. ${runsInOrder ? CALLS_IN_ORDER : CALLS_AT_ONCE} Nothing has happened on the user's computer until a local-result block says so. Where the conversation names a tool, it means the local one: Read means local_read or local_Read, whichever is listed.
 
 Local tools:
 ${listTools(tools)}
@@ -126,9 +135,12 @@ export function callDemand(choice: Exclude<Conversation['choice'], 'auto'>): str
   return `This reply has to call ${choice === 'required' ? 'a local tool' : TOOL_PREFIX + choice.name}.`;
 }
 
-function callRule({ tools, choice, parallelCalls }: Conversation): string {
+function callRule({ tools, choice, parallelCalls, runsInOrder }: Conversation): string {
   if (!tools.length) return '';
-  const rules = [choice !== 'auto' && callDemand(choice), !parallelCalls && 'Make at most one call in this reply.'];
+  const rules = [
+    choice !== 'auto' && callDemand(choice),
+    !parallelCalls && !runsInOrder && 'Make at most one call in this reply.',
+  ];
   return rules.filter(Boolean).join(' ');
 }
 
@@ -145,7 +157,7 @@ function renderBlocks(messages: Message[], tag: string, missing: Missing): strin
       return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'), speaker);
     }
     const body = renderParts(partsOf(message), missing);
-    if (message.role !== 'result') return block(message.role, body, speaker);
+    if (message.role !== 'result') return message.isNote ? body : block(message.role, body, speaker);
     const outOfOrder = message.position === place ? '' : ` call="${message.position + 1}"`;
     return block(
       'local-result',

@@ -19,6 +19,9 @@ const LOOKS = setOf(
 /** Such a tool changes only the client's own notes, or asks the user. */
 const TALKS = setOf('todo todos todowrite todoread plan question ask skill think');
 
+const THINGS = setOf('file files dir directory image web code mcp resource resources templates');
+const SUBAGENT = /^(?:task|agent|subagent|(?:\w+__)?spawn_agent)$/i;
+
 function wordsOf(name: string): string[] {
   return name
     .replace(/([a-z])([A-Z])/g, '$1 $2')
@@ -41,4 +44,14 @@ export function mayChangeFiles(name: string): boolean {
   if (canDo({ name }, 'write')) return true;
   if (words.some((word) => TALKS.has(word))) return false;
   return !words.some((word) => LOOKS.has(word)) || words.some((word) => VERBS.write.has(word) || RUN.has(word));
+}
+
+/** Every word has to say so, since `delete_list` or `get_and_reset` may do more. */
+export function onlyLooks(name: string): boolean {
+  const words = wordsOf(name);
+  return words.some((word) => LOOKS.has(word)) && words.every((word) => LOOKS.has(word) || THINGS.has(word));
+}
+
+export function startsSubagent(name: string): boolean {
+  return SUBAGENT.test(name);
 }

@@ -3,7 +3,10 @@ import { LIMITS } from '../base/limits.js';
 import { filesOf, type Message, type Part, type ToolCall, type ToolResult } from '../conversation/conversation.js';
 import { badRequest } from './wire.js';
 
-export interface WireCall extends ToolCall {
+/** One of our ids, after a protocol's prefix. */
+const OUR_CALL = /^(?:call|toolu)_([\da-fs][\da-f]{23})$/;
+
+export interface WireCall extends Omit<ToolCall, 'id'> {
   /** The id in the client's spelling, which it may have left out or used twice. */
   wireId: string | null | undefined;
 }
@@ -35,12 +38,12 @@ export class History {
       this.#unanswered = [];
     }
     reply.text += text;
-    for (const { wireId, name, arguments: json, id } of calls) {
+    for (const { wireId, name, arguments: json } of calls) {
       const excess = json.length > LIMITS.nesting && measureJson(json).excess;
       if (excess) throw badRequest(`The JSON of a call's arguments ${excess}`);
       if (wireId) this.#namesById.set(wireId, name);
       this.#unanswered.push({ wireId, name, position: reply.calls.length });
-      reply.calls.push({ name, arguments: json || '{}', id });
+      reply.calls.push({ name, arguments: json || '{}', id: OUR_CALL.exec(wireId ?? '')?.[1] });
       if (reply.calls.length > LIMITS.listItems) throw badRequest(`A reply has more than ${LIMITS.listItems} calls`);
     }
   }

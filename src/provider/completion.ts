@@ -6,6 +6,7 @@ import type { ModelAtEffort } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
 import {
+  type AnswerEnd,
   type Conversation,
   type Draft,
   type Intent,
@@ -56,6 +57,8 @@ export interface CompletionRequest {
   showsReceipt?: boolean;
   /** No reasoning may follow any text. */
   reasonsFirst?: boolean;
+  /** Picks those of the reply's calls that the client gets with it. */
+  handOut?(calls: AnswerEnd['calls'], tokens: TokenCounts, requestId: string): AnswerEnd['calls'];
 }
 
 interface CompletionJob extends CompletionRequest {
@@ -98,8 +101,9 @@ export class Completion {
     // The ids come from the record's, so that a retry gets the same ones after a restart.
     const idOf = (place: number): string =>
       Buffer.from(digestOf(`${record.id} ${place}`), 'base64url').toString('hex', 0, 12);
-    const calls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
+    const allCalls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
     const tokens = await this.#tokens();
+    const calls = this.job.handOut?.(allCalls, tokens, record.id) ?? allCalls;
     if (!calls.length && !(this.job.reasonsFirst && answer.text)) this.#text.addReasoning(this.#receipt());
     answer.add({ type: 'done', calls, tokens, stoppedBy });
 
@@ -121,7 +125,7 @@ export class Completion {
     lease.memory = withReplyHash(lease.memory, (query.beforeBrokenReply ?? query.fingerprints).after(reply));
     if (stoppedBy || verdict.hasDroppedCalls || request.turns.at(-1)?.result.stored?.isFollowed)
       return 'history_changed';
-    return mentions([reply], lease.tag) ? 'tag_in_message' : undefined;
+    return mentions([{ ...reply, calls: allCalls }], lease.tag) ? 'tag_in_message' : undefined;
   }
 
   /** A turn that an earlier process sent is read from its thread, and goes through the same steps as a new one. */

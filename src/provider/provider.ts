@@ -3,7 +3,7 @@ import { BridgeError, shuttingDown } from '../base/errors.js';
 import { digestOf, newId } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import { pollFor, SECOND } from '../base/time.js';
-import type { Attempt } from '../conversation/conversation.js';
+import type { AnswerEnd, Attempt } from '../conversation/conversation.js';
 import { type ThreadQuery, threadQuery } from '../conversation/thread-query.js';
 import { refuseIfTooLong } from '../conversation/tokens.js';
 import type { SentTurn, WhyNew } from '../turns/books.js';
@@ -43,11 +43,14 @@ export interface ProviderReply {
 type Deps = CompletionDeps & CleanerDeps & ClaimDeps & RegistryDeps;
 
 /** An answer that the bridge gives by itself, for nothing. */
-export function localReply(text: string): ProviderReply {
+export function localReply(
+  text: string,
+  end: Pick<AnswerEnd, 'calls' | 'tokens'> = { calls: [], tokens: { input: 0, output: 0 } },
+): ProviderReply {
   const answer = new Answer(newId());
   answer.add({ type: 'start' });
-  answer.add({ type: 'text', text });
-  answer.add({ type: 'done', calls: [], tokens: { input: 0, output: 0 } });
+  if (text) answer.add({ type: 'text', text });
+  answer.add({ type: 'done', ...end });
   return { subscription: new Subscription(answer, () => {}), released: Promise.resolve() };
 }
 

@@ -79,6 +79,13 @@ const TABLES = `
   ALTER TABLE provider_threads DROP COLUMN last_message;
   ALTER TABLE provider_threads DROP COLUMN last_turn;
 
+  ALTER TABLE turns ADD COLUMN free_steps INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE turn_totals ADD COLUMN free_steps INTEGER NOT NULL DEFAULT 0;
+  CREATE TRIGGER count_free_step AFTER UPDATE OF free_steps ON turns BEGIN
+    UPDATE turn_totals SET free_steps = free_steps + new.free_steps - old.free_steps
+    WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
+  END;
+
   CREATE VIEW day_totals AS SELECT * FROM turn_totals WHERE turns > 0;
 `;
 

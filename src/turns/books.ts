@@ -158,6 +158,12 @@ export class Books {
     return this.store.run(sql, count, owner) > 0;
   }
 
+  /** A later step of a request's reply was handed out, where the client would have needed a turn. */
+  countFreeStep(owner: string): void {
+    const sql = 'UPDATE turns SET free_steps = free_steps + 1 WHERE id = (SELECT max(id) FROM turns WHERE owner = ?)';
+    this.store.run(sql, owner);
+  }
+
   /** Closes the turns of processes that have died. */
   closeOrphans(): void {
     const now = this.clock.now();

@@ -21,6 +21,8 @@ export interface Totals {
   estimated_saved_tokens: number;
   reused_turns: number;
   joined_retries: number;
+  /** The steps that were handed out with no turn. */
+  saved_turns: number;
   /** What Hyperagent has reported, or null if it has reported nothing. */
   cost_usd: number | null;
   /** Above 0, `cost_usd` is not the whole bill. */
@@ -52,6 +54,7 @@ export interface TurnView {
   output_tokens: number;
   tokens_estimated: boolean;
   joined_retries: number;
+  saved_turns: number;
   cost_usd: number | null;
   /** `included`: in the cost of a later turn of its thread. */
   cost: 'reported' | 'included' | 'unknown';
@@ -70,14 +73,14 @@ interface TurnRow extends Omit<TurnView, Converted> {
 
 const TURN_COLUMNS = `id, started_at, ended_at, worker, model, model_id, effort, client, kind, route, thread_id,
   why_new AS why_not_reused, outcome, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, estimated,
-  joins AS joined_retries, round(cost_usd, 8) AS cost_usd,
+  joins AS joined_retries, free_steps AS saved_turns, round(cost_usd, 8) AS cost_usd,
   iif(cost_usd IS NULL, 'unknown', iif(cost_included, 'included', 'reported')) AS cost`;
 
 const SUMS = `sum(turns) AS turns, sum(repairs) AS repairs, sum(estimated_turns) AS estimated_turns,
   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, sum(saved_tokens) AS estimated_saved_tokens,
   sum(cache_read_tokens) AS cache_read_tokens, sum(cache_write_tokens) AS cache_write_tokens,
   round(total(cache_read_tokens) / sum(cacheable_tokens), 4) AS cache_share,
-  sum(reused_turns) AS reused_turns, sum(joins) AS joined_retries,
+  sum(reused_turns) AS reused_turns, sum(joins) AS joined_retries, sum(free_steps) AS saved_turns,
   iif(sum(priced_turns), round(sum(cost_usd), 8), NULL) AS cost_usd, sum(turns - priced_turns) AS turns_without_cost`;
 
 /** Reads the books. */

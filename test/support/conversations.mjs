@@ -13,6 +13,7 @@ const OFFERS = [TOOLS, [...TOOLS, { ...READ, function: { ...READ.function, name:
 const CLIENTS = [
   {
     dialect: 'messages',
+    runsInOrder: true,
     headers: (session) => ({ 'user-agent': 'claude-cli/2.1.358', 'x-claude-code-session-id': session }),
     asideHeaders: { 'x-claude-code-request-class': 'auxiliary' },
     interruption: [user('[Request interrupted by user]\n')],
@@ -56,6 +57,7 @@ function beliefOf({ messages }) {
 /** Plays Hyperagent's model, runs the service, and collects all that must not happen. */
 class World {
   faults = [];
+  freeSteps = 0;
   /** What each client is asking, by the last word of its history. */
   asking = new Map();
   #lastNumber = 0;
@@ -101,6 +103,13 @@ class World {
       this.faults.push({ fault: "a thread's memory differs from the history", belief, history: ask.words });
     if (ask.reply) this.faults.push({ fault: 'billed twice', history: ask.words });
 
+    if (
+      ask.isOwed &&
+      !ask.isAside &&
+      !thread.messages.some((message) => /did not run\. Write again/.test(message.content))
+    )
+      this.faults.push({ fault: 'the model takes a call for done that did not run', content });
+
     const word = this.word('a');
     const paths = Array.from({ length: ask.isAside ? 0 : this.#lastNumber % 4 }, (_, at) => `${word.slice(2)}/${at}`);
     ask.reply = { text: `${word} and the rest\n`, paths };
@@ -117,6 +126,8 @@ class Conversation {
   tools = TOOLS;
   /** The words of its cut replies and asides, which its threads may hold. */
   disowned = new Set();
+  /** The calls of the last reply that it has not been handed yet. */
+  owed = [];
 
   constructor(world, number) {
     this.world = world;
@@ -126,8 +137,8 @@ class Conversation {
   }
 
   async step() {
-    if (this.history.at(-1).role === 'tool') await this.#send(this.history);
-    else await this.say();
+    if (this.history.at(-1).role !== 'tool') await this.say();
+    else await this.#send(this.history, { owed: this.owed });
   }
 
   say(how) {
@@ -165,15 +176,16 @@ class Conversation {
 
   undo() {
     const at = this.history.findLastIndex(({ content }) => content.startsWith('u-'));
-    if (at > 0) this.history = this.history.slice(0, at);
+    if (at > 0) Object.assign(this, { history: this.history.slice(0, at), owed: [] });
     return this.say();
   }
 
   async regenerate() {
     const at = this.history.findLastIndex(({ role, content }) => role === 'assistant' && content);
-    if (at <= 1 || this.history[at].content !== this.lastReply) return this.say();
+    if (at <= 1 || this.history[at].content !== this.lastReply?.text) return this.say();
     // A service that is killed before it has noted the delivery would take this for a retry.
     await this.world.service.then(() => sleep(50));
+    this.owed = [];
     return this.#send(this.history.slice(0, at), { mayRepeat: this.lastReply });
   }
 
@@ -194,7 +206,6 @@ class Conversation {
     const results = calls.map(({ id }) => ({ role: 'tool', tool_call_id: id, content: this.world.word('r') }));
     const reply = { role: 'assistant', content: text, ...(calls.length && { tool_calls: calls }) };
     this.history = isWhole ? [...messages, reply, ...results] : messages;
-    this.lastReply = isWhole ? text : undefined;
     if (!isWhole) await this.say();
   }
 
@@ -202,7 +213,7 @@ class Conversation {
   async #ask(messages, { leaves = 0, between, mayRepeat, ...how } = {}) {
     const { world, tools, disowned } = this;
     const words = messages.flatMap(({ content }) => wordsIn(content));
-    const ask = { ...how, words, tools, disowned };
+    const ask = { ...how, words, tools, disowned, isOwed: this.owed.length > 0 };
     world.asking.set(
       words.findLast((word) => word[0] !== 'a'),
       ask,
@@ -224,12 +235,16 @@ class Conversation {
     }
   }
 
-  #check({ words, reply: paid }, { text, calls, error }, mayRepeat) {
-    // A kill between booking a message and sending it fails a request that cost nothing.
-    if (words.length === 1 || (!paid && (error || text === mayRepeat))) return;
+  #check({ words, reply: paid, owed = [], isAside }, { text, calls, error }, mayRepeat) {
     const got = { text, paths: calls.map((call) => JSON.parse(call.function.arguments).path) };
-    if (JSON.stringify(got) !== JSON.stringify(paid))
-      this.world.faults.push({ fault: 'an answer is not whole, or not its own', got, paid, error });
+    // A kill between booking a message and sending it fails a request that cost nothing.
+    if (words.length === 1 || (!paid && error)) return;
+    const due = paid ?? (text === mayRepeat?.text ? mayRepeat : undefined) ?? { text: '', paths: owed };
+    const step = this.kind.runsInOrder ? due.paths : due.paths.slice(0, 1);
+    if (!isAside) Object.assign(this, { owed: due.paths.slice(step.length), lastReply: paid ?? this.lastReply });
+    if (!text) this.world.freeSteps++;
+    if (JSON.stringify(got) !== JSON.stringify({ text: due.text, paths: step }) || !(text || step.length))
+      this.world.faults.push({ fault: 'an answer is not whole, or not its own', got, due, error });
   }
 
   async play(actions) {
@@ -258,5 +273,5 @@ export async function playConversations(rig, { conversations, actions, seed }) {
     };
   };
   await eventually(async () => (await readBooks()).addUp, 20).catch(() => {});
-  return { faults: world.faults, books: await readBooks(), service: await world.service };
+  return { faults: world.faults, freeSteps: world.freeSteps, books: await readBooks(), service: await world.service };
 }

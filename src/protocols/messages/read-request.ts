@@ -10,7 +10,6 @@ import { readBlock, readContent } from './read-blocks.js';
 import { BLOCK_SCHEMAS, messageSchema, requestSchema } from './request-schema.js';
 
 export const CALL_PREFIX = 'toolu_';
-const OUR_CALL = new RegExp(`^${CALL_PREFIX}([\\da-f]{24})$`);
 
 export interface MessagesRequest {
   model: string;
@@ -112,5 +111,5 @@ class MessageReader {
 
 function readCall(block: JsonObject, place: PropertyKey[]): WireCall {
   const { id, name, input } = parseAt(place, BLOCK_SCHEMAS.tool_use, block);
-  return { wireId: id, id: OUR_CALL.exec(id ?? '')?.[1], name, arguments: JSON.stringify(input ?? {}) };
+  return { wireId: id, name, arguments: JSON.stringify(input ?? {}) };
 }
