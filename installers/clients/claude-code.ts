@@ -6,7 +6,7 @@ import { BridgeError } from '../../src/base/errors.js';
 import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject, parseJson } from '../../src/base/json.js';
 import { deepMerge, editsOf, includesAll } from '../../src/base/merge.js';
-import { isOurModel } from '../../src/base/models.js';
+import { type Effort, isOurModel } from '../../src/base/models.js';
 import { CLAUDE_TIERS } from '../../src/clients/claude-code.js';
 import {
   chosenModel,
@@ -35,6 +35,11 @@ const EMPTIED = [
 /** What /model saves for a tier, which stands for one of our models here. */
 const TIER = /^(?:fable|opus|opusplan|sonnet|haiku|best)(?:\[1m\])?$/;
 const MANAGED_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+
+/** At `max`, its /review orders dozens of subagents. At `xhigh` it orders none, and we run that as max. */
+function levelOf(effort: Effort): string {
+  return effort === 'max' ? 'xhigh' : effort;
+}
 
 function requiredOf(settings: Settings): JsonObject {
   const env = {
@@ -132,7 +137,7 @@ function plan(settings: Settings, context: LaunchContext): LaunchPlan {
     defaults,
     variables: Object.fromEntries(EMPTIED.map((name) => [name, undefined])),
     // A later --effort, or /effort, wins over this one.
-    flags: ['--settings', file, '--effort', effort],
+    flags: ['--settings', file, '--effort', levelOf(effort)],
     savedChoices: [
       { file: usersFile, path: ['model'], isOurs: (value) => isOurModel(models, value) || TIER.test(String(value)) },
     ],
@@ -149,7 +154,7 @@ export const claudeCodeSetUp: ClientSetUp = {
 
   snippet(settings) {
     // An editor passes no --effort.
-    const env = { ...proxyExemption(process.env), CLAUDE_CODE_EFFORT_LEVEL: settings.effort };
+    const env = { ...proxyExemption(process.env), CLAUDE_CODE_EFFORT_LEVEL: levelOf(settings.effort) };
     const all = deepMerge(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), { env });
     return {
       where: `In a terminal, ${ourCommand('launch claude')} needs no file. For an editor's extension, merge this into the project's .claude/settings.local.json. It has been tried with the terminal program, and with no real extension.`,
