@@ -1,4 +1,4 @@
-import { BridgeError, hasCode } from '../base/errors.js';
+import { BridgeError, hasCode, tryOr } from '../base/errors.js';
 import { digestOf } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Log } from '../base/log.js';
@@ -26,6 +26,7 @@ import { isLockedOut, isTransient } from '../hyperagent/failures.js';
 import type { Thread } from '../hyperagent/upstream.js';
 import type { SentTurn, WhyNew } from '../turns/books.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
+import type { UsageReadings } from '../turns/usage-readings.js';
 import { type Lease, newLease } from './lease.js';
 import type { ProviderThreads } from './provider-threads.js';
 import { ReplyText } from './reply-text.js';
@@ -36,6 +37,8 @@ import { answersDiffer } from './subscription.js';
 
 /** How long a reply waits for Hyperagent's token counts. */
 const COUNTS_WAIT_MS = 300;
+/** How long a repair waits for the size of the thread's context. */
+const SIZE_WAIT_MS = SECOND;
 const LONGEST_REPAIR_WAIT_MS = MINUTE;
 
 const RECOVERY_NOTICE = {
@@ -46,7 +49,12 @@ const RECOVERY_NOTICE = {
 
 const LOST_QUESTION = '[The model ended this turn with a question. If it is not above, ask for it again.]';
 
-export type CompletionDeps = TurnDeps & { requestRecords: RequestRecords; providerThreads: ProviderThreads; log: Log };
+export type CompletionDeps = TurnDeps & {
+  requestRecords: RequestRecords;
+  providerThreads: ProviderThreads;
+  readings: UsageReadings;
+  log: Log;
+};
 
 export interface CompletionRequest {
   model: ModelAtEffort;
@@ -189,12 +197,11 @@ export class Completion {
   }
 
   /** The first turn is paid for, so a repair that is refused for free, as by a 429, is retried. */
-  #repair(rejection: Rejection, draft: Draft): Promise<Draft> {
+  async #repair(rejection: Rejection, draft: Draft): Promise<Draft> {
     const { conversation, intent, request } = this.job;
     const { record, signal } = request;
-    const { tag, update } = this.#lease;
-    // If the reply has no call in our form, a compaction may have dropped our instructions, so the repair repeats them.
-    const needsBriefing = (update.hasContract || request.sent.length > 0) && !draft.text.includes(`call-${tag}`);
+    const { tag } = this.#lease;
+    const needsBriefing = !draft.text.includes(`call-${tag}`) && (await this.#mayHaveLostContract());
     const text = repairMessage(rejection, { conversation, intent, tag }, needsBriefing);
     const message = {
       kind: 'repair' as const,
@@ -214,6 +221,17 @@ export class Completion {
         ? error
         : error.withReason(`The model's reply was billed, and needed a repair. ${error.reason}`);
     });
+  }
+
+  /** Whether Hyperagent has compacted our instructions out of the thread, or may have for all we know. */
+  async #mayHaveLostContract(): Promise<boolean> {
+    const { readings, clock } = this.deps;
+    const { turns, sent } = this.job.request;
+    const { thread, update, memory } = this.#lease;
+    if (!thread || (!update.hasContract && !sent.length)) return false;
+    await within(SIZE_WAIT_MS, Promise.resolve(turns.at(-1)?.countedTokens), clock);
+    const compactions = tryOr(undefined, () => readings.compactionsOf(thread.id));
+    return compactions === undefined || compactions > memory.compactions;
   }
 
   async #send(

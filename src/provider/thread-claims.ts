@@ -104,7 +104,9 @@ export class ThreadClaims {
       const request = found.state === 'busy' ? this.requestIn(id) : undefined;
       const replyText = request ? request.replyText() || undefined : this.#replies.get(id);
       const activity = request?.activity ?? this.#activityOf(found);
-      return memory ? { ...found, memory, activity, replyText, compactions: this.deps.readings.compactionsOf(id) } : [];
+      return memory
+        ? { ...found, memory, activity, replyText, compactions: this.deps.readings.compactionsOf(id) ?? 0 }
+        : [];
     });
   }
 

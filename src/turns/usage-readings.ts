@@ -15,10 +15,13 @@ interface TurnRow {
 export class UsageReadings {
   constructor(private readonly store: Store) {}
 
-  /** How often the thread's context has shrunk by half or more, which shows that Hyperagent has compacted it. */
-  compactionsOf(threadId: string): number {
+  /**
+   * How often the thread's context has shrunk by half or more, which shows that Hyperagent has compacted it. Undefined
+   * while its size is not known.
+   */
+  compactionsOf(threadId: string): number | undefined {
     const sql = 'SELECT compactions FROM thread_contexts WHERE id = ?';
-    return this.store.get<{ compactions: number }>(sql, threadId)?.compactions ?? 0;
+    return this.store.get<{ compactions: number }>(sql, threadId)?.compactions;
   }
 
   /**
