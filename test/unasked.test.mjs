@@ -21,3 +21,12 @@ test.concurrent.for([
   await rig.ask([user('Hi'), said('OK'), user('Create the file a.txt')], { tools });
   expect(standIn.turns[2].content.includes('Local tools:')).toBe(repeats);
 });
+
+test.concurrent.for([
+  ['claude-cli/2', 1],
+  ['OpenAI/JS', 2],
+])('a question that %s joins to a request for a file costs %i turns', async ([userAgent, turns], { rig, standIn }) => {
+  await rig.serveHere();
+  await rig.ask([parts('Create a file hello.txt', 'And HTTP 418.')], { tools }, { userAgent });
+  expect(standIn.turns).toHaveLength(turns);
+});

@@ -3,6 +3,7 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { ModelAtEffort } from '../../src/base/models.js';
 import { pollFor, SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
+import { callerOf } from '../../src/clients/caller.js';
 import { readIntent } from '../../src/clients/intent.js';
 import { readBase64 } from '../../src/conversation/attachments.js';
 import type { AnswerEvent, Conversation, Message, Part, Reply, Tool } from '../../src/conversation/conversation.js';
@@ -157,7 +158,7 @@ export class LiveConversation {
       stopSequences: [],
     };
     // With no words of the user's, no guess about them can cost a repair.
-    const intent = readIntent([], { habits: [], headers: {} });
+    const intent = readIntent([], callerOf({ 'user-agent': 'hyperagent-svc' }));
     return (await this.provider.answer({ model: this.model, conversation, intent, client: CLIENT })).subscription;
   }
 

@@ -20,6 +20,7 @@ function localTitle({ messages, tools, format }: Conversation): string | undefin
 export const claudeCode: Habits = {
   product: /^claude-(?:cli|code)$/i,
   runsCalls: 'in order',
+  joinsPrompts: true,
   planMode(text) {
     const on = /Plan mode (?:is|still) active/.test(text);
     const off = text.includes('Exited Plan Mode');

@@ -29,6 +29,8 @@ export interface Habits {
   wordTags?: string[];
   /** The user's own parts of a message, with `ATTACHED` in place of content that the client put in. */
   ownParts?(parts: Part[]): Part[];
+  /** It joins a new prompt to a message that got no answer, so only the last one there is the user's request. */
+  joinsPrompts?: boolean;
   /** Whether a text of the client's says that plan mode is on, or off. */
   planMode?(text: string): boolean | undefined;
   /** What the headers say of a request. An aside, such as a compaction, stays out of the history, as does a side question. */

@@ -16,7 +16,7 @@ import { type Unwrapped, unwrap } from './wrappers.js';
 const MOST_WRAPPERS = 50;
 
 /** Finds the newest message in which the user says something, and what has happened since. */
-export function readIntent(messages: Message[], { habits, headers }: Pick<Caller, 'habits' | 'headers'>): Intent {
+export function readIntent(messages: Message[], { client, habits, headers }: Caller): Intent {
   const labels = habits.map((client) => client.labelOf?.(headers));
   const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const newTexts = sinceReply.flatMap((message) => (message.role === 'user' ? message.parts : []));
@@ -43,7 +43,10 @@ export function readIntent(messages: Message[], { habits, headers }: Pick<Caller
     if (message.role === 'assistant') intent.calls.push(...message.calls);
     if (message.role !== 'user') continue;
     wrappers++;
-    const { words, hasContent } = ownWords(message.parts, habits);
+    const { words, hasContent } = ownWords(
+      client?.joinsPrompts ? withLastPrompt(message.parts) : message.parts,
+      habits,
+    );
     intent.hasContent ||= hasContent;
     const isAttachmentAlone = hasContent && messages[at - 1]?.role === 'assistant';
     if (matches(habits, 'addedToResults', words) || (!words && !isAttachmentAlone)) continue;
@@ -81,6 +84,13 @@ function startOfAside(messages: Message[], habits: readonly Habits[]): Place {
     part: Math.max(0, ((messages[lastWords] as PlainMessage).parts?.length ?? 0) - 1),
   };
   return find(0, 'asideBoundary') ?? find(afterReply, 'asidePrompt', 'sideQuestionPrompt') ?? last;
+}
+
+/** Its wrappers and files stay, since they may hold content. */
+function withLastPrompt(parts: Part[]): Part[] {
+  const isPrompt = (part: Part): boolean => typeof part === 'string' && unwrap(part, new Set()).words !== '';
+  const last = parts.findLastIndex(isPrompt);
+  return parts.filter((part, at) => at >= last || !isPrompt(part));
 }
 
 /** Splits a user message into what the user typed and what a client added. */
