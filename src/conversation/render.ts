@@ -15,9 +15,13 @@ const ASIDE_ENDS =
 /** The one string that brings a thread up to date. `missing` names the files that could not be uploaded. */
 export function renderMessage(conversation: Conversation, update: ThreadUpdate, tag: string, missing: Missing): string {
   const { tools, format, prefill, transient = [] } = conversation;
-  const system = update.repeatsSystem ? leadingSystem(conversation.messages) : [];
+  const system = update.system ? leadingSystem(conversation.messages) : [];
   const messages = [...system, ...update.messages];
-  const notes = [historyNote(update), toolsNote(conversation, update, tag)].filter(Boolean);
+  const notes = [
+    historyNote(update),
+    toolsNote(conversation, update, tag),
+    update.system === 'replaced' && systemNote(system),
+  ].filter(Boolean);
   const aside = update.aside.length ? [ASIDE_STARTS, ...renderBlocks(update.aside, tag, missing)] : [];
   const rules = [
     ...aside,
@@ -61,6 +65,12 @@ function historyNote({ last, messages }: ThreadUpdate): string {
   return messages.find(({ role }) => role !== 'system')?.role === 'assistant'
     ? 'Your last reply was cut off. The user has only the part in the first assistant block below, and no call ran that is not shown there.'
     : 'Your last reply did not reach the user, and no call in it ran.';
+}
+
+function systemNote(system: Message[]): string {
+  return system.length
+    ? 'The system prompt has changed. The one below replaces the one that this conversation has had so far.'
+    : 'The system prompt that this conversation has had so far no longer holds.';
 }
 
 function toolsNote(
@@ -186,8 +196,9 @@ function describeFile(file: FilePart, missing: Missing): string {
 }
 
 /** The files in the new messages, less those that the thread is known to have. */
-export function attachmentsToSend({ messages, transient = [] }: Conversation, update: ThreadUpdate): FilePart[] {
-  const fresh = filesOf([...messagesOf(update), ...transient]);
+export function attachmentsToSend(conversation: Conversation, update: ThreadUpdate): FilePart[] {
+  const { messages, transient = [] } = conversation;
+  const fresh = filesOf([...messagesOf(update, conversation), ...transient]);
   if (!fresh.length || update.mayLackFiles) return fresh;
   const isFresh = new Set(fresh);
   const earlier = filesOf(messages).filter((file) => !isFresh.has(file));

@@ -23,6 +23,7 @@ export interface Entry {
 export interface ThreadMemory {
   entries: Entry[];
   session: string;
+  client?: string;
   model: string;
   effort: string;
   system: string;
@@ -70,8 +71,11 @@ export function findContinuation(
   if (found === 'history_changed') return found;
   if (memory.model !== query.model) return 'model_changed';
   if (memory.effort !== query.effort) return 'effort_changed';
-  if (memory.system !== query.fingerprints.system) return 'system_changed';
   const isOwn = memory.session === query.session;
+  // An aside with a system prompt of its own, such as a hook's, has a thread that gets nothing else.
+  const isAsides = query.aside || lastReplyOf(memory).state === 'aside';
+  const mayReplaceSystem = isOwn && query.client !== undefined && memory.client === query.client && !isAsides;
+  if (memory.system !== query.fingerprints.system && !mayReplaceSystem) return 'system_changed';
   // A forked subagent starts with its parent's history, and the parent will want its thread back.
   if (query.isSubagent && !isOwn) return 'subagent';
   if (found === 'regenerated') return found;
@@ -155,7 +159,8 @@ export function entriesAfter(
   // An aside with no history, such as a page to sum up, leaves nothing to go on from.
   const isKnown = pieces && pieces.length <= MOST_PIECES && (pieces.length > 0 || latest.fingerprint !== EMPTY_HISTORY);
   const hasDisowned =
-    (reused && holdsDisowned(reused.memory, reused.continuation)) || history.conversation.transient?.length;
+    (reused && (holdsDisowned(reused.memory, reused.continuation) || reused.memory.system !== history.system)) ||
+    history.conversation.transient?.length;
   return [
     { kind: 'history', state: 'live', hash: isKnown ? latest.fingerprint : null },
     ...(hasDisowned ? [{ kind: 'disowned', state: 'cut', hash: null } as const] : []),

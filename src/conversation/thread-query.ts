@@ -14,12 +14,14 @@ export interface ThreadQuery
   model: string;
   effort: string;
   session: string;
+  /** The name of a coding client that we know. Only its system prompt can be replaced by another of its own. */
+  client?: string;
 }
 
 export function threadQuery(
   conversation: Conversation,
   intent: Intent,
-  owner: Pick<ThreadQuery, 'model' | 'effort' | 'session'>,
+  owner: Pick<ThreadQuery, 'model' | 'effort' | 'session' | 'client'>,
 ): ThreadQuery {
   const fingerprints = new Fingerprints(conversation);
   if (!intent.aside) return { ...intent, ...owner, fingerprints, history: fingerprints, aside: undefined };

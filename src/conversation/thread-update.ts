@@ -1,4 +1,4 @@
-import type { Message, Tool } from './conversation.js';
+import { type Conversation, leadingSystem, type Message, type Tool } from './conversation.js';
 import { type Continuation, entriesAfter, type ThreadMemory } from './thread-memory.js';
 import type { ThreadQuery } from './thread-query.js';
 
@@ -12,7 +12,8 @@ export interface ThreadUpdate extends Omit<Continuation, 'prefix'> {
   withdrawnTools: string[];
   /** Its last message offered no tools, and this one does. */
   restoresTools: boolean;
-  repeatsSystem: boolean;
+  /** Why the system prompt is sent, to a thread that has had one. */
+  system?: 'lost' | 'replaced';
   mayLackFiles?: boolean;
 }
 
@@ -27,14 +28,14 @@ export function planUpdate(
   query: ThreadQuery,
   reused?: { memory: ThreadMemory; continuation: Continuation; compactions: number },
 ): Plan {
-  const { fingerprints, model, effort, session } = query;
+  const { fingerprints, model, effort, session, client } = query;
   const { conversation, system, reminders } = fingerprints;
   const { messages = query.history.conversation.messages, last = 'live' } = reused?.continuation ?? {};
   const wasCompacted = reused !== undefined && reused.compactions > reused.memory.compactions;
   const knownTools = new Map(Object.entries(reused && !wasCompacted ? reused.memory.tools : {}));
   const lacksTools = !conversation.tools.length;
   const mayLackFiles = wasCompacted || reused?.memory.mayLackFiles;
-  const update = {
+  const update: ThreadUpdate = {
     messages,
     last,
     aside: (last !== 'in aside' && query.aside) || [],
@@ -42,16 +43,16 @@ export function planUpdate(
     changedTools: conversation.tools.filter(({ name }) => knownTools.get(name) !== fingerprints.tools[name]),
     withdrawnTools: [...knownTools.keys()].filter((name) => !Object.hasOwn(fingerprints.tools, name)),
     restoresTools: !lacksTools && reused?.memory.lacksTools === true,
-    repeatsSystem: wasCompacted,
+    system: (reused && reused.memory.system !== system && 'replaced') || (wasCompacted ? 'lost' : undefined),
     mayLackFiles,
   };
   // A request with no tools, such as a compaction, withdraws none for good.
   const tools = lacksTools ? Object.fromEntries(knownTools) : fingerprints.tools;
-  const setup = { model, effort, session, system, tools, lacksTools, reminders, mayLackFiles };
+  const setup = { model, effort, session, client, system, tools, lacksTools, reminders, mayLackFiles };
   return { update, memory: { ...setup, entries: entriesAfter(query, reused), compactions: reused?.compactions ?? 0 } };
 }
 
 /** All of the client's messages that an update holds. */
-export function messagesOf({ messages, aside }: ThreadUpdate): Message[] {
-  return [...messages, ...aside];
+export function messagesOf({ system, messages, aside }: ThreadUpdate, conversation: Conversation): Message[] {
+  return [...(system ? leadingSystem(conversation.messages) : []), ...messages, ...aside];
 }

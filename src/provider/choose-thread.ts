@@ -1,6 +1,8 @@
 // Which thread a request goes on in. It only decides: thread-claims.ts waits, stops and claims.
+
 import { mentions } from '../conversation/conversation.js';
 import { EMPTY_HISTORY } from '../conversation/fingerprint.js';
+import { renderMessage } from '../conversation/render.js';
 import { findContinuation, lastReplyOf, type ThreadMemory } from '../conversation/thread-memory.js';
 import { historiesOf, type ThreadQuery } from '../conversation/thread-query.js';
 import { messagesOf, type Plan, planUpdate } from '../conversation/thread-update.js';
@@ -46,15 +48,17 @@ export interface Chooser {
   whyLost(history: string): WhyNew | undefined;
 }
 
-/** Takes the fitting thread that has the longest history, and among those the first. */
+/** Takes the fitting thread that has the longest history, and among those the first with the same system prompt. */
 export function chooseThread(query: ThreadQuery, candidates: ThreadCandidate[], chooser: Chooser): Choice {
   const stop = new Set<ThreadCandidate>();
   const histories = historiesOf(query);
+  const hasSystem = ({ memory }: ThreadCandidate): number => Number(memory.system === query.fingerprints.system);
+  const bestFirst = candidates.toSorted((a, b) => hasSystem(b) - hasSystem(a));
   let whyNew: WhyNew | undefined;
   const choose = (): Verdict => {
     for (const history of histories) {
       const misses: WhyNew[] = [];
-      for (const candidate of candidates.filter(({ memory }) => longestKnown(memory, histories) === history)) {
+      for (const candidate of bestFirst.filter(({ memory }) => longestKnown(memory, histories) === history)) {
         const { verdict, isStopped } = consider(candidate, query, chooser);
         if (isStopped) stop.add(candidate);
         if (verdict.action !== 'new') return verdict;
@@ -101,9 +105,17 @@ function consider(
   if (activity !== 'idle' && (activity !== 'orphaned' || sparesTurn)) return miss('thread_busy');
 
   const plan = planUpdate(query, { ...candidate, continuation });
+  if (plan.update.system === 'replaced' && !isSmaller(plan, query, candidate.tag)) return miss('system_changed');
   return quotesTag(plan, query, candidate.tag)
     ? miss('tag_in_message', true)
     : { verdict: { action: 'use', candidate, plan } };
+}
+
+/** Whether the message is smaller than that for a new thread. */
+function isSmaller(plan: Plan, query: ThreadQuery, tag: string): boolean {
+  const sizeOf = ({ update }: Plan): number =>
+    renderMessage(query.fingerprints.conversation, update, tag, new Set()).length;
+  return sizeOf(plan) < sizeOf(planUpdate(query));
 }
 
 /** Whoever knows the tag could forge a call, a result or a role. */
@@ -111,7 +123,7 @@ function quotesTag({ update }: Plan, { fingerprints }: ThreadQuery, tag: string)
   const { transient = [], prefill = '' } = fingerprints.conversation;
   return (
     (prefill + JSON.stringify(update.changedTools)).includes(tag) ||
-    mentions([...messagesOf(update), ...transient], tag)
+    mentions([...messagesOf(update, fingerprints.conversation), ...transient], tag)
   );
 }
 

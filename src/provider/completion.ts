@@ -345,7 +345,7 @@ export class Completion {
 
   #newTokens(): number {
     const { whyNew, update } = this.#lease;
-    return whyNew ? this.#historyTokens() : estimateMessages(messagesOf(update));
+    return whyNew ? this.#historyTokens() : estimateMessages(messagesOf(update, this.job.conversation));
   }
 
   /** Clients decide by the input count when to compact, so it covers the whole conversation, not only what was sent. */

@@ -179,11 +179,19 @@ export class Provider {
   }
 }
 
-function hashed({ model, intent, sessionId = '' }: ProviderRequest, attempt: Attempt): HashedAttempt {
+function hashed(
+  { model, intent, client, isCodingClient, sessionId = '' }: ProviderRequest,
+  attempt: Attempt,
+): HashedAttempt {
   const { isSubagent } = intent;
   const session = sessionId.trim() || isSubagent ? digestOf(`${sessionId} ${isSubagent}`) : '';
   const { alias, modelId, effort } = model;
-  const query = threadQuery(attempt.conversation, intent, { model: modelId, effort, session });
+  const query = threadQuery(attempt.conversation, intent, {
+    model: modelId,
+    effort,
+    session,
+    client: isCodingClient ? client : undefined,
+  });
   return { ...attempt, query, fingerprint: query.fingerprints.ofRequest([alias, effort, sessionId]) };
 }
 
