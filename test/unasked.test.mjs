@@ -75,3 +75,15 @@ describe.concurrent('a new system prompt', () => {
     ]);
   });
 });
+
+test.concurrent("the model is told that Copilot's view has shown it no image", async ({ rig, standIn }) => {
+  await rig.serveHere();
+  const call = { id: 'c', type: 'function', function: { name: 'view', arguments: '{}' } };
+  const result = { role: 'tool', tool_call_id: 'c', content: 'Viewed image file successfully.' };
+  await rig.ask(
+    [user('Look'), { ...said(''), tool_calls: [call] }, result],
+    { tools },
+    { headers: { 'x-initiator': 'agent' } },
+  );
+  expect(standIn.turns[0].content).toContain('you have not seen it');
+});

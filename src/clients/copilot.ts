@@ -1,5 +1,15 @@
+import type { Message } from '../conversation/conversation.js';
 import type { Habits } from './habits.js';
 import { chosenModel, flagValue, LOCAL_KEY } from './launcher.js';
+
+/** Its `view` says that it has shown an image, and sends none. */
+function withUnseenImageNamed(message: Message): Message {
+  if (message.role !== 'result' || message.parts.length !== 1 || message.parts[0] !== 'Viewed image file successfully.')
+    return message;
+  const note =
+    '[The client sent no image with this result, so you have not seen it. The user can attach it with @ and its path.]';
+  return { ...message, parts: [...message.parts, note] };
+}
 
 /** The GitHub Copilot CLI. */
 export const copilot: Habits = {
@@ -8,6 +18,7 @@ export const copilot: Habits = {
   runsCalls: 'at once',
   refusedResult:
     /^(?:The user rejected|Permission denied (?:because|and could not)|Permission to run this tool was denied)/,
+  normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withUnseenImageNamed) }),
   launcher: {
     program: 'copilot',
     npmPackage: '@github/copilot',

@@ -11,6 +11,8 @@ const FILES_START = /^[ \t]*(?:--- Content from referenced (?:files|context) ---
 
 const SIDE_QUESTION = /^(?:\[SUGGESTION MODE|<system-reminder>\s*This is a side question)/;
 
+const VERDICT_MS = 600_000;
+
 const SYSTEM_SETTINGS =
   process.platform === 'darwin'
     ? '/Library/Application Support/QwenCode/settings.json'
@@ -32,7 +34,8 @@ function plan(context: LaunchContext): LaunchPlan {
     name,
     baseUrl: url,
     envKey: 'OPENAI_API_KEY',
-    generationConfig: { maxRetries: 0, timeout: 0, contextWindowSize: contextTokens },
+    // Without `modalities` it has another model describe each image.
+    generationConfig: { maxRetries: 0, timeout: 0, contextWindowSize: contextTokens, modalities: { image: true } },
   }));
   const ours = {
     env: proxyExemption(own.env, env),
@@ -42,10 +45,12 @@ function plan(context: LaunchContext): LaunchPlan {
     visionModel: '',
     compactionModel: '',
     modelFallbacks: '',
-    // Each of these spends turns unasked. So does the default approval mode, which asks a model about commands.
+    // Each of these spends turns unasked. So do a look-up of tools, and the approval mode that asks a model.
     memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false },
     ui: { enableFollowupSuggestions: false },
-    tools: { approvalMode: Object(own.tools).approvalMode ?? 'default' },
+    tools: { approvalMode: Object(own.tools).approvalMode ?? 'default', toolSearch: { enabled: false } },
+    // If the user has chosen that mode, a verdict that is paid for has to be waited for.
+    permissions: { autoMode: { classifier: { timeouts: { stage1Ms: VERDICT_MS, stage2Ms: VERDICT_MS } } } },
   };
   return {
     files: { [file]: versionedJson({ ...deepMerge(admins, ours), modelProviders: { openai: providers } }) },
