@@ -18,6 +18,7 @@ export const copilot: Habits = {
   runsCalls: 'at once',
   refusedResult:
     /^(?:The user rejected|Permission denied (?:because|and could not)|Permission to run this tool was denied)/,
+  unfinishedResult: /<command with .{0,40} is still running/,
   normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withUnseenImageNamed) }),
   launcher: {
     program: 'copilot',

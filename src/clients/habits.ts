@@ -53,7 +53,7 @@ export interface Habits {
   relayedMessage?: RegExp;
   /** The result of a call that the user did not allow to run. */
   refusedResult?: RegExp;
-  /** The result of a call that was stopped, or still runs. The calls that were to follow it don't run. */
+  /** The result of a call that was stopped, or still runs. It is tried on the result's end too. */
   unfinishedResult?: RegExp;
   /** Something that the user did, in a wrapper that would pass for a reminder of the client's. */
   userAction?: RegExp;

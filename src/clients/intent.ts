@@ -125,7 +125,10 @@ function isPlanning(messages: Message[], habits: readonly Habits[]): boolean {
 export function mayGoOn({ handedOut, results, others }: OpenSequence, { client }: Pick<Caller, 'client'>): boolean {
   const habits = client ? [client] : [];
   const hasRun = ({ parts: [first] }: ToolResult): boolean =>
-    !matches(habits, 'refusedResult', first) && !matches(habits, 'unfinishedResult', first);
+    !matches(habits, 'refusedResult', first) &&
+    ![first, typeof first === 'string' ? first.slice(-300) : ''].some((end) =>
+      matches(habits, 'unfinishedResult', end),
+    );
   const isReminder = (message: Message): boolean => {
     if (message.role !== 'user') return true;
     if (matches(habits, 'addedToResults', message.parts[0])) return true;

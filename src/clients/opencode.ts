@@ -69,7 +69,8 @@ export const openCode: Habits = {
   continuePrompt: /^The previous response was interrupted\. Continue/,
   refusedResult:
     /^(?:Error: |\{"error":.{0,100}"message":")?(?:The u|U)ser (?:rejected|declined|dismissed|has specified a rule)/,
-  unfinishedResult: /^(?:\[|\{"error":.{0,100}"message":")?Tool execution (?:was )?(?:aborted|interrupted)/,
+  unfinishedResult:
+    /^(?:\[|\{"error":.{0,100}"message":")?Tool execution (?:was )?(?:aborted|interrupted)|^User aborted the command$/m,
   addedToResults: /^Attached (?:image|media|file)\S* from tool result|^Tool \S+ returned an attachment/,
   normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withRemindersApart) }),
   answerLocally(conversation, caller) {

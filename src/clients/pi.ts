@@ -27,7 +27,7 @@ export const pi: Habits = {
   runsCalls: 'at once',
   // It asks for no permission by itself. These are the words of its extensions that do.
   refusedResult: /^(?:Tool execution was blocked|Blocked by user)/,
-  unfinishedResult: /^(?:Operation|Command) aborted/,
+  unfinishedResult: /(?:Operation|Command) aborted$/,
   retriesOnWords: () => true,
   launcher: {
     program: 'pi',

@@ -74,7 +74,8 @@ export class Stepper {
     if (openSequence.handedOut > held.place) void store.defer(() => books.countFreeStep(held.requestId));
     held.place = openSequence.handedOut;
     // Clients go by the input count for how full the context is.
-    return { calls, tokens: { input: held.tokens.input + held.tokens.output, output: 0 } };
+    const context = held.tokens.input + held.tokens.output;
+    return { calls, tokens: { input: context, cacheRead: context, output: 0 } };
   }
 }
 
