@@ -5,18 +5,22 @@ import { report } from './report.mjs';
 
 /** Assumed, from Anthropic's list prices: a byte that is written to the cache, and one that is read from it. */
 const PRICE = { new: 1.25, held: 0.1 };
+/** Assumed: Hyperagent's own prompt, which each thread starts with, at the 85,000 tokens of one report. */
+const OWN_CONTEXT_BYTES = 4 * 85_000;
 const ESC_AT = [10, 30, 50, 70, 90];
 const ASIDE_AT = [25, 75];
 const NEW_TOOL_AT = 60;
 
 const text = (bytes) => 'const name = read("src/file.ts"); // a note\n'.repeat(bytes / 44 + 1).slice(0, bytes);
-const costOf = ({ bytes, heldBytes }) => PRICE.new * bytes + PRICE.held * heldBytes;
+const costOf = ({ bytes, heldBytes, turns, threads }) =>
+  PRICE.new * (bytes + threads * OWN_CONTEXT_BYTES) + PRICE.held * (heldBytes + (turns - threads) * OWN_CONTEXT_BYTES);
 
 /** Gives the least that these turns could have sent: the client's own text, once, to one thread. */
 async function runDay(client) {
   const messages = [{ role: 'system', content: text(90_000) }, user(`${Math.random()} [[call start]]`)];
-  const [tools, seen, least] = [[...TOOLS], new Set(), { bytes: 0, heldBytes: 0 }];
+  const [tools, seen, least] = [[...TOOLS], new Set(), { bytes: 0, heldBytes: 0, turns: 0, threads: 1 }];
   const ask = (history, options) => {
+    least.turns++;
     least.heldBytes += least.bytes;
     for (const item of [...tools, ...history].filter((one) => one.role !== 'assistant' && !seen.has(one))) {
       least.bytes += Buffer.byteLength(item.content ?? JSON.stringify(item.function));

@@ -8,6 +8,7 @@ import { atRest } from './at-rest.mjs';
 import { startBridge, startPeer, startPipe, startUpstream } from './contestants.mjs';
 import { workingDay } from './day.mjs';
 import { medians, report, shown } from './report.mjs';
+import { billedTurns, freeStep } from './steps.mjs';
 
 const assistant = (content) => ({ role: 'assistant', content });
 const code = (bytes) => 'const name = read("src/file.ts"); // a note\n'.repeat(bytes / 44 + 1).slice(0, bytes);
@@ -134,6 +135,7 @@ try {
     const all = [new DialectClient(bridge.port, dialect), ...others];
     if (threadPerStep) await workingDay(all[0], new DialectClient(threadPerStep.port, dialect), upstream);
     if (isWanted('bytes')) await bytesSent(all[0], upstream);
+    if (isWanted('steps')) await billedTurns(all[0], upstream).then(() => freeStep(all[0]));
     if (isWanted('latency')) await firstToken(all);
     if (isWanted('rate')) await chunkRate(all);
   }

@@ -30,6 +30,14 @@ standIn.script = (turn) => {
       while (!turn.interrupted) await sleep(5);
     },
     call: () => call('read', { path: value }),
+    calls: () => call('write', { path: 'a', content: '' }).repeat(value),
+    task() {
+      const [look, edit] = ['read', 'write'].map((name) => call(name, { path: 'a', content: '' }).repeat(2));
+      const check = call('bash', { path: 'test' });
+      // The scripted model relies on the order of its calls only if it is told that it may.
+      thread.replies ??= content.includes('one after another') ? [look, edit + check] : [look, edit, check];
+      return thread.replies.shift() ?? 'Done.';
+    },
   };
   return replies[kind]();
 };
