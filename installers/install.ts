@@ -5,6 +5,7 @@ import { providerUrl } from '../src/profile/paths.js';
 import { probeAccount } from '../src/status/account-checks.js';
 import { checkCredentials } from '../src/status/faults.js';
 import { isOutdated } from '../src/status/health.js';
+import { noCapNote } from '../src/status/wording.js';
 import { checkOpenCode } from './clients/opencode/check.js';
 import { restoreConfig, writeConfig } from './clients/opencode/config-file.js';
 import { describeLaunchable } from './commands/clients.js';
@@ -34,6 +35,7 @@ export async function install(plan: Plan, options: InstallOptions, say: Say): Pr
     ...checkCredentials(bridge),
   ];
   for (const { detail, fix } of checks) if (fix) say(`\n${detail}\n${fix}`);
+  if (!bridge.budget.capsInForce().length) say(`\n${noCapNote()}`);
   say(`\n${describeLaunchable()}`);
   return complete;
 }

@@ -4,6 +4,7 @@ import { DIALECTS } from './support/dialects.mjs';
 import { eventually, TOOLS as tools, user } from './support/rig.mjs';
 import { FACTS } from './support/stand-in.mjs';
 import { test } from './support/test.mjs';
+import { COST_FAULTS, spendUnderCap } from './support/under-fire.mjs';
 
 const model = 'fable-5';
 
@@ -52,17 +53,13 @@ test.concurrent('a thread that Hyperagent has compacted is told the tools and th
   expect([standIn.counts.threads, isBriefed]).toEqual([1, [true, false, false, true, false]]);
 });
 
-test.concurrent('a cap in dollars holds for turns that come at once, before any cost is known', async ({
-  rig,
-  standIn,
-}) => {
-  await rig.run(['budget', '--usd', '1']);
-  await rig.serveQuickly();
-  const replies = await Promise.all(Array.from({ length: 12 }, (_, number) => rig.ask(`Question ${number}`)));
-  expect(replies.filter(({ error }) => error?.code === 'budget_reached')).toHaveLength(10);
-  await eventually(async () => (await rig.books()).every(({ cost_usd }) => cost_usd === 0.5));
-  expect([standIn.turns.length, standIn.threads.size <= 2]).toEqual([2, true]);
-});
+test.concurrent.for(COST_FAULTS)(
+  'a cap in dollars holds for many turns at once, with costs that come %s',
+  async (fault, { rig, standIn }) => {
+    expect(await spendUnderCap(rig, fault, 1)).toBe(1);
+    expect(standIn.threads.size).toBe(4);
+  },
+);
 
 test.concurrent('a total that rises after it was read is booked while the thread is still in use', async ({
   rig,

@@ -58,14 +58,16 @@ describe.concurrent('the books', () => {
     expect((await rig.json(['usage'])).usage).toMatchObject([{ cost_usd: 0.5 }]);
   });
 
-  test('say that the agent chose the effort on the sign-in route, where only a cap on turns holds', async ({ rig }) => {
+  test('say that the agent chose the effort on the sign-in route, where a cap counts an assumed price', async ({
+    rig,
+  }) => {
     await rig.use('official');
     await rig.serveQuickly();
-    await rig.run(['budget', '--usd', '0.01']);
-    expect((await rig.ask('Hi')).text).toBe('OK');
+    await rig.run(['budget', '--usd', '0.2']);
+    expect([(await rig.ask('Hi')).text, (await rig.ask('Ho')).error.code]).toEqual(['OK', 'budget_reached']);
     expect(await rig.books()).toMatchObject([{ effort: 'agent', route: 'official', cost_usd: null }]);
-    for (const command of ['budget', 'status', 'doctor'])
-      expect((await rig.run([command])).out, command).toMatch(/cap on turns/);
+    for (const command of [['budget'], ['status', '--line']])
+      expect((await rig.run(command)).out).toContain('$0.25 of $0.20 ($0.25 assumed)');
   });
 });
 
@@ -119,6 +121,57 @@ describe.concurrent('a cap', () => {
     standIn.override = (call) => isUsage(call) && call.send(404);
     await rig.ask('two');
     expect((await rig.ask('three')).error.code).toBe('budget_reached');
+  });
+
+  test('in dollars counts a large turn of a model with no average by its size', async ({ rig, standIn }) => {
+    standIn.facts.usage = false;
+    await rig.serveWithClock();
+    await rig.ask('word'.repeat(80_000));
+    await eventually(async () => (await rig.books())[0].outcome === 'completed');
+    expect((await rig.json(['budget'])).today).toMatchObject({ cost_usd: 0, assumed_usd: expect.closeTo(1, 2) });
+  });
+
+  test("makes no turn wait for another's price", async ({ rig, standIn }) => {
+    const held = latch();
+    standIn.script = ({ number }) => (number ? 'Second' : held);
+    await rig.serveWithClock({ HYPERAGENT_DAILY_USD: '20' });
+    void rig.ask('one');
+    await eventually(() => standIn.turns[0]);
+    expect((await rig.ask('two')).text).toBe('Second');
+  });
+
+  test.for(['at once', 'before its thread is deleted'])(
+    'does not count a message that is found not to have arrived %s',
+    async (when, { rig, standIn }) => {
+      const isDown = ({ path }) => path.endsWith('/chat') || (when !== 'at once' && path.endsWith('/messages'));
+      standIn.override = (call) => isDown(call) && call.send(503);
+      const { clock } = await rig.serveWithClock({ HYPERAGENT_DAILY_USD: '0.1', HYPERAGENT_DAILY_TURNS: '1' });
+      await clock.windUntil(rig.ask('one'));
+      standIn.override = () => false;
+      if (when !== 'at once') await clock.windUntil(eventually(() => !standIn.threads.size));
+      expect((await rig.ask('two')).text).toBe('OK');
+      expect((await rig.books())[1]).toMatchObject({ outcome: 'not_sent', cost: 'none' });
+      await untilSpent(rig, 0.5);
+      expect((await rig.json(['usage'])).usage).toMatchObject([{ turns: 1, input_tokens: 900, turns_without_cost: 0 }]);
+    },
+  );
+
+  test('in the shell is not shown as holding while the service lacks it, and stops launch', async ({ rig }) => {
+    await rig.serveHere();
+    await rig.ask('one');
+    rig.write('bin/claude', '#!/bin/sh\necho opened\n', 0o755);
+    const options = { env: { HYPERAGENT_DAILY_TURNS: '1' } };
+    expect(await rig.json(['status'], options)).toMatchObject({ faults: [], budget: { caps: [] } });
+    expect(await rig.run(['launch', 'claude'], options)).toMatchObject({
+      out: '',
+      all: expect.stringContaining('budget --turns 1'),
+    });
+  });
+
+  test('is not saved for a profile that does not exist', async ({ rig }) => {
+    const before = rig.files();
+    expect((await rig.run(['budget', '--usd', '5', '--profile', 'wrok'])).all).toContain('There is no profile wrok');
+    expect(rig.files()).toEqual(before);
   });
 
   test('ends with the local day', async ({ rig }) => {

@@ -1,3 +1,6 @@
+import fs from 'node:fs';
+import { DEFAULT_PROFILE, ourCommand } from '../../src/base/advice.js';
+import { BridgeError } from '../../src/base/errors.js';
 import type { Bridge } from '../../src/bridge.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
@@ -9,12 +12,20 @@ export async function runBudget(
   bridge: Bridge,
   flags: { json: boolean; usd?: number; turns?: number; off?: boolean },
 ): Promise<void> {
-  const { budget } = bridge;
+  const { budget, settings, store } = bridge;
+  if (settings.profile !== DEFAULT_PROFILE && !store.exists() && !fs.existsSync(settings.configDir)) {
+    const reason = `There is no profile ${settings.profile}.`;
+    throw new BridgeError(
+      'bad_request',
+      reason,
+      `Check the name, or set the profile up with ${ourCommand('install')}.`,
+    );
+  }
   const { usd = budget.saved().usd, turns = budget.saved().turns } = flags;
   if (flags.off || flags.usd !== undefined || flags.turns !== undefined)
     await budget.save(flags.off ? {} : { usd, turns });
   if (flags.json) sayJson(readBudget(bridge));
-  else sayTable(describeBudget(readBudget(bridge)));
+  else sayTable([['profile', settings.profile], ...describeBudget(readBudget(bridge))]);
 }
 
 export function describeBudget({ today, caps, note }: BudgetStatus): string[][] {

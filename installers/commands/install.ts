@@ -56,18 +56,14 @@ async function offerCredentials(bridge: Bridge): Promise<void> {
   }
 }
 
-/** Asked once. The sign-in route tells no cost, so there the cap is on turns. */
-async function offerCap({ budget, accountStatus }: Bridge): Promise<void> {
+/** Asked once. */
+async function offerCap({ budget }: Bridge): Promise<void> {
   if (budget.caps().length || budget.wasChosen()) return;
-  const unit = accountStatus.route() === 'official' ? 'turns' : 'usd';
-  const read = (typed = ''): number | undefined => {
-    const value = dollarAmount.safeParse(typed.trim()).data;
-    return unit === 'usd' || Number.isInteger(value) ? value : undefined;
-  };
+  const read = (typed = ''): number | undefined => dollarAmount.safeParse(typed.trim()).data;
   const typed = await text({
-    message: `Set a daily cap, in ${unit === 'usd' ? 'dollars' : 'turns'}? Press Enter for none.`,
+    message: 'Set a daily cap, in dollars? Press Enter for none.',
     validate: (value) => (value?.trim() && read(value) === undefined ? 'Give a number, such as 20.' : undefined),
   });
   if (isCancel(typed)) throw cancelled();
-  await budget.save({ [unit]: read(typed) });
+  await budget.save({ usd: read(typed) });
 }

@@ -57,7 +57,7 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
 
   if (!(await ensureRunning(bridge)).wasRunning) remark('Started the service.');
   const capNote = tryOr(undefined, () => bridge.budget.unheldCapNote());
-  if (capNote) remark(capNote);
+  if (capNote) throw new BridgeError('bad_settings', capNote, 'Or unset it.');
   const words = [...flags, ...ownFlags, ...lastFlags, ...args.slice(ownFlags.length)];
   try {
     return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...variables });

@@ -97,7 +97,8 @@ export class ThreadCleaner {
         providerThreads.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
       );
     try {
-      const locator = books.lastIn(thread.id)?.locator;
+      const last = books.lastIn(thread.id);
+      const locator = last?.locator;
       // A look that keeps failing must not keep the user's prompts at Hyperagent for ever.
       const orNot = (error: unknown): boolean | Promise<never> =>
         !mayBeRunning && tries < 3 && isTransient(error) && Promise.reject(error);
@@ -111,6 +112,10 @@ export class ThreadCleaner {
       if (isUsers) log.info(`The thread ${thread.id} is kept, since somebody has written to it in the browser`);
       else {
         await costs.beforeDeletion(thread, this.#isFinishing ? 3 * SECOND : undefined);
+        // The last chance to learn whether a message that was sent in an outage ever arrived.
+        const stored =
+          last?.wasAccepted === false && (await upstream.storedTurn(thread, last.locator).catch(() => undefined));
+        if (stored && stored.status === 'missing') void store.defer(() => books.markNotSent(last.id));
         await upstream.discard(thread);
       }
       await store.writeEventually(() => {

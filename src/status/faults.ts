@@ -7,7 +7,7 @@ import { allowedModels } from '../profile/models.js';
 import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
 import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
-import { countOf } from './wording.js';
+import { countOf, noCapNote } from './wording.js';
 
 type Deps = Pick<StatusDeps, 'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'accountStatus'>;
 
@@ -47,7 +47,7 @@ export function checkCredentials(deps: Deps): Check[] {
       checks.push(failedWith('sign-in', error, route === 'official' ? fail : warn));
     }
   }
-  const fallBack = "The cookies don't work, so turns take the sign-in route, where Hyperagent tells no cost.";
+  const fallBack = "The cookies don't work, so turns take the sign-in route, where costs are assumed.";
   const routeCheck =
     route === 'official' && hasCookies
       ? warn('route', fallBack, `Copy the cookies again, with ${ourCommand('cookies')}.`)
@@ -76,34 +76,15 @@ function checkLastTurn({ accountStatus }: Deps): Check[] {
   return [fail('last turn', fault.reason, `${fault.nextStep} This was at ${time}, and stays here until a turn works.`)];
 }
 
-/** Why a cap in dollars can't do its job, if there is one and it can't. */
-export function dollarCapGap(deps: Deps): string | undefined {
-  const { budget } = deps;
-  if (!budget.caps().some(({ unit }) => unit === 'usd')) return undefined;
-  const isBlind =
-    budget.today().uncountedTurns > 0 || (deps.accountStatus.route() === 'official' && !budget.knowsCosts());
-  return isBlind
-    ? 'Hyperagent has told no cost for some turns and there is no average to count them at, so only a cap on turns can hold.'
-    : undefined;
-}
-
-function checkBudget(deps: Deps): Check[] {
-  const { budget } = deps;
-  const caps = budget.caps();
-  if (!caps.length) return [ok('budget', `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`)];
+function checkBudget({ budget }: Deps): Check[] {
+  const caps = budget.capsInForce();
+  if (!caps.length) return [ok('budget', noCapNote())];
   const spending = budget.today();
-  const gap = dollarCapGap(deps);
-  const checks = caps.map((cap) =>
+  return caps.map((cap) =>
     isAtShare(1, cap, spending)
-      ? warn('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))
+      ? fail('budget', `The daily cap is reached: ${describeCap(cap, spending)}.`, howToRaise(cap))
       : ok('budget', describeCap(cap, spending)),
   );
-  if (!gap) return checks;
-  const hasTurnCap = caps.some(({ unit }) => unit === 'turns');
-  return [
-    ...checks,
-    hasTurnCap ? ok('budget', gap) : warn('budget', gap, `Set one with ${ourCommand('budget --turns N')}.`),
-  ];
 }
 
 function checkCleanUp({ providerThreads }: Deps): Check[] {

@@ -1,8 +1,8 @@
 import { BridgeError } from '../base/errors.js';
 import type { Store } from '../store/store.js';
+import { roundedUsd } from '../turns/budget.js';
 import { type Check, failedWith, ok } from './check.js';
 import type { StatusDeps } from './deps.js';
-import { dollarCapGap } from './faults.js';
 import type { BudgetStatus, Status } from './report.js';
 
 type StoredStatus = Pick<
@@ -16,13 +16,18 @@ export async function checkStore({ store }: StatusDeps, depth: Parameters<Store[
   return fault ? failedWith('store', fault) : ok('store', store.file);
 }
 
-export function readBudget(deps: Parameters<typeof dollarCapGap>[0]): BudgetStatus {
-  const { budget } = deps;
+export function readBudget({ budget }: Pick<StatusDeps, 'budget'>): BudgetStatus {
   const { turns, reportedUsd, turnsWithoutCost, countedUsd } = budget.today();
   return {
-    today: { turns, cost_usd: reportedUsd, turns_without_cost: turnsWithoutCost, counted_usd: countedUsd },
-    caps: budget.caps(),
-    note: [dollarCapGap(deps), budget.unheldCapNote()].filter(Boolean).join(' ') || null,
+    today: {
+      turns,
+      cost_usd: reportedUsd,
+      turns_without_cost: turnsWithoutCost,
+      assumed_usd: roundedUsd(countedUsd - reportedUsd),
+      counted_usd: countedUsd,
+    },
+    caps: budget.capsInForce(),
+    note: budget.unheldCapNote() ?? null,
   };
 }
 

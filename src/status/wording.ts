@@ -1,3 +1,4 @@
+import { ourCommand } from '../base/advice.js';
 import type { WhyNew } from '../turns/books.js';
 import { dollars } from '../turns/budget.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
@@ -49,6 +50,10 @@ export function countOf(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+export function noCapNote(): string {
+  return `There is no daily cap; ${ourCommand('budget --usd N')} sets one.`;
+}
+
 export function capUse(
   { unit, limit }: BudgetStatus['caps'][number],
   today: BudgetStatus['today'],
@@ -56,7 +61,7 @@ export function capUse(
   if (unit === 'turns') return { used: today.turns, text: `${today.turns} of ${countOf(limit, 'turn')}` };
   return {
     used: today.counted_usd,
-    text: `${today.counted_usd > today.cost_usd ? 'about ' : ''}${dollars(today.counted_usd)} of ${dollars(limit)}`,
+    text: `${dollars(today.counted_usd)} of ${dollars(limit)}${today.assumed_usd ? ` (${dollars(today.assumed_usd)} assumed)` : ''}`,
   };
 }
 

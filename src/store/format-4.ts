@@ -86,6 +86,15 @@ const TABLES = `
     WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
   END;
 
+  CREATE TRIGGER uncount_unsent AFTER UPDATE OF outcome ON turns WHEN new.outcome = 'not_sent' BEGIN
+    UPDATE turn_totals SET turns = turns - 1, repairs = repairs - (old.kind = 'repair'),
+      estimated_turns = estimated_turns - old.estimated, input_tokens = input_tokens - old.input_tokens,
+      saved_tokens = saved_tokens - new.saved_tokens,
+      reused_turns = reused_turns - (old.why_new IS NULL AND old.kind = 'completion')
+    WHERE (day, model, effort, client) = (old.day, old.model, old.effort, old.client);
+  END;
+  DELETE FROM facts WHERE key GLOB 'no price *';
+
   CREATE VIEW day_totals AS SELECT * FROM turn_totals WHERE turns > 0;
 `;
 

@@ -1,23 +1,14 @@
-import { type Clock, pause } from '../base/clock.js';
-import type { BridgeError } from '../base/errors.js';
+import type { Clock } from '../base/clock.js';
 import type { Thread } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books, NewTurn, TurnEnd } from './books.js';
 import type { Budget } from './budget.js';
-
-const PRICE_POLL_MS = 250;
 
 interface Deps {
   store: Store;
   books: Books;
   budget: Budget;
   clock: Clock;
-}
-
-interface Limits {
-  deadline: number;
-  timeoutError(): BridgeError;
-  signal: AbortSignal;
 }
 
 /** One turn's row in the books. This is the one place where the caps are checked. */
@@ -33,21 +24,15 @@ export class Booking {
    * Checks the caps before any call to Hyperagent, and the database too if a thread has to be made. So no thread is
    * made for a message that can't be sent.
    */
-  async reserve(entry: Omit<NewTurn, 'route'>, { deadline, timeoutError, signal }: Limits): Promise<void> {
-    const { store, books, budget, clock } = this.deps;
+  async reserve(entry: Omit<NewTurn, 'route'>): Promise<void> {
+    const { store, books, budget } = this.deps;
     if (!budget.caps().length) return entry.thread ? undefined : store.write(() => store.touch());
-    for (; clock.awake() < deadline; await pause(clock, PRICE_POLL_MS, signal)) {
-      const refusal = await store.write(() => {
-        books.closeOrphans();
-        const refusal = budget.checkCaps();
-        if (refusal || budget.awaitsFirstPrice(entry.model.alias)) return refusal;
-        this.#reservation = books.insert({ ...entry, owner: undefined, route: 'session' }, 'reserved');
-        return undefined;
-      });
-      if (refusal) throw refusal;
-      if (this.#reservation !== undefined) return;
-    }
-    throw timeoutError();
+    const reserved = await store.write(() => {
+      books.closeOrphans();
+      return budget.checkCaps() ?? books.insert({ ...entry, owner: undefined, route: 'session' }, 'reserved');
+    });
+    if (typeof reserved !== 'number') throw reserved;
+    this.#reservation = reserved;
   }
 
   /** Books the message that is about to leave. `alongside` joins the same transaction. */

@@ -9,8 +9,11 @@ const KEEP_ROWS_MS = 90 * DAY;
 
 export type TurnKind = 'completion' | 'repair' | 'chat' | 'run' | 'catalog';
 
-/** `unsure`: the message may or may not have arrived. `cut_off`: it did, and its process died before the answer. */
-export type Outcome = 'completed' | 'recovered' | 'failed' | 'interrupted' | 'unsure' | 'cut_off';
+/**
+ * `unsure`: the message may or may not have arrived. `not_sent`: its thread shows that it did not, so it counts in no total.
+ * `cut_off`: it did, and its process died before the answer.
+ */
+export type Outcome = 'completed' | 'recovered' | 'failed' | 'interrupted' | 'unsure' | 'not_sent' | 'cut_off';
 
 /** Why a turn took a new thread. docs/threads.md explains each. */
 export type WhyNew =
@@ -120,7 +123,11 @@ export class Books {
 
   /** The digests of the messages that have gone to a turn's thread since. */
   digestsAfter({ id, threadId }: SentTurn): string[] {
-    const later = this.#sent(`thread_id = ? AND id > ? AND outcome != 'unsure' ORDER BY id`, threadId, id);
+    const later = this.#sent(
+      `thread_id = ? AND id > ? AND outcome NOT IN ('unsure', 'not_sent') ORDER BY id`,
+      threadId,
+      id,
+    );
     return later.map(({ locator }) => locator.digests[0] ?? '');
   }
 
@@ -132,7 +139,7 @@ export class Books {
       .map(({ locator, outcome, ...turn }) => ({
         ...turn,
         locator: JSON.parse(locator),
-        wasAccepted: outcome !== 'sending' && outcome !== 'unsure',
+        wasAccepted: !['sending', 'unsure', 'not_sent'].includes(outcome),
       }));
   }
 
@@ -140,7 +147,7 @@ export class Books {
   reopen(id: number): void {
     this.store.run(
       `UPDATE turns SET worker = ?, ended_at = NULL, outcome = iif(outcome IN ('sending', 'unsure'), 'sending', 'running')
-       WHERE id = ? AND (ended_at IS NULL OR outcome NOT IN ('completed', 'recovered'))`,
+       WHERE id = ? AND (ended_at IS NULL OR outcome NOT IN ('completed', 'recovered', 'not_sent'))`,
       this.workers.self,
       id,
     );
@@ -148,8 +155,15 @@ export class Books {
 
   close(id: number, { outcome, thread, modelId, outputTokens = 0, savedTokens = 0 }: TurnEnd, endedAt: number): void {
     const sql = `UPDATE turns SET outcome = ?, ended_at = ?, thread_id = coalesce(?, thread_id), model_id = ?, output_tokens = ?,
-      saved_tokens = ?, awaits_cost = (route = 'session') WHERE id = ? AND ended_at IS NULL`;
+      saved_tokens = ?, awaits_cost = (route = 'session' AND ?1 != 'not_sent') WHERE id = ? AND ended_at IS NULL`;
     this.store.run(sql, outcome, endedAt, thread?.id, modelId, outputTokens, savedTokens, id);
+  }
+
+  markNotSent(id: number): void {
+    this.store.run(
+      `UPDATE turns SET outcome = 'not_sent', awaits_cost = 0 WHERE id = ? AND outcome = 'unsure' AND cost_usd IS NULL`,
+      id,
+    );
   }
 
   /** Retries got a request's answer, where they would have paid for another. Returns false if it has no turn yet. */

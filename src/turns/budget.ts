@@ -31,13 +31,12 @@ export interface Spending {
   reportedUsd: number;
   /** Turns that have ended with no cost. One that runs, or whose cost is still being calculated, is not among them. */
   turnsWithoutCost: number;
-  /** With each turn of unknown cost at the recent average for its model. */
+  /** With each turn of unknown cost at its model's recent average, or else at an assumed price. */
   countedUsd: number;
-  /** Those of `turnsWithoutCost` whose model has no average, which no cap in dollars can count. */
-  uncountedTurns: number;
 }
 
 interface ModelToday {
+  model: string;
   turns: number;
   cost: number;
   unpriced: number;
@@ -47,11 +46,20 @@ interface ModelToday {
   average: number | null;
 }
 
-const TODAY = `SELECT total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
+const TODAY = `SELECT model, total(turns) FILTER (WHERE day = ?1) AS turns, total(cost_usd) FILTER (WHERE day = ?1) AS cost,
     total(turns - priced_turns) FILTER (WHERE day = ?1) AS unpriced, sum(cost_usd) / sum(priced_turns) AS average,
     (SELECT count(*) FROM turns WHERE ended_at IS NULL AND day = ?1 AND model = totals.model) +
     (SELECT count(*) FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ?3 AND model = totals.model) AS pending
   FROM day_totals AS totals WHERE day > ?2 GROUP BY model`;
+
+/** For a model with no average. The prices are in dollars for a million tokens, from the list prices of large models. */
+const ASSUMED = { leastUsd: 0.25, newInput: 12.5, cachedInput: 1, output: 50 };
+
+/** Ids rise with time, so this reads only today's rows. */
+const ASSUMED_TODAY = `SELECT total(max(${ASSUMED.leastUsd}, (${ASSUMED.newInput} * input_tokens + ${ASSUMED.output} * output_tokens
+    - ${ASSUMED.newInput - ASSUMED.cachedInput} * coalesce(cache_read_tokens, 0)) / 1e6)) AS usd FROM turns
+  WHERE id > coalesce((SELECT id FROM turns WHERE day < ?1 ORDER BY id DESC LIMIT 1), 0)
+    AND day = ?1 AND model = ?2 AND cost_usd IS NULL AND outcome != 'not_sent'`;
 
 /** Adds an event. It is called inside `store.write`. */
 export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: string) => void;
@@ -94,13 +102,21 @@ export class Budget {
   }
 
   /** For each unit, the lowest of the settings and what the command saved. */
-  caps(): Cap[] {
+  caps(own: Caps = this.fromSettings): Cap[] {
     const { saved, ofService } = this.#storedCaps();
     return UNITS.flatMap((unit) => {
-      const setting = lowest(unit, this.fromSettings, this.fromCaller, ofService);
+      const setting = lowest(unit, own, this.fromCaller, ofService);
       const limit = Math.min(lowest(unit, saved), setting);
       return limit === Infinity ? [] : { unit, limit, source: limit === setting ? SETTING[unit] : 'budget' };
     });
+  }
+
+  /** For a report. A command sends no turn itself, so its shell's settings bind nothing while the service runs. */
+  capsInForce(): Cap[] {
+    const alive = this.deps.workers.alive();
+    const isBystander =
+      alive.some(({ role }) => role !== 'host') && !alive.some(({ id }) => id === this.deps.workers.self);
+    return this.caps(isBystander ? {} : this.fromSettings);
   }
 
   /** A sentence if this process's settings have a cap that the running service does not hold. */
@@ -129,14 +145,17 @@ export class Budget {
       localDay(now, AVERAGE_DAYS),
       now - CALCULATING_MS,
     );
+    const unpricedUsd = ({ model, unpriced, average }: ModelToday): number =>
+      average === null
+        ? (this.deps.store.get<{ usd: number }>(ASSUMED_TODAY, localDay(now), model)?.usd ?? 0)
+        : unpriced * average;
     const sum = (of: (row: ModelToday) => number): number =>
       roundedUsd(rows.reduce((total, row) => total + of(row), 0));
     return {
       turns: sum((row) => row.turns),
       reportedUsd: sum((row) => row.cost),
       turnsWithoutCost: sum((row) => Math.max(0, row.unpriced - row.pending)),
-      countedUsd: sum((row) => row.cost + row.unpriced * (row.average ?? 0)),
-      uncountedTurns: sum((row) => (row.average === null ? Math.max(0, row.unpriced - row.pending) : 0)),
+      countedUsd: sum((row) => row.cost + (row.unpriced > 0 ? unpricedUsd(row) : 0)),
     };
   }
 
@@ -148,39 +167,6 @@ export class Budget {
       const near = spending && caps.find((cap) => isAtShare(WARNING_SHARE, cap, spending));
       return near && `Spent so far: ${describeCap(near, spending)}.`;
     });
-  }
-
-  /** Whether any recent turn has a reported cost. */
-  knowsCosts(): boolean {
-    const sql = 'SELECT 1 FROM day_totals WHERE day > ? AND priced_turns > 0 LIMIT 1';
-    return this.deps.store.get(sql, localDay(this.deps.clock.now(), AVERAGE_DAYS)) !== undefined;
-  }
-
-  /**
-   * A cap in dollars can't count a model's turns until one has a price, so until then they go one at a time.
-   * Returns whether such a turn is under way, or has just ended and may still be priced.
-   */
-  awaitsFirstPrice(model: string): boolean {
-    const { store, clock } = this.deps;
-    const now = clock.now();
-    const priced = 'SELECT 1 FROM day_totals WHERE day > ? AND model = ? AND priced_turns > 0';
-    const isKnown =
-      store.get(priced, localDay(now, AVERAGE_DAYS), model) || store.fact(`no price ${model}`) === localDay(now);
-    if (isKnown || !this.caps().some(({ unit }) => unit === 'usd')) return false;
-    const underWay = `SELECT worker FROM turns WHERE ended_at IS NULL AND model = ? AND route = 'session'`;
-    const justEnded = `SELECT 1 FROM turns WHERE awaits_cost = 1 AND cost_usd IS NULL AND ended_at > ? AND model = ?
-      AND outcome IN ('completed', 'recovered')`;
-    return (
-      store.all<{ worker: string }>(underWay, model).some(({ worker }) => this.deps.workers.isAlive(worker)) ||
-      store.get(justEnded, now - CALCULATING_MS, model) !== undefined
-    );
-  }
-
-  /** Call it inside `store.write`. Hyperagent tells no cost for this turn, so today its model's turns need not wait for one. */
-  noteNoPrice(turnId: number): void {
-    const sql = `SELECT model FROM turns WHERE id = ? AND route = 'session' AND outcome IN ('completed', 'recovered')`;
-    const turn = this.deps.store.get<{ model: string }>(sql, turnId);
-    if (turn) this.deps.store.setFact(`no price ${turn.model}`, localDay(this.deps.clock.now()));
   }
 
   /** Call it inside `store.write`. Returns the refusal if a cap is reached. */
@@ -216,7 +202,7 @@ function lowest(unit: keyof Caps, ...sources: Caps[]): number {
 }
 
 /** Sums of floats drift, and ten times 0.1 has to reach a cap of 1. */
-function roundedUsd(usd: number): number {
+export function roundedUsd(usd: number): number {
   return Math.round(usd * 1e8) / 1e8;
 }
 
@@ -232,9 +218,7 @@ export function describeCap(cap: Cap, spending: Spending): string {
   const source = `set by ${cap.source === 'budget' ? ourCommand('budget') : cap.source}`;
   if (cap.unit === 'turns') return `${spending.turns} of ${cap.limit} turns today, ${source}`;
   const estimate =
-    spending.countedUsd > spending.reportedUsd
-      ? ` (${dollars(spending.reportedUsd)} reported, the rest estimated)`
-      : '';
+    spending.countedUsd > spending.reportedUsd ? ` (${dollars(spending.reportedUsd)} reported, the rest assumed)` : '';
   return `${dollars(spending.countedUsd)}${estimate} of ${dollars(cap.limit)} today, ${source}`;
 }
 

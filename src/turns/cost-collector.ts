@@ -13,8 +13,6 @@ const SWEEP_MS = 10 * MINUTE;
 const MOST_FAULTS = 5;
 /** The longest that a message waits for its thread's cost so far. */
 const BASELINE_MS = 2 * SECOND;
-/** A turn whose thread's total has not risen by then is taken to have no price, as under a linked subscription. */
-const NO_PRICE_AFTER_MS = 10 * SECOND;
 
 interface Deps {
   store: Store;
@@ -93,7 +91,7 @@ export class CostCollector {
   }
 
   async #poll(thread: Thread, poll: Poll): Promise<void> {
-    const { store, budget, clock } = this.deps;
+    const { clock } = this.deps;
     const { turn } = poll;
     const startedAt = clock.awake();
     let { isPrivate } = poll;
@@ -107,8 +105,6 @@ export class CostCollector {
       );
       this.#calls.delete(call);
       const age = clock.awake() - startedAt;
-      const hasNoPrice = outcome === 'unavailable' || (outcome === 'unpriced' && age >= NO_PRICE_AFTER_MS);
-      if (turn && hasNoPrice) void store.writeEventually(() => budget.noteNoPrice(turn.id));
 
       let wait: number | undefined;
       if (outcome === 'calculating') wait = backoffMs(attempt, 50, 4 * SECOND);

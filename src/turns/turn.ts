@@ -106,6 +106,7 @@ export class Turn {
   readonly #booking: Booking;
   #streamState: StreamState['state'] = 'open';
   #isUnstreamed = false;
+  #neverArrived = false;
   /** When the stream last brought text, reasoning or a tool step. */
   #streamedAt: number | undefined;
   #modelId: string | undefined;
@@ -199,7 +200,7 @@ export class Turn {
   async *#stream(message: TurnMessage): Events {
     const { upstream, costs, clock } = this.deps;
     const { signal, deadline, isPrivate, timeoutError } = this.options;
-    await this.#booking.reserve({ ...message, thread: this.thread }, this.options);
+    await this.#booking.reserve({ ...message, thread: this.thread });
     signal.throwIfAborted();
     const connection = new AbortController();
     const abort = (): void => connection.abort(signal.reason);
@@ -316,7 +317,9 @@ export class Turn {
     if (streamError && !this.isAccepted) {
       yield { type: 'unsure' };
       const offlineUntil = streamError.httpStatus ? undefined : Math.min(deadline, clock.awake() + maxWaitMs);
-      if ((await awaitArrival(wait, offlineUntil)) !== 'arrived') throw streamError;
+      const arrival = await awaitArrival(wait, offlineUntil);
+      this.#neverArrived = arrival !== 'arrived' && arrival.state === 'missing';
+      if (arrival !== 'arrived') throw streamError;
       yield* this.#accept();
     }
     if (this.#streamState === 'ended') {
@@ -330,6 +333,7 @@ export class Turn {
     if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
     const seen = await awaitAnswer(wait);
     if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
+    this.#neverArrived = seen.state === 'missing' && this.#streamedAt === undefined && !this.result.text;
     const pollError = errorOf(seen);
     if (isLockedOut(pollError)) throw pollError;
     throw clock.awake() >= deadline ? timeoutError() : (streamError ?? pollError ?? emptyTurn());
@@ -382,8 +386,8 @@ export class Turn {
       return error.withBilled(false);
     }
     const mayNotHaveArrived = !this.isAccepted && this.#streamState === 'broken';
-    const failure = mayNotHaveArrived ? 'unsure' : 'failed';
-    if (error.code !== 'shutting_down') this.#close(signal.aborted ? 'interrupted' : failure);
+    const outcome = (signal.aborted && 'interrupted') || (mayNotHaveArrived ? 'unsure' : 'failed');
+    if (error.code !== 'shutting_down') this.#close(this.#neverArrived ? 'not_sent' : outcome);
     return afterSending(error);
   }
 

@@ -56,8 +56,8 @@ export interface TurnView {
   joined_retries: number;
   saved_turns: number;
   cost_usd: number | null;
-  /** `included`: in the cost of a later turn of its thread. */
-  cost: 'reported' | 'included' | 'unknown';
+  /** `included`: in the cost of a later turn of its thread. `none`: the message never arrived. */
+  cost: 'reported' | 'included' | 'unknown' | 'none';
 }
 
 /** The fields of a view that SQL can't give as they are. */
@@ -74,7 +74,7 @@ interface TurnRow extends Omit<TurnView, Converted> {
 const TURN_COLUMNS = `id, started_at, ended_at, worker, model, model_id, effort, client, kind, route, thread_id,
   why_new AS why_not_reused, outcome, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, estimated,
   joins AS joined_retries, free_steps AS saved_turns, round(cost_usd, 8) AS cost_usd,
-  iif(cost_usd IS NULL, 'unknown', iif(cost_included, 'included', 'reported')) AS cost`;
+  iif(cost_usd IS NULL, iif(outcome = 'not_sent', 'none', 'unknown'), iif(cost_included, 'included', 'reported')) AS cost`;
 
 const SUMS = `sum(turns) AS turns, sum(repairs) AS repairs, sum(estimated_turns) AS estimated_turns,
   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, sum(saved_tokens) AS estimated_saved_tokens,

@@ -2,7 +2,7 @@
 import { parseArgs } from 'node:util';
 import { playConversations } from '../support/conversations.mjs';
 import { eventually, Rig } from '../support/rig.mjs';
-import { Bills, completionsUnderFire, runsUnderFire } from '../support/under-fire.mjs';
+import { Bills, COST_FAULTS, completionsUnderFire, runsUnderFire, spendUnderCap } from '../support/under-fire.mjs';
 
 const { values } = parseArgs({
   options: {
@@ -32,6 +32,13 @@ try {
   );
 } finally {
   await modelled.close();
+}
+
+for (const fault of COST_FAULTS) {
+  const capped = await Rig.create();
+  const cap = Math.max(25, scaled(500));
+  const billed = await spendUnderCap(capped, fault, cap).finally(() => capped.close());
+  report(`a cap in dollars, with costs that come ${fault}`, { cap, billed }, billed === cap);
 }
 
 const rig = await Rig.create();

@@ -264,7 +264,7 @@ export async function playConversations(rig, { conversations, actions, seed }) {
   const readBooks = async () => {
     const rows = await rig.books();
     const usd = rows.reduce((sum, { cost_usd }) => sum + (cost_usd ?? 0), 0);
-    const sure = rows.filter(({ outcome }) => outcome !== 'unsure').length;
+    const sure = rows.filter(({ outcome }) => outcome !== 'unsure' && outcome !== 'not_sent').length;
     return {
       billed,
       rows: rows.length,

@@ -68,7 +68,9 @@ export class Bills {
   beside(rig) {
     const database = new DatabaseSync(`${rig.stateDir}/state.db`, { timeout: 5000 });
     const { rows, unsure, usd } = database
-      .prepare("SELECT count(*) AS rows, total(outcome = 'unsure') AS unsure, total(cost_usd) AS usd FROM turns")
+      .prepare(
+        "SELECT count(*) AS rows, total(outcome IN ('unsure', 'not_sent')) AS unsure, total(cost_usd) AS usd FROM turns",
+      )
       .get();
     database.close();
     const match = rows - unsure <= this.total && this.total <= rows && usd === this.total * TURN_USD;
@@ -205,4 +207,27 @@ export async function runsUnderFire(rig, bills, { count, killsInThousand, longes
     if (!delivered.has(eventIds.get(run_id))) tally.unreported++;
   }
   return { ...tally, service: processes[0] };
+}
+
+export const COST_FAULTS = ['at once', 'late', 'never', 'after a bad reply'];
+
+/** Twenty clients ask until they are refused. Gives the dollars that the stand-in has billed. */
+export async function spendUnderCap(rig, fault, capUsd) {
+  const { standIn } = rig;
+  let readings = 0;
+  standIn.script = ({ thread }) => sleep(20, Object.assign(thread, { endedAt: Date.now() }) && 'OK');
+  standIn.override = ({ path, send }) => {
+    const thread = standIn.threads.get(path.split('/')[3]);
+    if (!thread || !path.endsWith('/usage')) return false;
+    if (fault === 'never' || (fault === 'after a bad reply' && readings++ % 2 === 0))
+      return send(429, '<html>', { 'content-type': 'text/html' });
+    const isLate = fault === 'late' && Date.now() < thread.endedAt + 12_000;
+    return send(200, { totals: { total_cost_usd: isLate ? 0 : TURN_USD } });
+  };
+  await rig.serve({ HYPERAGENT_DAILY_USD: String(capUsd) });
+  const askUntilRefused = async () => {
+    while (!(await rig.ask(`Hi ${Math.random()}`)).error && standIn.turns.length * TURN_USD < 2 * capUsd);
+  };
+  await Promise.all(Array.from({ length: CLIENTS }, askUntilRefused));
+  return standIn.turns.length * TURN_USD;
 }

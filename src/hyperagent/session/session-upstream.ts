@@ -73,11 +73,12 @@ export class SessionUpstream implements Upstream {
   /** The status is read before and after the messages, so that "over" holds for the very text that was read. */
   async storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined> {
     const before = locator.later?.length ? undefined : await this.status(thread);
-    const turn = findTurn(await this.messages(thread), locator);
+    const messages = await this.messages(thread);
+    const turn = findTurn(messages, locator);
     if (before?.hasQueue) return { ...(turn ?? NO_REPLY), status: 'queued' };
     // Hyperagent tells only whether the newest turn failed. A later message of our own shows that this one did not.
     if (turn?.status === 'over') return { ...turn, mayBeCut: !locator.later?.length };
-    if (!turn && before && !before.isRunning) return { ...NO_REPLY, status: 'missing' };
+    if (!turn && (before ? !before.isRunning : !messages.length)) return { ...NO_REPLY, status: 'missing' };
     if (!turn || !before) return turn;
     if (before.isRunning) return { ...turn, status: turn.wasQueued ? 'queued' : 'running' };
     const [after, hasFailed] = await Promise.all([this.status(thread), this.hasFailed(thread)]);
