@@ -26,7 +26,15 @@ export function saySnippet({ where, text }: { where: string; text: string }): vo
 }
 
 export function sayJson(value: unknown): void {
-  say(JSON.stringify(value, null, 2));
+  say(printable(JSON.stringify(value, null, 2)));
+}
+
+/** Writes whatever could control a terminal, or reorder its text, as an escape. That is valid in a JSON string too. */
+export function printable(text: string): string {
+  return text.replace(
+    /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 export function sayTable(rows: string[][]): void {

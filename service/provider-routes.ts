@@ -3,7 +3,7 @@ import type { Context } from 'koa';
 import { clientGone } from '../src/base/errors.js';
 import type { Log } from '../src/base/log.js';
 import { type Effort, findModel, isOurModel, type ModelAtEffort, type Models } from '../src/base/models.js';
-import { callerOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
+import { callerOf, launchIdOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
 import type { Caller } from '../src/clients/habits.js';
 import { answerLocally, interpret } from '../src/clients/interpret.js';
 import { estimateHistory } from '../src/conversation/tokens.js';
@@ -88,6 +88,7 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, dep
     model,
     ...interpret(exchange.conversation, caller),
     client: caller.name,
+    launchId: launchIdOf(caller),
     isCodingClient,
     needsSteps: caller.client?.runsCalls === 'at once',
     showsReceipt: isCodingClient || exchange.keepsReasoningApart,

@@ -16,6 +16,7 @@ import type { Control } from '../src/status/report.js';
 import type { Role } from '../src/store/workers.js';
 import type { AccessKey } from './access.js';
 import { App } from './app.js';
+import { CreditMonitor } from './credit-monitor.js';
 import { addDashboard } from './dashboard/index.js';
 import { listen } from './listen.js';
 import { serveMcpOverHttp } from './mcp-server.js';
@@ -72,7 +73,9 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   bridge.costs.sweep();
   provider.cleaner.retryDeletionsNow();
   log.info(`hyperagent-svc ${RUNNING.version} serves http://127.0.0.1:${settings.port}/v1`);
+  const credit = new CreditMonitor(bridge);
   const noteUser = (userId: string): void => {
+    credit.read();
     provider.cleaner.retryDeletionsNow(userId);
     bridge.runs.assignUser(userId);
     bridge.costs.sweep();
@@ -81,6 +84,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
 
   return async () => {
     server.close();
+    credit.stop();
     await stopMonitor?.();
     await app.finish(GRACE_MS, () => provider.stop());
     server.closeAllConnections();

@@ -22,7 +22,6 @@ import { UserThreads } from './runs/user-threads.js';
 import { Books } from './turns/books.js';
 import { CostCollector } from './turns/cost-collector.js';
 import { UsageReadings } from './turns/usage-readings.js';
-import { UsageReport } from './turns/usage-report.js';
 
 interface Options {
   clock?: Clock;
@@ -39,7 +38,6 @@ export class Bridge extends LocalState {
   readonly session: SessionClient;
   readonly upstream: Router;
   readonly books = new Books(this.store, this.workers, this.clock);
-  readonly usage = new UsageReport(this.store, this.workers, this.clock);
   readonly readings = new UsageReadings(this.store);
   readonly costs = new CostCollector(this);
   readonly requestRecords = new RequestRecords(this, statePath(this.settings, 'locks'));

@@ -12,6 +12,7 @@ import { AccountStatus } from './status/account-status.js';
 import { Store } from './store/store.js';
 import { Workers } from './store/workers.js';
 import { Budget } from './turns/budget.js';
+import { UsageReport } from './turns/usage-report.js';
 
 /** The part of a `Bridge` that needs no network code. `status --line` loads only this, and so starts quickly. */
 export class LocalState {
@@ -21,6 +22,7 @@ export class LocalState {
   readonly endpoints: Endpoints;
   readonly providerThreads: ProviderThreads;
   readonly budget: Budget;
+  readonly usage: UsageReport;
   readonly accountStatus: AccountStatus;
   readonly signIn: SignInFile;
 
@@ -38,6 +40,7 @@ export class LocalState {
     this.endpoints = new Endpoints(store);
     this.providerThreads = new ProviderThreads(store, this.workers, clock);
     this.budget = new Budget(this, settings.dailyCaps, (topic, detail) => this.events.add(topic, { detail }));
+    this.usage = new UsageReport(store, this.workers, clock);
     this.signIn = new SignInFile(settings);
     this.accountStatus = new AccountStatus(this);
   }

@@ -143,6 +143,6 @@ test('usage counts turns, repairs and each dollar once', async ({ rig, standIn }
     { model: 'gpt-5.6-sol', turns: 2, repairs: 1, cost_usd: 1 },
   ]);
   expect((await rig.run(['usage'])).out).toMatch(
-    /fable-5 +2 +0 +1,800 +141 +\$1\.00 +66% from the cache\n.*gpt-5\.6-sol +2 +1 /,
+    /fable-5 +2 +0 +0 +1,800 +141 +\$1\.00 +66% from the cache\n.*gpt-5\.6-sol +2 +1 /,
   );
 });

@@ -11,6 +11,7 @@ import { CLAUDE_TIERS } from '../../src/clients/claude-code.js';
 import {
   chosenModel,
   exemptsLoopback,
+  LAUNCH_KEY_VARIABLE,
   type LaunchContext,
   type LaunchPlan,
   LOCAL_KEY,
@@ -44,7 +45,7 @@ function levelOf(effort: Effort): string {
 function requiredOf(settings: Settings): JsonObject {
   const env = {
     ANTHROPIC_BASE_URL: serviceOrigin(settings),
-    ANTHROPIC_AUTH_TOKEN: LOCAL_KEY,
+    ANTHROPIC_AUTH_TOKEN: '',
     ...Object.fromEntries(EMPTIED.map((name) => [name, ''])),
     // A retry joins its turn, so these get the answer across a restart of the service, for one bill.
     CLAUDE_CODE_MAX_RETRIES: '6',
@@ -52,7 +53,8 @@ function requiredOf(settings: Settings): JsonObject {
     API_TIMEOUT_MS: HOUR_MS,
     CLAUDE_STREAM_IDLE_TIMEOUT_MS: HOUR_MS,
   };
-  return { env, apiKeyHelper: '' };
+  // Launches share the file, so a command gives each its own key.
+  return { env, apiKeyHelper: `echo "\${${LAUNCH_KEY_VARIABLE}:-${LOCAL_KEY}}"` };
 }
 
 function defaultsOf(context: LaunchContext): JsonObject {
@@ -135,7 +137,7 @@ function plan(settings: Settings, context: LaunchContext): LaunchPlan {
   return {
     files: { [file]: versionedJson(deepMerge(defaults, edits, requiredOf(settings), exemption)) },
     defaults,
-    variables: Object.fromEntries(EMPTIED.map((name) => [name, undefined])),
+    variables: Object.fromEntries([...EMPTIED, 'ANTHROPIC_AUTH_TOKEN'].map((name) => [name, undefined])),
     // A later --effort, or /effort, wins over this one.
     flags: ['--settings', file, '--effort', levelOf(effort)],
     savedChoices: [
@@ -148,14 +150,22 @@ export const claudeCodeSetUp: ClientSetUp = {
   launcher: (settings) => ({
     program: 'claude',
     npmPackage: '@anthropic-ai/claude-code',
+    resumeArgs: '--continue',
     refusedFlags: /^--(?:settings|cloud|remote)(?:=|$)/,
     plan: (context) => plan(settings, context),
   }),
 
   snippet(settings) {
     // An editor passes no --effort.
-    const env = { ...proxyExemption(process.env), CLAUDE_CODE_EFFORT_LEVEL: levelOf(settings.effort) };
-    const all = deepMerge(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), { env });
+    const env = {
+      ...proxyExemption(process.env),
+      ANTHROPIC_AUTH_TOKEN: LOCAL_KEY,
+      CLAUDE_CODE_EFFORT_LEVEL: levelOf(settings.effort),
+    };
+    const all = deepMerge(defaultsOf(launchContext(settings)), statusLineOf(settings), requiredOf(settings), {
+      env,
+      apiKeyHelper: '',
+    });
     return {
       where: `In a terminal, ${ourCommand('launch claude')} needs no file. For an editor's extension, merge this into the project's .claude/settings.local.json. It has been tried with the terminal program, and with no real extension.`,
       text: JSON.stringify(all, null, 2),

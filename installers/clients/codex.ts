@@ -9,7 +9,13 @@ import { readTextOr, versionedJson } from '../../src/base/files.js';
 import { isObject, type JsonObject } from '../../src/base/json.js';
 import { deepMerge, editsOf, includesAll } from '../../src/base/merge.js';
 import { EFFORTS, isOurModel } from '../../src/base/models.js';
-import { exemptsLoopback, flagsIn, type LaunchContext, type LaunchPlan } from '../../src/clients/launcher.js';
+import {
+  exemptsLoopback,
+  flagsIn,
+  LAUNCH_KEY_VARIABLE,
+  type LaunchContext,
+  type LaunchPlan,
+} from '../../src/clients/launcher.js';
 import { fail, ok } from '../../src/status/check.js';
 import { launchContext } from '../launch/context.js';
 import { readLaunchRecord } from '../launch/record.js';
@@ -26,6 +32,7 @@ function requiredOf({ name, url }: LaunchContext): JsonObject {
   const provider = {
     name: 'Hyperagent',
     base_url: url,
+    env_http_headers: { 'x-api-key': LAUNCH_KEY_VARIABLE },
     request_max_retries: 4,
     stream_max_retries: 5,
     stream_idle_timeout_ms: 3_600_000,
@@ -136,6 +143,7 @@ export const codexSetUp: ClientSetUp = {
   launcher: () => ({
     program: 'codex',
     npmPackage: '@openai/codex',
+    resumeArgs: 'resume --last',
     refusedFlags: /^(?:-p\S*$|--(?:profile|oss|local-provider|remote)(?:=|$)|(?:-c|--config=)?model_providers?\s*[=.])/,
     plan,
   }),

@@ -1,14 +1,19 @@
+import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
-import { costOfTotals, costOfTurn, percent, reuseOf } from '../../src/status/wording.js';
+import { cacheShareOf, costOfTotals, costOfTurn, kindOf, outcomeOf, tokensOf } from '../../src/status/wording.js';
 import type { Grouping, Totals, TurnView } from '../../src/turns/usage-report.js';
-import { say, sayJson, sayTable } from '../terminal.js';
+import { printable, say, sayJson, sayTable } from '../terminal.js';
+
+type Row = Totals & Partial<Record<Grouping | 'day' | 'project', string | null>>;
 
 export function showUsage(
   { usage }: Bridge,
-  { json, days, turns, by }: { json: boolean; days: number; turns?: boolean; by?: Grouping },
+  { json, days, turns, by }: { json: boolean; days: number; turns?: boolean; by?: Grouping | 'project' },
 ): void {
   const keys = by ? [by] : (['day', 'model'] as const);
-  const [rows, totals] = turns && !by ? [usage.turns(days), undefined] : [undefined, usage.totals(days, ...keys)];
+  const totalsOf = (): Row[] =>
+    by === 'project' ? usage.byProject(days) : usage.totals(days, ...(keys as Grouping[]));
+  const [rows, totals] = turns && !by ? [usage.turns(days), undefined] : [undefined, totalsOf()];
   if (json) sayJson(rows ? { turns: rows } : { days, ...(by && { by }), usage: totals });
   else if (rows?.length) sayTurns(rows);
   else if (totals?.length) sayTotals(keys, totals);
@@ -19,11 +24,11 @@ function count(value: number, estimated = false): string {
   return (estimated && value ? '~' : '') + value.toLocaleString('en-US');
 }
 
-function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Record<Key, string>)[]): void {
+function sayTotals(keys: readonly Exclude<keyof Row, keyof Totals>[], rows: Row[]): void {
   sayTable([
     [...keys, 'turns', 'repairs', 'turns saved', 'tokens in', 'tokens out', 'cost', 'reuse'],
     ...rows.map((row) => [
-      ...keys.map((key) => row[key]),
+      ...keys.map((key) => printable(row[key] ?? '(not through launch)')),
       count(row.turns),
       count(row.repairs),
       count(row.saved_turns),
@@ -32,32 +37,30 @@ function sayTotals<Key extends string>(keys: readonly Key[], rows: (Totals & Rec
       costOfTotals(row),
       row.cache_share === null
         ? `${count(row.estimated_saved_tokens, true)} tokens saved`
-        : `${percent(row.cache_share)} from the cache`,
+        : `${cacheShareOf(row)} from the cache`,
     ]),
   ]);
   say('\n~ is an estimate, in whole or in part. Turns include repairs. Cost is only what Hyperagent reported.');
   say("A turn is saved for each step of a reply's calls after the first.");
 }
 
-const TURN_COLUMNS: Record<string, (turn: TurnView) => string> = {
-  started: (turn) => new Date(turn.started_at).toLocaleString('sv-SE'),
-  model: (turn) => turn.model,
-  effort: (turn) => turn.effort,
-  client: (turn) => turn.client,
-  kind: (turn) => turn.kind,
-  route: (turn) => turn.route,
-  thread: reuseOf,
-  outcome: (turn) => turn.outcome,
-  seconds: (turn) => String(turn.seconds ?? ''),
-  'tokens in': (turn) => count(turn.input_tokens, turn.tokens_estimated),
-  'from the cache': ({ cache_read_tokens: cached, input_tokens: all }) =>
-    cached === null ? '' : percent(cached / (all || 1)),
-  'tokens out': (turn) => count(turn.output_tokens, turn.tokens_estimated),
-  cost: costOfTurn,
-};
+/** Each with the most characters that it may take, so that a line fits 120 columns. */
+const TURN_COLUMNS: [heading: string, most: number, cell: (turn: TurnView) => string][] = [
+  ['turn', 7, (turn) => String(turn.id)],
+  ['started', 11, (turn) => new Date(turn.started_at).toLocaleString('sv-SE').slice(5, 16)],
+  ['model', 18, ({ model, effort }) => `${model}:${effort}`],
+  ['client', 10, (turn) => turn.client],
+  ['kind', 10, kindOf],
+  ['thread', 15, (turn) => turn.why_not_reused?.replaceAll('_', ' ') ?? 'reused'],
+  ['outcome', 13, outcomeOf],
+  ['in / out', 12, tokensOf],
+  ['cost', 8, costOfTurn],
+];
 
 function sayTurns(turns: TurnView[]): void {
-  const rows = turns.map((turn) => Object.values(TURN_COLUMNS).map((cell) => cell(turn)));
-  sayTable([Object.keys(TURN_COLUMNS), ...rows]);
-  say('\n~ is an estimate. An included cost is part of that of a later turn in the same thread.');
+  const cut = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+  const rows = turns.map((turn) => TURN_COLUMNS.map(([, most, cell]) => cut(cell(turn), most)));
+  sayTable([TURN_COLUMNS.map(([heading]) => heading), ...rows]);
+  say('\n~ is an estimate of the tokens. An included cost is part of that of a later turn in the same thread.');
+  say(`${ourCommand('show TURN')} tells all about one.`);
 }

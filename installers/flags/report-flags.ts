@@ -9,6 +9,13 @@ function amount(text: string): number {
   throw new Error(`--usd ${DOLLAR_RULE}`);
 }
 
+/** An error that names a turn may hold invisible characters, which come along when its number is copied. */
+function turnNumber(text: string): number {
+  const digits = text.replace(/\p{Cf}/gu, '');
+  if (/^\d{1,15}$/.test(digits)) return Number(digits);
+  throw new Error('A turn is given by its number, which `usage --turns` shows');
+}
+
 export function addReportCommands(cli: Argv<ProfileFlag>): void {
   cli.command(
     'status',
@@ -42,9 +49,23 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
         ...JSON_FLAG,
         days: { ...wholeNumberFlag('days', 1, 36500, 'How many days, today included'), default: 7 },
         turns: { type: 'boolean', describe: 'One row for each turn, newest first' },
-        by: { choices: ['client', 'model', 'effort'] as const, describe: 'Totals for each of these, not for each day' },
+        by: {
+          choices: ['client', 'model', 'effort', 'project'] as const,
+          describe: 'Totals for each of these, not for each day',
+        },
       }),
     inProfile(async () => (await import('../commands/usage.js')).showUsage),
+  );
+  cli.command(
+    'show [turn]',
+    'Print what a turn was sent and what the model said',
+    (command) =>
+      command.options(JSON_FLAG).positional('turn', {
+        type: 'string',
+        coerce: turnNumber,
+        describe: 'Its number in `usage --turns`; the latest by default',
+      }),
+    inProfile(async () => (await import('../commands/show.js')).showTurn),
   );
   cli.command(
     'dashboard',

@@ -18,6 +18,8 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
   const isWatched = health !== undefined && accountStatus.session() !== 'unknown';
   if (!isWatched && settings.route !== 'official') await quietly((signal) => upstream.checkSession(signal));
   const sessionState = accountStatus.session();
+  const credit = sessionState === 'valid' ? await quietly((signal) => upstream.session.credit(signal)) : null;
+  if (credit !== null) accountStatus.noteCredit(credit);
   const stored = readStoredStatus(bridge);
   const managed = (): Promise<{ pid?: number }> =>
     installedManager(bridge)
@@ -38,7 +40,7 @@ export async function readStatus(bridge: Bridge): Promise<Status> {
     route: accountStatus.route(),
     faults: readFaults(bridge),
     settings_fault: settings.fault?.message ?? null,
-    credit_usd: sessionState === 'valid' ? await quietly((signal) => upstream.session.credit(signal)) : null,
+    credit_usd: credit ?? null,
     ...stored,
     store_fault: stored.store_fault ?? (store.exists() ? (await store.findFault('write'))?.message : undefined) ?? null,
   };

@@ -1,7 +1,7 @@
 import { parse } from 'jsonc-parser';
 import { readTextOr } from '../../src/base/files.js';
 import { isObject, type JsonObject } from '../../src/base/json.js';
-import type { LaunchContext } from '../../src/clients/launcher.js';
+import { type LaunchContext, LOCAL_KEY } from '../../src/clients/launcher.js';
 import { allowedModels } from '../../src/profile/models.js';
 import { providerUrl, publicName } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
@@ -10,6 +10,7 @@ export function launchContext(settings: Settings, args: string[] = [], lastDefau
   return {
     name: publicName(settings.profile),
     url: providerUrl(settings),
+    key: LOCAL_KEY,
     models: allowedModels(settings),
     effort: settings.effort,
     args,

@@ -1,19 +1,22 @@
 // Opens a client on the service, by the plan that the client's own file gives.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import os from 'node:os';
 import { BridgeError, tryOr } from '../../src/base/errors.js';
 import { writeIfChanged } from '../../src/base/files.js';
+import { newId } from '../../src/base/ids.js';
 import { parseJson } from '../../src/base/json.js';
 import { isOurModel } from '../../src/base/models.js';
 import type { Environment } from '../../src/base/variables.js';
 import type { Bridge } from '../../src/bridge.js';
-import { flagsIn, type Launcher, proxyExemption } from '../../src/clients/launcher.js';
+import { flagsIn, LAUNCH_KEY_VARIABLE, type Launcher, LOCAL_KEY, proxyExemption } from '../../src/clients/launcher.js';
 import { ensureRunning } from '../commands/service.js';
 import { isOnPath } from '../program.js';
 import { remark } from '../terminal.js';
 import { launchContext } from './context.js';
 import { readLaunchRecord, writeLaunchRecord } from './record.js';
+import { sumUp, warnOfFaults } from './remarks.js';
 import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices.js';
 
 /** Returns the client's exit status. */
@@ -31,7 +34,8 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
   }
 
   const record = readLaunchRecord(bridge.settings);
-  const context = launchContext(bridge.settings, args, record.defaults[program]);
+  const id = newId();
+  const context = { ...launchContext(bridge.settings, args, record.defaults[program]), key: `${LOCAL_KEY}-${id}` };
   const {
     flags = [],
     lastFlags = [],
@@ -58,11 +62,19 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
   if (!(await ensureRunning(bridge)).wasRunning) remark('Started the service.');
   const capNote = tryOr(undefined, () => bridge.budget.unheldCapNote());
   if (capNote) throw new BridgeError('bad_settings', capNote, 'Or unset it.');
+  await warnOfFaults(bridge);
+  void bridge.store.writeEventually(() => bridge.books.addLaunch(id, process.cwd()));
   const words = [...flags, ...ownFlags, ...lastFlags, ...args.slice(ownFlags.length)];
   try {
-    return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...variables });
+    return await runInForeground(program, words, {
+      ...process.env,
+      ...proxyExemption(process.env),
+      [LAUNCH_KEY_VARIABLE]: context.key,
+      ...variables,
+    });
   } finally {
     for (const choice of savedChoices) restoreChoice(choice, record.originals[keyOf(choice)] ?? null);
+    if (process.stderr.isTTY) await sumUp(bridge, id, launcher);
   }
 }
 

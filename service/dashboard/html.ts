@@ -21,15 +21,23 @@ export function withCode(text: string): Html {
   return html`${text.split('`').map((piece, at) => (at % 2 ? html`<code>${piece}</code>` : piece))}`;
 }
 
+/** A name that a user has chosen. Only a long one may break, and then anywhere. */
+export function name(text: string): Html {
+  return html`<span class="${text.length > 20 ? 'long' : 'whole'}">${text}</span>`;
+}
+
 interface Column<Row> {
   heading: string;
   cell(row: Row): Content;
   isNumber?: boolean;
+  /** Its cells never wrap. */
+  isWhole?: boolean;
 }
 
 /** A row's id keeps its element, and any selection in it, when rows are added above. */
 export function table<Row>(rows: Row[], idOf: (row: Row) => string, columns: Column<NoInfer<Row>>[]): Html {
-  const align = ({ isNumber }: Column<Row>): Content => isNumber && html` class="number"`;
+  const align = ({ isNumber, isWhole }: Column<Row>): Content =>
+    (isNumber || isWhole) && html` class="${isNumber ? 'number' : 'whole'}"`;
   const cellsOf = (row: Row): Content =>
     columns.map((column) => html`<td data-heading="${column.heading}"${align(column)}>${column.cell(row)}</td>`);
   return html`<table><thead><tr>${columns.map((column) => html`<th scope="col"${align(column)}>${column.heading}</th>`)}</tr></thead>

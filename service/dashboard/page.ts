@@ -2,22 +2,33 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { Check } from '../../src/status/check.js';
 import type { Overview } from '../../src/status/overview.js';
 import type { BudgetStatus } from '../../src/status/report.js';
-import { capUse, costOfTotals, costOfTurn, countOf, percent, reuseOf, WHY_NEW } from '../../src/status/wording.js';
+import {
+  cacheShareOf,
+  capUse,
+  compact,
+  costOfTotals,
+  costOfTurn,
+  countOf,
+  kindOf,
+  outcomeOf,
+  percent,
+  reuseOf,
+  sumOf,
+  tokensOf,
+} from '../../src/status/wording.js';
 import { dollars, WARNING_SHARE } from '../../src/turns/budget.js';
 import type { TurnView } from '../../src/turns/usage-report.js';
+import { WHY_NEW } from '../../src/turns/why-new.js';
 import { chart } from './chart.js';
-import { Html, html, table, withCode } from './html.js';
+import { Html, html, name, table, withCode } from './html.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
 
+const shortTime = (time: number | string): string => new Date(time).toLocaleString('sv-SE').slice(5, 16);
+
 type Books = NonNullable<Overview['books']>;
 
-function compact(count: number): string {
-  if (count < 1e4) return String(count);
-  return count < 1e6 ? `${Math.round(count / 1e3)}k` : `${(count / 1e6).toFixed(1)}M`;
-}
-
-export function page({ profile, version, route, faults, books }: Overview): string {
+export function page({ profile, version, route, workedAt, faults, books }: Overview): string {
   const sections = books && [
     html`<div class="cards" id="cards">${today(books.budget)}${underWay(books.underWay)}${reuse(books)}</div>`,
     chart(books),
@@ -30,16 +41,20 @@ export function page({ profile, version, route, faults, books }: Overview): stri
 <title>${faults.length > 0 && `${countOf(faults.length, 'fault')} · `}hyperagent-svc</title><link rel="icon" href="data:,"><style>${new Html(STYLE)}</style></head>
 <body><p id="stale" class="fail" role="alert" hidden>The service does not answer, so these figures are <span id="age" aria-live="off"></span> old. ${withCode(`Run ${ourCommand('restart')}.`)}</p>
 <main><header><h1>hyperagent-svc</h1><span class="dim">${version} · profile ${profile} · ${route === 'session' ? 'cookie' : 'sign-in'} route</span></header>
-${health(faults)}${sections}
+${health(faults, route, workedAt)}${sections}
 </main><script>${new Html(SCRIPT)}</script></body></html>`.markup;
 }
 
-function health(faults: Check[]): Html {
+function health(faults: Check[], route: string, workedAt: number | undefined): Html {
   const lines = faults.map(
     ({ result, detail, fix = '' }) =>
       html`<p><strong class="${result}">${result === 'fail' ? 'Fault' : 'Warning'}: ${withCode(detail)}</strong> ${withCode(fix)}</p>`,
   );
-  return html`<section id="health" role="status">${lines.length ? lines : html`<p><strong class="ok">All is well.</strong></p>`}</section>`;
+  const credentials = route === 'session' ? 'The cookies were' : 'The sign-in was';
+  const seen = workedAt
+    ? `${credentials} last seen to work at ${shortTime(workedAt)}.`
+    : `${credentials} not yet seen to work.`;
+  return html`<section id="health" role="status">${lines.length ? lines : html`<p><strong class="ok">All is well.</strong></p>`}<p class="dim">${seen}</p></section>`;
 }
 
 function today(budget: BudgetStatus): Html {
@@ -70,11 +85,21 @@ function underWay(turns: TurnView[]): Html {
 
 /** What Hyperagent has reported of its cache, or else our estimate of what was not sent again. */
 function reuse({ sum, days }: Books): Html {
-  const { cache_share = null, estimated_saved_tokens: saved = 0, reused_turns = 0, joined_retries = 0 } = sum ?? {};
+  const {
+    turns = 0,
+    cache_share_turns: covered = 0,
+    cache_share = null,
+    estimated_saved_tokens: saved = 0,
+    reused_turns = 0,
+    joined_retries = 0,
+  } = sum ?? {};
   const [figure, caption] =
     cache_share === null
       ? [`${saved ? '~' : ''}${compact(saved)} tokens`, 'were not sent again']
-      : [percent(cache_share), 'of the input came from the cache'];
+      : [
+          percent(cache_share),
+          `of the input came from the cache, in the ${covered} of ${countOf(turns, 'turn')} for which Hyperagent has told`,
+        ];
   return html`<section id="reuse"><h2>Reuse in ${days.length} days</h2><div class="figure">${figure}</div><p>${caption}</p>
 <p class="dim">${countOf(reused_turns, 'turn')} reused a thread, and ${countOf(joined_retries, 'repeated request')} joined a turn for nothing.</p>
 <p class="dim">${countOf(sum?.saved_turns ?? 0, 'turn')} saved by running a reply's calls in steps.</p></section>`;
@@ -83,13 +108,13 @@ function reuse({ sum, days }: Books): Html {
 function byClient({ byClient: clients, days }: Books): Html | false {
   const dearestFirst = clients.toSorted((a, b) => (b.cost_usd ?? 0) - (a.cost_usd ?? 0) || b.turns - a.turns);
   const rows = table(dearestFirst, ({ client }) => `client-${client}`, [
-    { heading: 'client', cell: ({ client }) => client },
+    { heading: 'client', cell: ({ client }) => name(client) },
     { heading: 'turns', isNumber: true, cell: ({ turns }) => turns },
     { heading: 'repairs', isNumber: true, cell: ({ repairs }) => repairs },
     {
       heading: 'from the cache',
       isNumber: true,
-      cell: ({ cache_share }) => cache_share !== null && percent(cache_share),
+      cell: cacheShareOf,
     },
     { heading: 'cost', isNumber: true, cell: costOfTotals },
   ]);
@@ -98,7 +123,10 @@ function byClient({ byClient: clients, days }: Books): Html | false {
   );
 }
 
-function resent({ resent: causes, days }: Books): Html | false {
+function resent({ resent: daily, days }: Books): Html | false {
+  const causes = [...new Set(daily.map(({ why }) => why))]
+    .map((why) => ({ why, ...sumOf(daily.filter((row) => row.why === why)) }))
+    .sort((a, b) => (b.cost_usd ?? 0) - (a.cost_usd ?? 0) || b.input_tokens - a.input_tokens);
   const rows = table(causes, ({ why }) => `why-${why}`, [
     { heading: 'because', cell: ({ why }) => WHY_NEW[why].label },
     { heading: 'to pay less', cell: ({ why }) => WHY_NEW[why].advice },
@@ -112,20 +140,18 @@ function resent({ resent: causes, days }: Books): Html | false {
 
 function latest(turns: TurnView[]): Html {
   const rows = table(turns, ({ id }) => `turn-${id}`, [
-    { heading: 'started', cell: (turn) => new Date(turn.started_at).toLocaleString('sv-SE').slice(5, 16) },
-    ...(['client', 'model', 'effort', 'kind'] as const).map((key) => ({
-      heading: key,
-      cell: (turn: TurnView) => turn[key],
-    })),
+    { heading: 'started', cell: (turn) => shortTime(turn.started_at), isWhole: true },
+    { heading: 'turn', isNumber: true, cell: ({ id }) => id },
+    { heading: 'client', cell: ({ client }) => name(client) },
+    { heading: 'model', cell: ({ model, effort }) => name(`${model}:${effort}`) },
+    { heading: 'kind', cell: kindOf },
     { heading: 'thread', cell: reuseOf },
-    { heading: 'outcome', cell: ({ outcome }) => html`<span class="${outcome}">${outcome.replace('_', ' ')}</span>` },
-    { heading: 'seconds', isNumber: true, cell: (turn) => turn.seconds?.toFixed(1) },
     {
-      heading: 'tokens in / out',
-      isNumber: true,
-      cell: (turn) =>
-        `${turn.tokens_estimated ? '~' : ''}${compact(turn.input_tokens)} / ${compact(turn.output_tokens)}`,
+      heading: 'outcome',
+      cell: (turn) => html`<span class="${turn.failure ? 'failed' : turn.outcome}">${outcomeOf(turn)}</span>`,
     },
+    { heading: 'seconds', isNumber: true, cell: (turn) => turn.seconds?.toFixed(1) },
+    { heading: 'tokens in / out', isNumber: true, cell: tokensOf },
     { heading: 'cost', isNumber: true, cell: (turn) => turn.outcome !== 'running' && costOfTurn(turn) },
   ]);
   const advice = html`<p>${withCode(`No turns yet. ${ourCommand('launch')} lists the clients that you can open.`)}</p>`;

@@ -64,6 +64,11 @@ export function sessionIdOf({ headers, client }: Caller): string {
   return SESSION_HEADERS.map((name) => given[name] ?? '').join(' ');
 }
 
+/** The launch that the caller's API key names, if any. */
+export function launchIdOf({ headers }: Caller): string | undefined {
+  return /\blocal-([\da-f]{24})\b/.exec(`${headers['x-api-key']} ${headers.authorization}`)?.[1];
+}
+
 export function retriesOnWords(caller: Caller): boolean {
   return caller.client ? (caller.client.retriesOnWords?.(caller.headers) ?? false) : caller.isAnonymous;
 }

@@ -26,13 +26,12 @@ export const claudeCode: Habits = {
     const off = text.includes('Exited Plan Mode');
     return on || off ? !off : undefined;
   },
-  labelOf(headers) {
+  purposeOf(headers) {
     const requestClass = String(headers['x-claude-code-request-class']);
-    if (requestClass === 'auxiliary') return 'side_question';
-    if (requestClass === 'compaction') return 'aside';
+    if (requestClass === 'auxiliary' || requestClass === 'compaction') return requestClass;
     return requestClass === 'subagent' || headers['x-claude-code-agent-id'] ? 'subagent' : undefined;
   },
-  asidePrompt: /^CRITICAL: Respond with TEXT ONLY/,
+  compactionPrompt: /^CRITICAL: Respond with TEXT ONLY/,
   sideQuestionPrompt: /^(?:\[SUGGESTION MODE|The user stepped away|<system-reminder>\s*This is a side question)/,
   interruption: /^\[Request interrupted by user[^\]]{0,40}\]\s*$/,
   continuePrompt: /^(?:<system-reminder>\s*)?Your response (?:above )?was cut off/,

@@ -23,9 +23,9 @@ export const codex: Habits = {
     }),
   planMode: (text) =>
     text.startsWith('<collaboration_mode>') ? /^<collaboration_mode>\s*# Plan Mode/.test(text) : undefined,
-  labelOf(headers) {
+  purposeOf(headers) {
     const { request_kind, thread_source } = metadataOf(headers);
-    if (request_kind === 'compaction') return 'aside';
+    if (request_kind === 'compaction') return 'compaction';
     if (thread_source === 'tui_side_chat') return 'side_question';
     return thread_source === 'subagent' || thread_source === 'guardian_review' ? 'subagent' : undefined;
   },
@@ -35,7 +35,7 @@ export const codex: Habits = {
     return isForked ? { 'session-id': parent, 'thread-id': parent } : headers;
   },
   asideBoundary: /^(?:<side_conversation>|Side conversation boundary\.)/,
-  asidePrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
+  compactionPrompt: /^You are performing a CONTEXT CHECKPOINT COMPACTION/,
   interruption: /^<turn_aborted>/,
   relayedMessage: /^Another language model started to solve this problem|^Message Type: [A-Z_]+$/m,
   refusedResult: /^(?:exec command|patch) rejected|^exec_command failed.*rejected by user/,

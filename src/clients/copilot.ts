@@ -1,6 +1,6 @@
 import type { Message } from '../conversation/conversation.js';
 import type { Habits } from './habits.js';
-import { chosenModel, flagValue, LOCAL_KEY } from './launcher.js';
+import { chosenModel, flagValue } from './launcher.js';
 
 /** Its `view` says that it has shown an image, and sends none. */
 function withUnseenImageNamed(message: Message): Message {
@@ -23,6 +23,7 @@ export const copilot: Habits = {
   launcher: {
     program: 'copilot',
     npmPackage: '@github/copilot',
+    resumeArgs: '--continue',
     plan(context) {
       const { url, effort, args, env } = context;
       const { alias, contextTokens, outputTokens } = chosenModel(context);
@@ -32,7 +33,7 @@ export const copilot: Habits = {
         variables: {
           ...Object.fromEntries(own.map((name) => [name, undefined])),
           COPILOT_PROVIDER_BASE_URL: url,
-          COPILOT_PROVIDER_API_KEY: LOCAL_KEY,
+          COPILOT_PROVIDER_API_KEY: context.key,
           // On Responses its effort holds, and it resends no failure.
           COPILOT_PROVIDER_WIRE_API: 'responses',
           COPILOT_PROVIDER_MAX_PROMPT_TOKENS: String(contextTokens),

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Conversation, Part } from '../conversation/conversation.js';
+import type { Conversation, Part, Purpose } from '../conversation/conversation.js';
 import type { Launcher } from './launcher.js';
 
 /** Who sent a request, as far as its headers tell. */
@@ -33,14 +33,14 @@ export interface Habits {
   joinsPrompts?: boolean;
   /** Whether a text of the client's says that plan mode is on, or off. */
   planMode?(text: string): boolean | undefined;
-  /** What the headers say of a request. An aside, such as a compaction, stays out of the history, as does a side question. */
-  labelOf?(headers: IncomingHttpHeaders): 'aside' | 'side_question' | 'subagent' | undefined;
+  /** What the headers say that a request is for. All but a subagent's are asides, which stay out of the history. */
+  purposeOf?(headers: IncomingHttpHeaders): Purpose | undefined;
   /** The headers that name a request's session, where an aside has one of its own beside its conversation's. */
   sessionHeaders?(headers: IncomingHttpHeaders): IncomingHttpHeaders;
   /** The first message of an aside that can have several exchanges. */
   asideBoundary?: RegExp;
-  /** A user message that starts an aside, for where the headers don't tell. */
-  asidePrompt?: RegExp;
+  /** A user message that asks for a compaction, for where the headers don't tell. */
+  compactionPrompt?: RegExp;
   /** A user message that starts a side question, for where the headers don't tell. */
   sideQuestionPrompt?: RegExp;
   /** A last message that the client adds for one request. */

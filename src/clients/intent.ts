@@ -17,22 +17,26 @@ const MOST_WRAPPERS = 50;
 
 /** Finds the newest message in which the user says something, and what has happened since. */
 export function readIntent(messages: Message[], { client, habits, headers }: Caller): Intent {
-  const labels = habits.map((client) => client.labelOf?.(headers));
   const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const newTexts = sinceReply.flatMap((message) => (message.role === 'user' ? message.parts : []));
-  const isSideQuestion =
-    labels.includes('side_question') || newTexts.some((text) => matches(habits, 'sideQuestionPrompt', text));
-  const isAside =
-    isSideQuestion || labels.includes('aside') || newTexts.some((text) => matches(habits, 'asidePrompt', text));
+  const says = (name: 'sideQuestionPrompt' | 'compactionPrompt'): boolean =>
+    newTexts.some((text) => matches(habits, name, text));
+  const label = habits.map((each) => each.purposeOf?.(headers)).find(Boolean);
+  const byWords = (says('sideQuestionPrompt') && 'side_question') || (says('compactionPrompt') && 'compaction');
+  // Of a client's own requests, only a hook's brings the conversation along.
+  const purpose =
+    byWords || (label === 'auxiliary' && sinceReply.length < messages.length ? 'hook' : (label ?? 'main'));
+  const isAside = purpose !== 'main' && purpose !== 'subagent';
   const marksInterruption = (part: Part | undefined): boolean => matches(habits, 'interruption', part);
   const intent: Intent = {
     words: '',
     hasContent: false,
     calls: [],
     toolResults: [],
-    isSideQuestion,
+    purpose,
+    isSideQuestion: isAside && purpose !== 'compaction',
     aside: isAside ? startOfAside(messages, habits) : undefined,
-    isSubagent: labels.includes('subagent'),
+    isSubagent: label === 'subagent',
     wasInterrupted: newTexts.some(marksInterruption),
     marksInterruption,
     isPlanning: () => isPlanning(messages, habits),
@@ -64,7 +68,7 @@ export function readIntent(messages: Message[], { client, habits, headers }: Cal
 function startOfAside(messages: Message[], habits: readonly Habits[]): Place {
   const find = (
     from: number,
-    ...names: ('asideBoundary' | 'asidePrompt' | 'sideQuestionPrompt')[]
+    ...names: ('asideBoundary' | 'compactionPrompt' | 'sideQuestionPrompt')[]
   ): Place | undefined => {
     for (let at = from; at < messages.length; at++) {
       const message = messages[at] as Message;
@@ -83,7 +87,7 @@ function startOfAside(messages: Message[], habits: readonly Habits[]): Place {
     message: lastWords,
     part: Math.max(0, ((messages[lastWords] as PlainMessage).parts?.length ?? 0) - 1),
   };
-  return find(0, 'asideBoundary') ?? find(afterReply, 'asidePrompt', 'sideQuestionPrompt') ?? last;
+  return find(0, 'asideBoundary') ?? find(afterReply, 'compactionPrompt', 'sideQuestionPrompt') ?? last;
 }
 
 /** Its wrappers and files stay, since they may hold content. */

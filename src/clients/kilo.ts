@@ -14,6 +14,7 @@ export const kilo: Habits = {
   launcher: {
     program: 'kilo',
     npmPackage: '@kilocode/cli',
+    resumeArgs: '--continue',
     refusedFlags: /^--(?:attach|cloud-fork)\b/,
     refusedCommand: 'attach',
     plan: (context) => ({

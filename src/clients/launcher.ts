@@ -6,11 +6,16 @@ import type { Environment } from '../base/variables.js';
 /** A placeholder, since the service knows its owner by the socket. It keeps a client from sending the user's own key. */
 export const LOCAL_KEY = 'local';
 
+/** Holds a launch's own key, for a client whose settings are in a file that launches share. */
+export const LAUNCH_KEY_VARIABLE = 'HYPERAGENT_LAUNCH_KEY';
+
 export interface Launcher {
   /** Its name on PATH, and after `launch`. */
   program: string;
   /** For the advice on how to install it. */
   npmPackage?: string;
+  /** The arguments that open its last session again. */
+  resumeArgs?: string;
   /** Flags that would send its prompts elsewhere. */
   refusedFlags?: RegExp;
   /** A subcommand that would send its prompts elsewhere. */
@@ -24,6 +29,8 @@ export interface LaunchContext {
   name: string;
   /** The service's address, ending in /v1. */
   url: string;
+  /** The API key to show. It is no secret, and tells the service which launch asks. */
+  key: string;
   models: Models;
   effort: Effort;
   /** The user's arguments and environment. */

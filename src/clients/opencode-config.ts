@@ -4,11 +4,11 @@ import { deepMerge } from '../base/merge.js';
 import { atEachEffort, type Model } from '../base/models.js';
 import { type LaunchContext, LOCAL_KEY, modelChoices } from './launcher.js';
 
-type Provider = Pick<LaunchContext, 'name' | 'url' | 'models' | 'effort'>;
+type Provider = Pick<LaunchContext, 'name' | 'url' | 'models' | 'effort'> & { key?: string };
 
 /** The picker lists models, so each other effort is one more of those. */
 export function providerEntry(
-  { name, url, models, effort }: Provider,
+  { name, url, models, effort, key = LOCAL_KEY }: Provider,
   choices: Model[] = atEachEffort(models, effort),
 ): { models: JsonObject } & JsonObject {
   const entries = choices.map((model) => [
@@ -23,7 +23,7 @@ export function providerEntry(
   return {
     npm: '@ai-sdk/openai-compatible',
     name: profile ? `Hyperagent (${profile})` : 'Hyperagent',
-    options: { baseURL: url, apiKey: LOCAL_KEY },
+    options: { baseURL: url, apiKey: key },
     models: Object.fromEntries(entries),
   };
 }

@@ -64,8 +64,8 @@ export const openCode: Habits = {
       undefined
     );
   },
-  labelOf: (headers) => (headers['x-parent-session-id'] ? 'subagent' : undefined),
-  asidePrompt: /^What did we do so far\?/,
+  purposeOf: (headers) => (headers['x-parent-session-id'] ? 'subagent' : undefined),
+  compactionPrompt: /^What did we do so far\?/,
   continuePrompt: /^The previous response was interrupted\. Continue/,
   refusedResult:
     /^(?:Error: |\{"error":.{0,100}"message":")?(?:The u|U)ser (?:rejected|declined|dismissed|has specified a rule)/,

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { JsonObject } from '../base/json.js';
 import type { Habits } from './habits.js';
-import { flagValue, type LaunchContext, LOCAL_KEY, proxyExemption } from './launcher.js';
+import { flagValue, LAUNCH_KEY_VARIABLE, type LaunchContext, LOCAL_KEY, proxyExemption } from './launcher.js';
 
 /** pi sends its thinking level only on Responses, and only for a model with `reasoning`. */
 export function piProvider({ url, models }: Pick<LaunchContext, 'url' | 'models'>): JsonObject {
@@ -32,13 +32,15 @@ export const pi: Habits = {
   launcher: {
     program: 'pi',
     npmPackage: '@earendil-works/pi-coding-agent',
+    resumeArgs: '--continue',
     refusedFlags: /^--(?:provider|api-key|models)\b/,
     plan(context) {
       const { name, models, effort, args, env } = context;
       const file = path.join(context.folder, 'pi-provider.mjs');
       const extension = `// hyperagent-svc, format 1. Each launch writes this anew.
 Object.assign(process.env, ${JSON.stringify(proxyExemption(env))});
-export default (pi) => pi.registerProvider(${JSON.stringify(name)}, ${JSON.stringify(piProvider(context))});
+const provider = ${JSON.stringify(piProvider(context))};
+export default (pi) => pi.registerProvider(${JSON.stringify(name)}, { ...provider, apiKey: process.env.${LAUNCH_KEY_VARIABLE} ?? provider.apiKey });
 `;
       // --thinking would win over the suffix of a model such as fable-5:low.
       const thinking = flagValue(args, '--model')?.includes(':') ? [] : ['--thinking', effort];

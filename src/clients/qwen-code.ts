@@ -5,7 +5,7 @@ import { deepMerge } from '../base/merge.js';
 import { isOurModel } from '../base/models.js';
 import { type Conversation, type Message, type Part, textsOf } from '../conversation/conversation.js';
 import { ATTACHED, type Habits } from './habits.js';
-import { flagValue, type LaunchContext, type LaunchPlan, LOCAL_KEY, modelChoices, proxyExemption } from './launcher.js';
+import { flagValue, type LaunchContext, type LaunchPlan, modelChoices, proxyExemption } from './launcher.js';
 
 const FILES_START = /^[ \t]*(?:--- Content from referenced (?:files|context) ---|Content from @)/m;
 
@@ -57,7 +57,7 @@ function plan(context: LaunchContext): LaunchPlan {
     variables: {
       QWEN_CODE_SYSTEM_SETTINGS_PATH: file,
       OPENAI_BASE_URL: url,
-      OPENAI_API_KEY: LOCAL_KEY,
+      OPENAI_API_KEY: context.key,
       // It takes no keep-alive for a sign of life, and would hang up on a model that thinks for long.
       QWEN_STREAM_IDLE_TIMEOUT_MS: '0',
       QWEN_STREAM_MAX_LIFETIME_MS: '0',
@@ -117,6 +117,7 @@ export const qwenCode: Habits = {
   launcher: {
     program: 'qwen',
     npmPackage: '@qwen-code/qwen-code',
+    resumeArgs: '--continue',
     refusedFlags: /^--(?:auth-type|openai-base-url|openai-api-key|bare|safe-mode)\b/,
     plan,
   },

@@ -76,6 +76,9 @@ export interface Attempt {
   received: string;
 }
 
+/** What a request is for, as far as its client tells. `auxiliary` is any other of its own, such as to sum up a page. */
+export type Purpose = 'main' | 'subagent' | 'side_question' | 'hook' | 'compaction' | 'auxiliary';
+
 /** A part of a message, by their positions. */
 export interface Place {
   message: number;
@@ -97,6 +100,7 @@ export interface Intent {
   /** An aside that the client may send while its main request is still open. */
   isSideQuestion: boolean;
   isSubagent: boolean;
+  purpose: Purpose;
   /** The user interrupted the last reply. */
   wasInterrupted: boolean;
   /** Whether this is what the client says once the user has interrupted a reply. */

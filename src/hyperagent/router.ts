@@ -62,6 +62,10 @@ export class Router implements Upstream {
     return this.#of(thread).storedTurn(thread, locator);
   }
 
+  transcript(thread: Thread, locator: Locator): ReturnType<Upstream['transcript']> {
+    return this.#of(thread).transcript(thread, locator);
+  }
+
   usage(thread: Thread): ReturnType<Upstream['usage']> {
     return this.#of(thread).usage(thread);
   }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { digestOf } from '../base/ids.js';
 import { parseJson } from '../base/json.js';
-import type { Locator, StoredTurn } from './upstream.js';
+import type { Locator, StoredTurn, Transcript } from './upstream.js';
 
 /** How many of a thread's latest messages the cookie route reads. */
 export const MESSAGE_WINDOW = 100;
@@ -60,18 +60,29 @@ function messagesAfter({ watermark, later = [] }: Locator, messages: ThreadMessa
   return messages.filter(({ id }) => !watermark.length || (id !== undefined && !watermark.includes(id)));
 }
 
-/** Goes back past our `later` messages to our `previous` one. Somebody else's may stand anywhere among them. */
+/** The place of the last user's message before `end`, with one of these digests if any are given. */
+function lastBefore(messages: ThreadMessage[], end: number, ...digests: string[]): number {
+  const fits = ({ content }: ThreadMessage): boolean => !digests.length || digests.includes(messageDigest(content));
+  return messages.findLastIndex((message, at) => at < end && isUsers(message) && fits(message));
+}
+
+/** Where our `later` messages start, or -1. Somebody else's may stand anywhere among them. */
+function startOfLater(messages: ThreadMessage[], later: string[]): number {
+  return later.reduceRight((end, digest) => lastBefore(messages, end, digest), messages.length);
+}
+
 function messagesAfterOwn(previous: string, later: string[], messages: ThreadMessage[]): ThreadMessage[] {
-  const lastBefore = (end: number, digest?: string): number =>
-    messages.findLastIndex(
-      (message, at) =>
-        at < end && isUsers(message) && (digest === undefined || messageDigest(message.content) === digest),
-    );
-  const end = later.reduceRight((before, digest) => lastBefore(before, digest), messages.length);
+  const end = startOfLater(messages, later);
   if (end === -1) return [];
-  const anchor = lastBefore(end, previous);
+  const anchor = lastBefore(messages, end, previous);
   // Without it, only the last message before the later ones can't be an older one with the same text.
-  return messages.slice(anchor === -1 ? Math.max(0, lastBefore(end)) : anchor + 1);
+  return messages.slice(anchor === -1 ? Math.max(0, lastBefore(messages, end)) : anchor + 1);
+}
+
+export function findTranscript(messages: ThreadMessage[], { digests, later = [] }: Locator): Transcript | undefined {
+  const own = lastBefore(messages, startOfLater(messages, later), ...digests);
+  const sent = messages[own]?.content;
+  return sent === undefined ? undefined : { sent, said: readTurn(messages.slice(own + 1)).texts };
 }
 
 /** The turn that our own message began, or undefined while that message is not in the thread. */

@@ -124,6 +124,12 @@ export interface StoredTurn {
   wasQueued?: boolean;
 }
 
+/** Our message as its thread holds it, and the assistant's messages that answer it. */
+export interface Transcript {
+  sent: string;
+  said: string[];
+}
+
 export interface ReportedUsage {
   /** Of the thread's latest model call, which may belong to the turn before. */
   tokens?: TokenCounts;
@@ -145,6 +151,8 @@ export interface Upstream {
   turn(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void>;
   /** Undefined while the message is not in the thread, and may still come. */
   storedTurn(thread: Thread, locator: Locator): Promise<StoredTurn | undefined>;
+  /** For a person to read, however old the turn is. Undefined if the message is not found. */
+  transcript(thread: Thread, locator: Locator): Promise<Transcript | undefined>;
   usage(thread: Thread): Promise<ReportedUsage | 'calculating'>;
   /** Whether somebody else has begun a turn in the thread since we sent its last message, or got in before that. */
   isTakenOver(thread: Thread, locator: Locator): Promise<boolean>;

@@ -1,15 +1,18 @@
+import { ourCommand } from '../base/advice.js';
 import { BridgeError, hasCode, tryOr } from '../base/errors.js';
 import { digestOf } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Log } from '../base/log.js';
 import type { ModelAtEffort } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
+import { safeQuote } from '../base/secrets.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
 import {
   type AnswerEnd,
   type Conversation,
   type Draft,
   type Intent,
+  leadingSystem,
   mentions,
   type Reply,
   type TokenCounts,
@@ -27,6 +30,7 @@ import type { Thread } from '../hyperagent/upstream.js';
 import type { SentTurn, WhyNew } from '../turns/books.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
 import type { UsageReadings } from '../turns/usage-readings.js';
+import { WHY_NEW } from '../turns/why-new.js';
 import { type Lease, newLease } from './lease.js';
 import type { ProviderThreads } from './provider-threads.js';
 import { ReplyText } from './reply-text.js';
@@ -39,6 +43,8 @@ import { answersDiffer } from './subscription.js';
 const COUNTS_WAIT_MS = 300;
 /** How long a repair waits for the size of the thread's context. */
 const SIZE_WAIT_MS = SECOND;
+/** From this size on, the user is told when a history is sent again. */
+const LARGE_HISTORY_TOKENS = 10_000;
 const LONGEST_REPAIR_WAIT_MS = MINUTE;
 
 const RECOVERY_NOTICE = {
@@ -61,6 +67,7 @@ export interface CompletionRequest {
   conversation: Conversation;
   intent: Intent;
   client: string;
+  launchId?: string;
   /** The reply's reasoning ends with a line that says which local tools ran. */
   showsReceipt?: boolean;
   /** No reasoning may follow any text. */
@@ -167,7 +174,7 @@ export class Completion {
         verdict = verdictOn(draft, kind);
       }
     }
-    if ('problem' in verdict) throw unrepaired(verdict);
+    if ('problem' in verdict) throw unrepaired(verdict, request.turns, this.#lease.tag);
     this.#text.finish(verdict, draft.questions);
     return verdict;
   }
@@ -240,7 +247,7 @@ export class Completion {
     detailsOf: (missing: ReadonlySet<string>) => AnswerDetails,
   ): Promise<Draft> {
     const { requestRecords, providerThreads } = this.deps;
-    const { model, client, request } = this.job;
+    const { model, client, intent, launchId, request } = this.job;
     const { record } = request;
     const lease = this.#lease;
     let digest: string | undefined;
@@ -250,6 +257,8 @@ export class Completion {
       model,
       client,
       owner: record.id,
+      purpose: intent.purpose,
+      launchId,
       previousDigest: lease.previousDigest,
       onBooked: ({ thread, locator, missing }) => {
         [digest] = locator.digests;
@@ -297,7 +306,7 @@ export class Completion {
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
       else if (event.type === 'reasoning') this.#text.addReasoning(event.text);
-      else if (event.type === 'accepted') this.#text.start(record.details.notice);
+      else if (event.type === 'accepted') this.#start();
       else if (event.type === 'remote_tool' && conversation.tools.length && !isShareKnown)
         this.#text.holdBack(request.received.own);
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
@@ -311,6 +320,18 @@ export class Completion {
     if (result.differs && this.#text.passed) throw answersDiffer();
     const { prefill } = conversation;
     return prefill ? { ...result, text: remainderAfter(prefill, result.text) ?? result.text } : result;
+  }
+
+  #start(): void {
+    const { request, conversation } = this.job;
+    const { whyNew } = this.#lease;
+    if (this.#text.hasStarted) return;
+    const history = conversation.messages.slice(leadingSystem(conversation.messages).length);
+    const isLarge = whyNew && whyNew !== 'first_message' && estimateMessages(history) >= LARGE_HISTORY_TOKENS;
+    const size = isLarge && (Math.round(this.#historyTokens() / 1000) * 1000).toLocaleString('en-US');
+    const resent =
+      size && `[The whole history, about ${size} tokens, is sent again to a new thread: ${WHY_NEW[whyNew].label}.]\n\n`;
+    this.#text.start(request.record.details.notice, resent || '');
   }
 
   /** A new thread is recorded as soon as it has an id, or a crash would keep it from ever being deleted. */
@@ -367,13 +388,21 @@ function timeoutError(): BridgeError {
   return new BridgeError('time_limit', reason, 'Ask for less at a time.');
 }
 
-function unrepaired({ kind, problem }: Rejection): BridgeError {
-  const nextStep = 'Ask again, perhaps in other words or with another model.';
+/** Both replies were paid for, so the user learns what they said. */
+function unrepaired({ kind, problem }: Rejection, turns: Turn[], tag: string): BridgeError {
+  const billed = turns.filter(({ isBilled }) => isBilled);
+  const start = billed
+    .map(({ result }) => result.text.trim())
+    .find(Boolean)
+    ?.replaceAll(tag, 'TAG');
+  const quote = start ? `${problem} The reply began: ${safeQuote(start)}` : problem;
+  const commands = billed.map(({ id }) => ourCommand(`show ${id}`)).join(' and ');
+  const nextStep = `Read all of it with ${commands}. Then ask again, perhaps in other words or with another model.`;
   if (kind === 'json') {
     const reason = 'The model gave no JSON that fits the format, even after a second try.';
-    return new BridgeError('bad_json_output', reason, nextStep, { quote: problem });
+    return new BridgeError('bad_json_output', reason, nextStep, { quote });
   }
   const reason =
     'The model gave no valid local tool call, even after a second try, so nothing was done on this computer.';
-  return new BridgeError('no_local_call', reason, nextStep, { quote: problem });
+  return new BridgeError('no_local_call', reason, nextStep, { quote });
 }

@@ -12,7 +12,7 @@ export class ReplyText {
   #mostToPass = Number.POSITIVE_INFINITY;
   readonly #cutter: StopCutter;
   #gate: ProseGate | undefined;
-  #hasStarted = false;
+  hasStarted = false;
   /** The client has text from the turn before a repair, so a blank line has to come before this turn's. */
   #needsGap = false;
   #lateNotice = '';
@@ -40,10 +40,10 @@ export class ReplyText {
   }
 
   /** Starts the answer, once Hyperagent has accepted the first message. */
-  start(notice: string): void {
-    if (this.#hasStarted) return;
-    this.#hasStarted = true;
+  start(notice: string, reasoning: string): void {
+    this.hasStarted = true;
     this.answer.add({ type: 'start' });
+    this.addReasoning(reasoning);
     this.#addNotice(notice && `${notice}\n\n`);
   }
 

@@ -105,9 +105,9 @@ export class Request {
 
   /** The one way out, once the answer is complete or has failed. `whySpoiled` says why its thread can't go on. */
   async end(whySpoiled?: WhyNew): Promise<void> {
-    const { requestRecords, providerThreads, clock, log } = this.deps;
+    const { requestRecords, providerThreads, books, clock, log } = this.deps;
     const { record, lease } = this;
-    const error = this.answer.failure;
+    const [error, endedAt] = [this.answer.failure, clock.now()];
     const turn = this.turns.findLast(({ isBilled }) => isBilled);
     const ending = this.#endingOf(turn, whySpoiled !== undefined);
     const unhide = mustInterrupt(ending) ? requestRecords.hide(record.id) : undefined;
@@ -115,12 +115,15 @@ export class Request {
     if (interruption && 'error' in interruption) logFailure(log, 'A turn could not be interrupted', interruption.error);
 
     const fate = settle({ ...ending, interruption: interruption?.result });
-    if (fate.record === 'answered' && record.state === 'running') this.#setState('answered');
-    if (fate.record === 'failed' || fate.record === 'dropped') this.#setState(fate.record);
+    if (fate.record === 'answered' && record.state === 'running') Object.assign(record, { state: 'answered', endedAt });
+    if (fate.record === 'failed' || fate.record === 'dropped') Object.assign(record, { state: fate.record, endedAt });
     if (fate.record === 'failed' && error) record.failure = { code: error.code, reason: error.reason };
-    if (fate.record === 'awaited') record.endedAt = clock.now();
+    if (fate.record === 'awaited') record.endedAt = endedAt;
     const why = whySpoiled ?? (ending.message === 'none' ? undefined : 'turn_failed');
-    const saved = this.#save(() => lease && providerThreads.leave(lease, record.id, fate.thread, why));
+    const saved = this.#save(() => {
+      if (lease) providerThreads.leave(lease, record.id, fate.thread, why);
+      if (record.failure) books.markFailed(record.id, record.failure.code);
+    });
     if (fate.record === 'awaited') unhide?.();
     else if (unhide) void saved.then(unhide);
 
@@ -142,10 +145,6 @@ export class Request {
       followsCut: lease?.update.last === 'cut',
       wasRepairRefused: turn !== this.turns.at(-1),
     };
-  }
-
-  #setState(state: RequestRecord['state']): void {
-    Object.assign(this.record, { state, endedAt: this.deps.clock.now() });
   }
 
   #unsubscribe(delivered: boolean): void {

@@ -47,6 +47,8 @@ const OF_TURN: ErrorCode[] = [
   'thread_unconfirmed',
   'model_retired',
 ];
+/** Less than a long task or two. */
+export const LOW_CREDIT_USD = 5;
 const TURN_FAULT = 'fault turn';
 
 interface Deps {
@@ -98,6 +100,16 @@ export class AccountStatus implements RouteChooser {
     return this.#read<Fault>(TURN_FAULT);
   }
 
+  /** As last read with these cookies, in dollars. */
+  credit(): number | undefined {
+    const known = this.#read<{ version?: string; usd?: number }>(this.#creditKey());
+    return known?.version === this.#versionOf('session') ? known?.usd : undefined;
+  }
+
+  noteCredit(usd: number | undefined): void {
+    if (usd !== this.credit()) this.#write(this.#creditKey(), { version: this.#versionOf('session'), usd });
+  }
+
   beginCall(route: Route): Outcomes {
     const { clock } = this.deps;
     const [version, startedAt] = [this.#versionOf(route), clock.now()];
@@ -147,6 +159,10 @@ export class AccountStatus implements RouteChooser {
 
   #keyOf(route: Route): string {
     return `credentials ${this.#fileOf(route)}`;
+  }
+
+  #creditKey(): string {
+    return `credit ${this.#fileOf('session')}`;
   }
 
   #versionOf(route: Route): string | undefined {

@@ -1,15 +1,23 @@
 // The one list of checks that the dashboard, `status`, `doctor` and the MCP tools show. None of them calls Hyperagent.
+
 import fs from 'node:fs';
 import { ourCommand } from '../base/advice.js';
 import { aliasesOf } from '../base/models.js';
 import type { Route } from '../hyperagent/upstream.js';
 import { allowedModels } from '../profile/models.js';
-import { describeCap, howToRaise, isAtShare } from '../turns/budget.js';
+import { describeCap, dollars, howToRaise, isAtShare } from '../turns/budget.js';
+import type { TurnView } from '../turns/usage-report.js';
+import { LOW_CREDIT_USD } from './account-status.js';
 import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
-import { countOf, noCapNote } from './wording.js';
+import { countOf, noCapNote, outcomeOf } from './wording.js';
 
-type Deps = Pick<StatusDeps, 'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'accountStatus'>;
+const FAILURES_IN_ROW = 3;
+
+type Deps = Pick<
+  StatusDeps,
+  'settings' | 'providerThreads' | 'endpoints' | 'budget' | 'signIn' | 'accountStatus' | 'usage'
+>;
 
 /** What is wrong, the worst first. Empty if all is well. */
 export function readFaults(deps: Deps): Check[] {
@@ -21,7 +29,15 @@ export function readChecks(deps: Deps): Check[] {
   const { fault } = deps.settings;
   const checks = fault ? [failedWith('settings', fault)] : [];
   try {
-    for (const check of [checkModels, checkCredentials, checkLastTurn, checkBudget, checkCleanUp, checkEndpoints])
+    for (const check of [
+      checkModels,
+      checkCredentials,
+      checkLastTurns,
+      checkCredit,
+      checkBudget,
+      checkCleanUp,
+      checkEndpoints,
+    ])
       checks.push(...check(deps));
   } catch (error) {
     checks.push(failedWith('store', error));
@@ -47,12 +63,7 @@ export function checkCredentials(deps: Deps): Check[] {
       checks.push(failedWith('sign-in', error, route === 'official' ? fail : warn));
     }
   }
-  const fallBack = "The cookies don't work, so turns take the sign-in route, where costs are assumed.";
-  const routeCheck =
-    route === 'official' && hasCookies
-      ? warn('route', fallBack, `Copy the cookies again, with ${ourCommand('cookies')}.`)
-      : ok('route', `${route} (HYPERAGENT_ROUTE is ${settings.route})`);
-  return [...checks, routeCheck];
+  return [...checks, ok('route', `${route} (HYPERAGENT_ROUTE is ${settings.route})`)];
 }
 
 function checkModels({ settings }: Deps): Check[] {
@@ -66,14 +77,29 @@ function checkModels({ settings }: Deps): Check[] {
 function checkRoute({ accountStatus }: Deps, route: Route, inUse: Route): Check {
   const name = route === 'session' ? 'session' : 'sign-in';
   const fault = accountStatus.faultOf(route);
-  return fault ? (route === inUse ? fail : warn)(name, fault.reason, fault.nextStep) : ok(name, 'valid');
+  if (!fault) return ok(name, 'valid');
+  if (route === inUse) return fail(name, fault.reason, fault.nextStep);
+  const effect = route === 'session' ? ' So turns take the sign-in route, where costs are assumed.' : '';
+  return warn(name, fault.reason + effect, fault.nextStep);
 }
 
-function checkLastTurn({ accountStatus }: Deps): Check[] {
+function checkLastTurns({ accountStatus, usage }: Deps): Check[] {
   const fault = accountStatus.turnFault();
-  if (!fault) return [];
+  if (!fault) return checkFailures(usage.lastEnded(FAILURES_IN_ROW));
   const time = new Date(fault.at).toLocaleString('sv-SE').slice(0, 16);
   return [fail('last turn', fault.reason, `${fault.nextStep} This was at ${time}, and stays here until a turn works.`)];
+}
+
+function checkFailures(latest: TurnView[]): Check[] {
+  if (latest.filter(({ failure }) => failure).length < FAILURES_IN_ROW) return [];
+  const detail = `The last ${FAILURES_IN_ROW} turns were billed and failed: ${[...new Set(latest.map(outcomeOf))].join(', ')}.`;
+  return [fail('last turns', detail, `${ourCommand('show')} prints the latest. This stays here until a turn works.`)];
+}
+
+function checkCredit({ accountStatus }: Deps): Check[] {
+  const usd = accountStatus.credit();
+  if (usd === undefined || usd >= LOW_CREDIT_USD || accountStatus.turnFault()?.code === 'no_credit') return [];
+  return [warn('credit', `The account has ${dollars(usd)} of credit left.`, 'Add more at hyperagent.com.')];
 }
 
 function checkBudget({ budget }: Deps): Check[] {

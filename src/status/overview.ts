@@ -18,6 +18,8 @@ export interface Overview {
   profile: string;
   version: string;
   route: string;
+  /** When the credentials of that route were last seen to work. */
+  workedAt: number | undefined;
   /** Empty if all is well. */
   faults: Check[];
   /** Left out while the database can't be read. */
@@ -27,6 +29,7 @@ export interface Overview {
     /** Oldest first, today last. */
     days: string[];
     totals: (Totals & { day: string; model: string })[];
+    byDay: (Totals & { day: string })[];
     sum: Totals | undefined;
     byClient: (Totals & { client: string })[];
     resent: NewThreadCost[];
@@ -35,9 +38,11 @@ export interface Overview {
   };
 }
 
+const dayOf = (turn: TurnView): string => localDay(Date.parse(turn.started_at));
+
 /** What the dashboard shows. It is asked for every few seconds, so it makes no call to Hyperagent. */
 export async function readOverview(deps: StatusDeps & { clock: Clock }): Promise<Overview> {
-  const { settings, usage, clock } = deps;
+  const { settings, accountStatus, usage, clock } = deps;
   const store = await checkStore(deps, 'lock');
   const faults = [
     ...(store.result === 'ok' ? [] : [store]),
@@ -45,7 +50,14 @@ export async function readOverview(deps: StatusDeps & { clock: Clock }): Promise
   ];
   if (isOutdated(RUNNING))
     faults.push(warn('version', 'The package on disk is newer than the service.', `Run ${ourCommand('restart')}.`));
-  const head = { profile: settings.profile, version: RUNNING.version, route: deps.accountStatus.route(), faults };
+  const route = accountStatus.route();
+  const head = {
+    profile: settings.profile,
+    version: RUNNING.version,
+    route,
+    workedAt: accountStatus.workedAt(route),
+    faults,
+  };
   try {
     const underWay = usage.underWay();
     // A turn that still runs has no cost yet, which is not the same as lacking one.
@@ -61,12 +73,13 @@ export async function readOverview(deps: StatusDeps & { clock: Clock }): Promise
       days: Array.from({ length: OVERVIEW_DAYS }, (_, at) => localDay(clock.now(), OVERVIEW_DAYS - 1 - at)),
       totals: usage
         .totals(OVERVIEW_DAYS, 'day', 'model')
-        .map(
-          withoutRunning((turn, row) => turn.model === row.model && localDay(Date.parse(turn.started_at)) === row.day),
-        ),
-      sum: usage.totals(OVERVIEW_DAYS)[0],
+        .map(withoutRunning((turn, row) => turn.model === row.model && dayOf(turn) === row.day)),
+      byDay: usage.totals(OVERVIEW_DAYS, 'day').map(withoutRunning((turn, row) => dayOf(turn) === row.day)),
+      sum: usage.totals(OVERVIEW_DAYS).map(withoutRunning(() => true))[0],
       byClient: usage.totals(OVERVIEW_DAYS, 'client').map(withoutRunning((turn, row) => turn.client === row.client)),
-      resent: usage.resent(OVERVIEW_DAYS).map(withoutRunning((turn, row) => turn.why_not_reused === row.why)),
+      resent: usage
+        .resent(OVERVIEW_DAYS)
+        .map(withoutRunning((turn, row) => turn.why_not_reused === row.why && dayOf(turn) === row.day)),
       underWay,
       latest: usage.turns(90, LATEST_TURNS),
     };

@@ -1,32 +1,42 @@
 import { ourCommand } from '../base/advice.js';
-import type { WhyNew } from '../turns/books.js';
 import { dollars } from '../turns/budget.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
+import { WHY_NEW } from '../turns/why-new.js';
 import type { BudgetStatus } from './report.js';
 
 // The books in words, alike in the terminal and on the dashboard.
 
-/** Each cause in a few words, and what a user can do to pay for it less often. */
-export const WHY_NEW: Record<WhyNew, { label: string; advice?: string }> = {
-  first_message: { label: 'first message' },
-  reuse_off: { label: 'reuse is off', advice: 'Set HYPERAGENT_THREAD_IDLE_SECONDS above 0.' },
-  thread_expired: { label: 'the thread had expired', advice: 'Raise HYPERAGENT_THREAD_IDLE_SECONDS.' },
-  thread_busy: { label: 'the thread was busy', advice: 'Ask a side question between turns.' },
-  thread_gone: { label: 'the thread was gone', advice: "Don't delete the bridge's threads in Hyperagent." },
-  turn_failed: { label: 'the turn before failed' },
-  model_changed: { label: 'the model changed', advice: 'Choose the model before a conversation starts.' },
-  effort_changed: { label: 'the effort changed', advice: 'Choose the effort before a conversation starts.' },
-  system_changed: { label: 'the system prompt changed', advice: 'Keep what changes, such as the time, out of it.' },
-  history_changed: { label: 'the history changed', advice: 'Correct with a new message, in place of an undo or edit.' },
-  regenerated: { label: 'a reply was regenerated', advice: 'Say what to do differently in a new message.' },
-  subagent: { label: 'a subagent was forked', advice: "Start subagents without the parent's history." },
-  tag_in_message: { label: 'its tag was quoted' },
-  credentials_changed: { label: 'other credentials' },
-  no_matching_thread: { label: 'no thread matched' },
-};
-
 export function reuseOf({ why_not_reused: why }: TurnView): string {
   return why ? `new: ${WHY_NEW[why].label}` : 'reused';
+}
+
+export function kindOf({ kind, purpose }: TurnView): string {
+  return kind === 'completion' && purpose ? purpose.replace('_', ' ') : kind;
+}
+
+/** A failure by its cause. */
+export function outcomeOf({ outcome, failure }: TurnView): string {
+  return (outcome === 'not_sent' ? outcome : (failure ?? outcome)).replaceAll('_', ' ');
+}
+
+export function compact(count: number): string {
+  if (count < 1e4) return String(count);
+  return count < 1e6 ? `${Math.round(count / 1e3)}k` : `${(count / 1e6).toFixed(1)}M`;
+}
+
+export function tokensOf({ tokens_estimated, input_tokens, output_tokens }: TurnView): string {
+  return `${tokens_estimated ? '~' : ''}${compact(input_tokens)} / ${compact(output_tokens)}`;
+}
+
+/** It says what it covers, unless that is every turn. */
+export function cacheShareOf({
+  cache_share: share,
+  cache_share_turns: covered,
+  turns,
+}: Pick<Totals, 'cache_share' | 'cache_share_turns' | 'turns'>): string {
+  return share === null
+    ? ''
+    : `${percent(share)}${covered < turns ? ` (${covered} of ${countOf(turns, 'turn')})` : ''}`;
 }
 
 export function costOfTurn({ cost, cost_usd }: TurnView): string {
@@ -65,10 +75,13 @@ export function capUse(
   };
 }
 
-export function sumOf(rows: Totals[]): Pick<Totals, 'turns' | 'cost_usd' | 'turns_without_cost'> {
-  const sum = (key: keyof Totals): number => rows.reduce((total, row) => total + (row[key] ?? 0), 0);
+type Summable = Pick<Totals, 'turns' | 'input_tokens' | 'cost_usd' | 'turns_without_cost'>;
+
+export function sumOf(rows: Summable[]): Summable {
+  const sum = (key: keyof Summable): number => rows.reduce((total, row) => total + (row[key] ?? 0), 0);
   return {
     turns: sum('turns'),
+    input_tokens: sum('input_tokens'),
     cost_usd: rows.some(({ cost_usd }) => cost_usd !== null) ? sum('cost_usd') : null,
     turns_without_cost: sum('turns_without_cost'),
   };

@@ -95,6 +95,22 @@ const TABLES = `
   END;
   DELETE FROM facts WHERE key GLOB 'no price *';
 
+  ALTER TABLE turns ADD COLUMN purpose TEXT;
+  ALTER TABLE turns ADD COLUMN failure TEXT;
+  ALTER TABLE turns ADD COLUMN launch_id TEXT;
+  CREATE TABLE launches (id TEXT PRIMARY KEY, project TEXT NOT NULL, started_at INTEGER NOT NULL) WITHOUT ROWID;
+
+  -- The turns whose cache counts are known.
+  ALTER TABLE turn_totals ADD COLUMN cache_turns INTEGER NOT NULL DEFAULT 0;
+  UPDATE turn_totals SET cache_turns = known FROM (
+    SELECT day, model, effort, client, count(cache_read_tokens) AS known FROM turns GROUP BY 1, 2, 3, 4
+  ) AS counted WHERE (turn_totals.day, turn_totals.model, turn_totals.effort, turn_totals.client)
+    = (counted.day, counted.model, counted.effort, counted.client);
+  CREATE TRIGGER count_cache_turn AFTER UPDATE OF cache_read_tokens ON turns BEGIN
+    UPDATE turn_totals SET cache_turns = cache_turns + (new.cache_read_tokens IS NOT NULL) - (old.cache_read_tokens IS NOT NULL)
+    WHERE (day, model, effort, client) = (new.day, new.model, new.effort, new.client);
+  END;
+
   CREATE VIEW day_totals AS SELECT * FROM turn_totals WHERE turns > 0;
 `;
 

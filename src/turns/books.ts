@@ -1,6 +1,7 @@
 import type { Clock } from '../base/clock.js';
+import type { ErrorCode } from '../base/errors.js';
 import { DAY } from '../base/time.js';
-import type { TokenCounts } from '../conversation/conversation.js';
+import type { Purpose, TokenCounts } from '../conversation/conversation.js';
 import type { Locator, Route, Thread } from '../hyperagent/upstream.js';
 import type { Store, Value } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
@@ -47,6 +48,9 @@ export interface NewTurn {
   /** The id of the request or run that sends it. */
   owner?: string;
   locator?: Locator;
+  purpose?: Purpose;
+  /** The launch whose client asks. */
+  launchId?: string;
 }
 
 /** A message that may have reached Hyperagent. Its row is the one record of that. */
@@ -56,6 +60,7 @@ export interface SentTurn {
   kind: TurnKind;
   route: Route;
   threadId: string | null;
+  account: string | null;
   locator: Locator;
   /** False while it is not known whether the message arrived. */
   wasAccepted: boolean;
@@ -68,6 +73,7 @@ export interface TurnEnd {
   modelId?: string;
   outputTokens?: number;
   savedTokens?: number;
+  failure?: ErrorCode;
 }
 
 /**
@@ -97,6 +103,8 @@ export class Books {
       why_new: turn.whyNew,
       input_tokens: turn.inputTokens,
       owner: turn.owner,
+      purpose: turn.purpose,
+      launch_id: turn.launchId,
       locator: turn.locator && JSON.stringify(turn.locator),
       outcome,
     });
@@ -117,6 +125,11 @@ export class Books {
     return this.#sent('owner = ? ORDER BY id', owner);
   }
 
+  /** Undefined once its thread is deleted. */
+  sent(id: number): SentTurn | undefined {
+    return this.#sent('id = ?', id)[0];
+  }
+
   lastIn(threadId: string): SentTurn | undefined {
     return this.#sent('thread_id = ? ORDER BY id DESC LIMIT 1', threadId)[0];
   }
@@ -132,7 +145,7 @@ export class Books {
   }
 
   #sent(condition: string, ...values: Value[]): SentTurn[] {
-    const sql = `SELECT id, owner, kind, route, thread_id AS threadId, locator, outcome FROM turns
+    const sql = `SELECT id, owner, kind, route, thread_id AS threadId, account, locator, outcome FROM turns
       WHERE locator IS NOT NULL AND ${condition}`;
     return this.store
       .all<Omit<SentTurn, 'locator'> & { locator: string; outcome: string }>(sql, ...values)
@@ -153,10 +166,23 @@ export class Books {
     );
   }
 
-  close(id: number, { outcome, thread, modelId, outputTokens = 0, savedTokens = 0 }: TurnEnd, endedAt: number): void {
+  close(
+    id: number,
+    { outcome, thread, modelId, outputTokens = 0, savedTokens = 0, failure }: TurnEnd,
+    endedAt: number,
+  ): void {
     const sql = `UPDATE turns SET outcome = ?, ended_at = ?, thread_id = coalesce(?, thread_id), model_id = ?, output_tokens = ?,
-      saved_tokens = ?, awaits_cost = (route = 'session' AND ?1 != 'not_sent') WHERE id = ? AND ended_at IS NULL`;
-    this.store.run(sql, outcome, endedAt, thread?.id, modelId, outputTokens, savedTokens, id);
+      saved_tokens = ?, failure = ?, awaits_cost = (route = 'session' AND ?1 != 'not_sent') WHERE id = ? AND ended_at IS NULL`;
+    this.store.run(sql, outcome, endedAt, thread?.id, modelId, outputTokens, savedTokens, failure, id);
+  }
+
+  /** A request can fail though its turns went well, as when a repair does not help. */
+  markFailed(owner: string, failure: ErrorCode): void {
+    this.store.run('UPDATE turns SET failure = ? WHERE owner = ?', failure, owner);
+  }
+
+  addLaunch(id: string, project: string): void {
+    this.store.insert('launches', { id, project, started_at: this.clock.now() });
   }
 
   markNotSent(id: number): void {
@@ -199,6 +225,8 @@ export class Books {
     // Ids rise with time, so this reads only the rows that go.
     const firstKept = 'SELECT id FROM turns WHERE started_at >= ? ORDER BY id LIMIT 1';
     this.store.run(`DELETE FROM turns WHERE id < coalesce((${firstKept}), 1e18)`, this.clock.now() - KEEP_ROWS_MS);
+    // A launch can stay open for weeks.
+    this.store.run('DELETE FROM launches WHERE started_at < ?', this.clock.now() - 2 * KEEP_ROWS_MS);
   }
 
   /** The threads of turns that ended since `time` and still have no cost. */

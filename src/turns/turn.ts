@@ -1,9 +1,9 @@
 import { setImmediate as nextLoop } from 'node:timers/promises';
 import type { Clock } from '../base/clock.js';
-import { BridgeError, hasCode, succeeds, tryOr } from '../base/errors.js';
+import { BridgeError, type ErrorCode, hasCode, succeeds, tryOr } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { MINUTE, SECOND, within } from '../base/time.js';
-import type { Draft, TokenCounts } from '../conversation/conversation.js';
+import type { Draft, Purpose, TokenCounts } from '../conversation/conversation.js';
 import { remainderAfter } from '../conversation/remainder.js';
 import { estimateText } from '../conversation/tokens.js';
 import { afterSending, isLockedOut, NOT_RESENT, replyTooLarge, turnFailed } from '../hyperagent/failures.js';
@@ -65,6 +65,8 @@ export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 
   client: string;
   whyNew: WhyNew | undefined;
   inputTokens: number;
+  purpose?: Purpose;
+  launchId?: string;
   /** The id of the request or run. */
   owner: string;
   /** Writes the caller's own record, in the transaction that books the turn. If it throws, nothing is sent. */
@@ -123,6 +125,11 @@ export class Turn {
   /** The message may have reached Hyperagent. */
   get isBilled(): boolean {
     return this.#booking.turnId !== undefined;
+  }
+
+  /** Of its row in the books. */
+  get id(): number | undefined {
+    return this.#booking.turnId;
   }
 
   get mayBeRunning(): boolean {
@@ -387,16 +394,24 @@ export class Turn {
     }
     const mayNotHaveArrived = !this.isAccepted && this.#streamState === 'broken';
     const outcome = (signal.aborted && 'interrupted') || (mayNotHaveArrived ? 'unsure' : 'failed');
-    if (error.code !== 'shutting_down') this.#close(this.#neverArrived ? 'not_sent' : outcome);
+    if (error.code !== 'shutting_down')
+      this.#close(this.#neverArrived ? 'not_sent' : outcome, error.code === 'cancelled' ? undefined : error.code);
     return afterSending(error);
   }
 
-  #close(outcome: Outcome): void {
+  #close(outcome: Outcome, failure?: ErrorCode): void {
     const { thread, result } = this;
     this.estimatedOutput += estimateText(result.text + result.questions.join(''));
     const savedTokens = this.options.savedTokens?.() ?? 0;
     const turnId = this.#booking.turnId as number;
-    this.#booking.close({ outcome, thread, modelId: this.#modelId, outputTokens: this.estimatedOutput, savedTokens });
+    this.#booking.close({
+      outcome,
+      thread,
+      modelId: this.#modelId,
+      outputTokens: this.estimatedOutput,
+      savedTokens,
+      failure,
+    });
     if (thread) this.countedTokens = this.deps.costs.afterTurn(turnId, thread, this.options.isPrivate);
   }
 }

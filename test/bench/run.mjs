@@ -98,26 +98,30 @@ async function scaling(bridge) {
   }
 }
 
-async function dashboard(rig) {
+async function reports(rig) {
   await rig.serve();
-  const open = async () =>
-    (
-      await medians([rig.url], 0, 5, async (url) => {
-        const begun = performance.now();
-        await (await fetch(url)).text();
-        return performance.now() - begun;
-      })
-    )[0];
-  fillBooks(rig, 1000, 89);
-  const few = await open();
-  fillBooks(rig, 99_000, 89);
-  const many = await open();
-  report('the dashboard on 100 times the rows', `${shown(few)} ms, then ${shown(many)} ms`, [
-    'times the time',
-    many / few,
-    '≤',
-    3,
-  ]);
+  const jobs = {
+    'the dashboard': [3, async () => (await fetch(rig.url)).text()],
+    '`show`': [1.5, async () => assert.equal((await rig.run(['show'])).status, 0)],
+    '`usage --by project`': [3, () => rig.run(['usage', '--by', 'project', '--days', '90'])],
+  };
+  const timesWith = async (moreRows) => {
+    fillBooks(rig, moreRows, 89);
+    await rig.ask('Hi');
+    return medians(Object.values(jobs), 1, 5, async ([, job]) => {
+      const begun = performance.now();
+      await job();
+      return performance.now() - begun;
+    });
+  };
+  const [few, many] = [await timesWith(1000), await timesWith(99_000)];
+  for (const [at, [name, [target]]] of Object.entries(jobs).entries())
+    report(`${name} on 100,000 rows`, `${shown(many[at])} ms, on 1,000 ${shown(few[at])} ms`, [
+      'times the time',
+      many[at] / few[at],
+      '≤',
+      target,
+    ]);
 }
 
 const rig = await Rig.create();
@@ -139,7 +143,7 @@ try {
     if (isWanted('latency')) await firstToken(all);
     if (isWanted('rate')) await chunkRate(all);
   }
-  if (isWanted('dashboard')) await dashboard(rig);
+  if (isWanted('reports')) await reports(rig);
   if (isWanted('scaling')) await scaling(bridge);
 } finally {
   await rig.close();

@@ -53,6 +53,45 @@ test("a turn shows live, with its client's name as text and none of its prompt",
   expect(troubles).toEqual([]);
 });
 
+test('no word or amount breaks in the middle, at any width', async ({ rig }) => {
+  await rig.run(['budget', '--usd', '15']);
+  fillBooks(rig, 9000);
+  await rig.serve();
+  for (const width of [390, 830, 900, 1030, 1400]) {
+    const { page, save } = await open(rig, { viewport: { width, height: 1900 } });
+    await save(`width-${width}`);
+    await page.click('#daily summary');
+    const broken = await page.evaluate(() => {
+      const [words, walker] = [[], document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT)];
+      for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+        for (const { 0: word, index } of node.data.matchAll(/[\w$.]+/g)) {
+          const range = new Range();
+          range.setStart(node, index);
+          range.setEnd(node, index + word.length);
+          if (range.getClientRects().length > 1) words.push(word);
+        }
+      }
+      return [words, document.documentElement.scrollWidth > innerWidth];
+    });
+    expect(broken, `at ${width} px`).toEqual([[], false]);
+  }
+});
+
+test('the day under the pointer shows, with its cache and causes, though a later one was clicked', async ({ rig }) => {
+  await rig.run(['budget', '--off']);
+  fillBooks(rig, 9000);
+  await rig.serve();
+  const { page } = await open(rig);
+  const days = page.locator('.days li[tabindex]');
+  await days.nth(20).click();
+  await days.nth(5).hover();
+  const shown = await page.$$eval('.readout', (all) =>
+    all.filter((one) => getComputedStyle(one).opacity === '1').map((one) => one.textContent),
+  );
+  expect(shown).toEqual([await days.nth(5).locator('.readout').textContent()]);
+  expect(shown[0]).toMatch(/From the cache: \d+%.*Sent again: .*\$/);
+});
+
 test('it is light and dark, and fits a narrow window', async ({ rig, standIn }) => {
   await rig.run(['budget', '--usd', '15', '--turns', '200']);
   fillBooks(rig, 900);
@@ -160,7 +199,7 @@ test.concurrent.for(FAULTS)(
     for (const command of [['status'], ['status', '--line'], ['doctor']])
       expect((await rig.run(command)).out).toMatch(words);
     // A user selects the fix in order to copy it.
-    await page.locator('#health p').selectText();
+    await page.locator('#health p').first().selectText();
     await mend();
     await eventually(async () => (await text('#health')).includes('All is well'), 60);
     expect(await page.title()).toBe('hyperagent-svc');

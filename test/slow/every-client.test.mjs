@@ -53,6 +53,9 @@ describe.each(Object.entries(CLIENTS))('%s', (client, { args, write }) => {
       effort: 'high',
       client: expect.stringMatching(new RegExp(`^${client.split(' ')[0]}`, 'i')),
     });
+    expect((await rig.json(['usage', '--by', 'project'])).usage).toMatchObject([
+      { project: rig.path('project'), turns: 2 },
+    ]);
   });
 
   test('shows a failed turn, and pays for it once', async ({ rig, standIn }) => {

@@ -9,6 +9,7 @@ import { entriesFor } from './entries.js';
 const launcher: Launcher = {
   program: 'opencode',
   npmPackage: 'opencode-ai',
+  resumeArgs: '--continue',
   refusedFlags: /^--(?:attach|server)\b/,
   refusedCommand: 'attach',
   plan: (context) => ({

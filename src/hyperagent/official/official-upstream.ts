@@ -3,7 +3,15 @@ import { SYSTEM_CLOCK } from '../../base/clock.js';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { SECOND, sleep } from '../../base/time.js';
 import { NOT_RESENT } from '../failures.js';
-import { findTurn, messageDigest, messageSchema, NO_REPLY, readTurn, watermarkOf } from '../thread-messages.js';
+import {
+  findTranscript,
+  findTurn,
+  messageDigest,
+  messageSchema,
+  NO_REPLY,
+  readTurn,
+  watermarkOf,
+} from '../thread-messages.js';
 import { uploadAll, uploadSlotSchema } from '../uploads.js';
 import {
   type Interruption,
@@ -11,6 +19,7 @@ import {
   type ReportedUsage,
   type StoredTurn,
   type Thread,
+  type Transcript,
   type TurnRequest,
   type Upstream,
   type UpstreamEvent,
@@ -78,6 +87,10 @@ export class OfficialUpstream implements Upstream {
       return { ...turn, texts: turn.texts.slice(-1), status, mayBeCut };
     }
     return undefined;
+  }
+
+  async transcript(thread: Thread, locator: Locator): Promise<Transcript | undefined> {
+    return findTranscript((await this.#view(thread, Math.max(...WINDOWS))).messages, locator);
   }
 
   async usage(): Promise<ReportedUsage> {

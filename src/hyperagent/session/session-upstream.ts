@@ -15,6 +15,7 @@ import {
   withRetries,
 } from '../failures.js';
 import {
+  findTranscript,
   findTurn,
   MESSAGE_WINDOW,
   messageDigest,
@@ -30,6 +31,7 @@ import {
   type ReportedUsage,
   type StoredTurn,
   type Thread,
+  type Transcript,
   type TurnRequest,
   type Upstream,
   type UpstreamEvent,
@@ -87,6 +89,11 @@ export class SessionUpstream implements Upstream {
     return { ...turn, status: hasFailed ? 'failed' : 'over' };
   }
 
+  async transcript(thread: Thread, locator: Locator): Promise<Transcript | undefined> {
+    const limit = MESSAGE_WINDOW + 4 * (locator.later?.length ?? 0);
+    return findTranscript(await withRetries(() => this.messages(thread, undefined, limit)), locator);
+  }
+
   /** Undefined if Hyperagent does not tell. */
   status(thread: Thread, signal?: AbortSignal): Promise<ThreadStatus | undefined> {
     return this.#tryToRead(thread, '/status', statusSchema, signal);
@@ -101,12 +108,12 @@ export class SessionUpstream implements Upstream {
     return this.#ask(thread, 'GET', '/usage', { reply: usageSchema });
   }
 
-  /** The account's remaining credit in dollars. */
-  async credit(signal?: AbortSignal): Promise<number> {
+  /** The account's remaining credit in dollars. Undefined if it has never had any, and so pays in another way. */
+  async credit(signal?: AbortSignal): Promise<number | undefined> {
     const call = { reply: creditSchema, signal, optional: true };
     const { creditBlocks } = (await this.client.call('GET', '/api/settings/billing/usage', call)).creditData;
     const valid = creditBlocks.filter(({ expiryDate }) => !(Date.parse(expiryDate) < SYSTEM_CLOCK.now()));
-    return valid.reduce((sum, block) => sum + block.remainingUsd, 0);
+    return creditBlocks.length ? valid.reduce((sum, block) => sum + block.remainingUsd, 0) : undefined;
   }
 
   async isTakenOver(thread: Thread, locator: Locator): Promise<boolean> {
@@ -142,9 +149,8 @@ export class SessionUpstream implements Upstream {
     await this.#ask(thread, 'PATCH', '', { body: { isArchived: true } });
   }
 
-  async messages(thread: Thread, signal?: AbortSignal): Promise<ThreadMessage[]> {
-    return (await this.#ask(thread, 'GET', `/messages?limit=${MESSAGE_WINDOW}`, { reply: messagesSchema, signal }))
-      .messages;
+  async messages(thread: Thread, signal?: AbortSignal, limit = MESSAGE_WINDOW): Promise<ThreadMessage[]> {
+    return (await this.#ask(thread, 'GET', `/messages?limit=${limit}`, { reply: messagesSchema, signal })).messages;
   }
 
   reserveUpload(body: object, account?: string, signal?: AbortSignal): Promise<z.output<typeof uploadSlotSchema>> {
