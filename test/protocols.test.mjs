@@ -92,7 +92,7 @@ describe.concurrent('Responses', () => {
   test.for([
     [{ previous_response_id: 'resp_gone' }, /resp_gone|previous_response_id/],
     [{ input: [{ type: 'item_reference', id: 'msg_gone' }] }, /msg_gone|item_reference/],
-    [{ tools: [{ type: 'web_search' }], tool_choice: { type: 'web_search' } }, /web_search/],
+    [{ tools: [{ type: 'file_search' }], tool_choice: { type: 'file_search' } }, /file_search/],
   ])('refuses %j unsent', async ([fields, words], { rig, standIn }) => {
     await serve(rig);
     await expect(rig.openai.responses.create({ model, input: 'Hi', ...fields })).rejects.toThrow(words);

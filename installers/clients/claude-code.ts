@@ -78,11 +78,12 @@ function defaultsOf(context: LaunchContext): JsonObject {
       CLAUDE_CODE_GATEWAY_HINT_HEADERS: '1',
       CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES: '1',
     },
-    // Each of these would spend turns unasked, or needs Anthropic's own servers.
+    // Each of these would spend turns unasked.
     promptSuggestionEnabled: false,
     awaySummaryEnabled: false,
     disableAutoMode: 'disable',
-    permissions: { deny: ['WebSearch'] },
+    // A place for the user's own rules.
+    permissions: { deny: [] },
   };
 }
 

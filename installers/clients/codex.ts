@@ -40,7 +40,6 @@ function requiredOf({ name, url }: LaunchContext): JsonObject {
   return {
     model_provider: name,
     model_catalog_json: `${name}.models.json`,
-    web_search: 'disabled',
     model_providers: { [name]: provider },
   };
 }
@@ -53,6 +52,8 @@ function defaultsOf({ models: [{ alias }], effort }: LaunchContext): JsonObject 
     model_reasoning_effort: effort,
     // Plan mode would drop to medium, and another effort takes a new thread.
     plan_mode_reasoning_effort: effort,
+    // A search on the conversation's own thread can open any address, and asks nobody.
+    web_search: 'disabled',
     // A recap and a goal spend turns unasked, and typing in mid-turn would drop the request.
     tui: { auto_recap: false },
     features: { instant_interrupt: false, goals: false },

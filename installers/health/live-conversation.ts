@@ -6,9 +6,10 @@ import type { Bridge } from '../../src/bridge.js';
 import { callerOf } from '../../src/clients/caller.js';
 import { readIntent } from '../../src/clients/intent.js';
 import { readBase64 } from '../../src/conversation/attachments.js';
-import type { AnswerEvent, Conversation, Message, Part, Reply, Tool } from '../../src/conversation/conversation.js';
+import type { AnswerEvent, Conversation, Message, Part, Tool } from '../../src/conversation/conversation.js';
+import { sourcesIn } from '../../src/conversation/search.js';
 import type { Route, Thread } from '../../src/hyperagent/upstream.js';
-import { wholeAnswerOf } from '../../src/protocols/protocol.js';
+import { type WholeAnswer, wholeAnswerOf } from '../../src/protocols/protocol.js';
 import type { Provider } from '../../src/provider/provider.js';
 import type { Subscription } from '../../src/provider/subscription.js';
 import { type Check, fail, ok, warn } from '../../src/status/check.js';
@@ -17,7 +18,7 @@ import { pdfSaying } from './pdf.js';
 
 export const REPORT = 'Report the output of this command with --json.';
 /** The official route has no interrupt to try. */
-export const TURNS_ON: Record<Route, number> = { session: 5, official: 3 };
+export const TURNS_ON: Record<Route, number> = { session: 7, official: 3 };
 
 const CLIENT = 'doctor';
 const GET_NUMBER = { name: 'get_number', description: 'Gives the number of the day.', parameters: { type: 'object' } };
@@ -35,12 +36,15 @@ export class LiveConversation {
   readonly checks: Check[] = [];
   readonly #messages: Message[] = [];
   #tools: Tool[] = [GET_NUMBER];
+  #mustSearch = false;
 
   constructor(
     private readonly bridge: Bridge,
     private readonly provider: Provider,
     private readonly model: ModelAtEffort,
     private readonly route: Route,
+    /** The frames that have come so far, by their type and any tool's name. */
+    private readonly frames: string[],
   ) {
     this.name = `live ${route} ${model.alias}`;
   }
@@ -51,6 +55,9 @@ export class LiveConversation {
     if (this.route === 'official') return;
     await this.#interrupt();
     await this.#books();
+    await this.#switches();
+    await this.#search();
+    await this.#stopFromOutside();
   }
 
   async #toolLoop(): Promise<void> {
@@ -61,6 +68,7 @@ export class LiveConversation {
     );
     await this.#ask('required');
     this.#pass('tool call', 'valid');
+    if (this.route === 'session') await this.#startingSize();
     this.#messages.push({ role: 'result', name: GET_NUMBER.name, position: 0, parts: [number] });
     const { text } = await this.#ask();
     if (text.includes(number)) this.#pass('follow-up', "used the tool's result");
@@ -133,6 +141,56 @@ export class LiveConversation {
     else this.#report(warn, 'model', 'Hyperagent did not say which model ran.');
   }
 
+  async #startingSize(): Promise<void> {
+    const turn = await pollFor(3 * SECOND, () => this.#lastTurn()?.tokens_estimated === false && this.#lastTurn());
+    if (turn) this.#pass('new thread', `starts with ${turn.input_tokens} tokens, of which about 600 are ours`);
+  }
+
+  async #switches(): Promise<void> {
+    const kept = await this.bridge.upstream.session.switchesKept(this.#thread());
+    const others = Object.entries(kept ?? {}).flatMap(([field, isOff]) => (isOff ? [] : field));
+    if (kept && !others.length) this.#pass('switches', "the thread's own tools and its learning are off");
+    else this.#report(warn, 'switches', `The thread does not show as off: ${others.join(', ') || 'any of them'}.`);
+  }
+
+  async #search(): Promise<void> {
+    this.#say('Which version of Node.js is the latest? Answer in one line.');
+    this.#mustSearch = true;
+    const before = this.frames.length;
+    const { text, searches } = await this.#ask().finally(() => {
+      this.#mustSearch = false;
+    });
+    const frames = `The frames were: ${this.#framesSince(before)}.`;
+    if (searches.length) this.#pass('search', `searched, and linked ${sourcesIn(text).length} sources. ${frames}`);
+    else this.#report(warn, 'search', `The stream showed no search. ${frames}`);
+  }
+
+  /** As the Stop button in the browser would: the provider is not told, and goes on reading. */
+  async #stopFromOutside(): Promise<void> {
+    const { session } = this.bridge.upstream;
+    this.#say('Now count from 1 to 400 in words, one to a line.');
+    const subscription = await this.#send('auto');
+    const { answer } = subscription;
+    while (!answer.text && (await subscription.next()));
+    const before = this.frames.length;
+    const wasStopped = answer.state === 'running' && (await session.interrupt(this.#thread())).result === 'over';
+    await pollFor(10 * SECOND, () => answer.state !== 'running');
+    const [status, hasFailed] = await Promise.all([session.status(this.#thread()), session.hasFailed(this.#thread())]);
+    const seen = `The frames were: ${this.#framesSince(before)}. Running: ${status?.isRunning}. Failed: ${hasFailed}.`;
+    if (!wasStopped) this.#report(warn, 'outside stop', 'The turn could not be stopped while it ran.');
+    else if (answer.state === 'failed') this.#pass('outside stop', `is known as a failure. ${seen}`);
+    else this.#report(warn, 'outside stop', `A stopped turn is not told from a whole one. ${seen}`);
+    subscription.close(true);
+  }
+
+  #framesSince(count: number): string {
+    return [...new Set(this.frames.slice(count))].join(', ') || 'none';
+  }
+
+  #thread(): Thread {
+    return { id: this.#lastTurn()?.thread_id ?? '' };
+  }
+
   #pass(topic: string, detail: string): void {
     this.checks.push(ok(`${this.name} ${topic}`, detail));
   }
@@ -156,19 +214,20 @@ export class LiveConversation {
       choice,
       parallelCalls: false,
       stopSequences: [],
+      ...(this.#mustSearch && { search: {}, mustSearch: true }),
     };
     // With no words of the user's, no guess about them can cost a repair.
     const intent = readIntent([], callerOf({ 'user-agent': 'hyperagent-svc' }));
     return (await this.provider.answer({ model: this.model, conversation, intent, client: CLIENT })).subscription;
   }
 
-  async #ask(choice: Conversation['choice'] = 'auto'): Promise<Reply> {
+  async #ask(choice: Conversation['choice'] = 'auto'): Promise<WholeAnswer> {
     const subscription = await this.#send(choice);
     const events: AnswerEvent[] = [];
     for (let batch = await subscription.next(); batch; batch = await subscription.next()) events.push(...batch);
     subscription.close(true);
-    const { text, calls } = wholeAnswerOf(events);
-    this.#messages.push({ role: 'assistant', text, calls });
-    return { role: 'assistant', text, calls };
+    const answer = wholeAnswerOf(events);
+    this.#messages.push({ role: 'assistant', text: answer.text, calls: answer.calls });
+    return answer;
   }
 }

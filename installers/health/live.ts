@@ -1,7 +1,9 @@
 // `doctor --live`: a few billed turns, to learn where the real service differs from what we assume.
+
 import os from 'node:os';
 import { BridgeError, succeeds } from '../../src/base/errors.js';
 import { Bridge } from '../../src/bridge.js';
+import { SEARCH_TOOL } from '../../src/hyperagent/thread-messages.js';
 import { upload } from '../../src/hyperagent/uploads.js';
 import type { Route } from '../../src/hyperagent/upstream.js';
 import { allowedModels } from '../../src/profile/models.js';
@@ -43,11 +45,15 @@ export async function runLive(main: Bridge, allModels: boolean, say: Say): Promi
   const checks: Check[] = [];
   const shapes = new Map<string, Shape>();
   const assumptions = new Map<string, boolean>();
+  const frames: string[] = [];
   const apiObserver = {
     onAssumption: (name: string, held: boolean): void =>
       void assumptions.set(name, held && (assumptions.get(name) ?? true)),
     onReply(given: string, value: unknown): void {
       const name = given.startsWith('frame ') && !isPlainName(given.slice('frame '.length)) ? 'frame *' : given;
+      const { toolName } = Object(value);
+      if (name.startsWith('frame '))
+        frames.push(name.slice('frame '.length) + (SEARCH_TOOL.test(toolName) ? ` of ${toolName}` : ''));
       shapes.set(name, mergeShapes(shapes.get(name), shapeOf(value)));
     },
   };
@@ -59,7 +65,7 @@ export async function runLive(main: Bridge, allModels: boolean, say: Say): Promi
       threadIdleSeconds: Math.max(settings.threadIdleSeconds, 3600),
     });
     for (const model of models) {
-      const conversation = new LiveConversation(bridge, provider, { ...model, effort: 'low' }, route);
+      const conversation = new LiveConversation(bridge, provider, { ...model, effort: 'low' }, route, frames);
       await conversation.run().catch((error) => {
         const { code } = BridgeError.from(error);
         conversation.checks.push(

@@ -20,7 +20,7 @@ const recordSchema = z
       files,
       defaults: defaults ?? {
         codex: { model_reasoning_effort: codexEffort },
-        claude: { env: { CLAUDE_CODE_MAX_CONTEXT_TOKENS: '950000' } },
+        claude: { env: { CLAUDE_CODE_MAX_CONTEXT_TOKENS: '950000' }, permissions: { deny: ['WebSearch'] } },
       },
       originals: originals ?? (claudeModel === undefined ? {} : { 'claude model': claudeModel }),
     }),

@@ -16,11 +16,12 @@ export function includesAll(saved: JsonObject, required: JsonObject): boolean {
   return canonicalJson(deepMerge(saved, required)) === canonicalJson(saved);
 }
 
-/** What in `saved` differs from the `defaults` that it was written with. */
+/** What in `saved` differs from the `defaults` that it was written with. Of a list, that is what was added. */
 export function editsOf(saved: JsonObject, defaults: JsonObject): JsonObject {
   const edits = Object.entries(saved).flatMap(([key, value]) => {
     const given = defaults[key];
     if (isDeepStrictEqual(value, given)) return [];
+    if (Array.isArray(value) && Array.isArray(given)) return [[key, value.filter((item) => !given.includes(item))]];
     return [[key, isObject(value) && isObject(given) ? editsOf(value, given) : value]];
   });
   return Object.fromEntries(edits);

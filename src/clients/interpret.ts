@@ -35,7 +35,9 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
   // A fork shares this function with its original, and one pass over the history is enough.
   const normalizers = [...new Set(habits.map(({ normalize }) => normalize))];
   const normalized = normalizers.reduce((rest, normalize) => normalize?.(rest) ?? rest, given);
-  const messages = normalized.messages.filter((message, at) => at === 0 || !isEmptyReply(message));
+  const messages = normalized.messages.filter(
+    (message, at, all) => at === 0 || !isEmptyReply(message, at === all.length - 1),
+  );
   const endsInTransient = messages.length > 1 && isOnly(messages.at(-1), 'transientMessage', habits);
   const transient = endsInTransient ? [...messages.splice(-1), ...(given.transient ?? [])] : given.transient;
 
@@ -81,8 +83,8 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
 type IsPrompt = (message: Message | undefined) => boolean;
 
 /** A broken attempt leaves one behind. */
-function isEmptyReply(message: Message): boolean {
-  return message.role === 'assistant' && !message.calls.length && !message.text.trim();
+function isEmptyReply(message: Message, isLast: boolean): boolean {
+  return message.role === 'assistant' && !message.calls.length && !message.text.trim() && (isLast || !message.records);
 }
 
 function isOnly(

@@ -25,6 +25,8 @@ export interface Reply {
   role: 'assistant';
   text: string;
   calls: ToolCall[];
+  /** What hosted tools did, such as a search. The model gets them, but a thread is not known by them. */
+  records?: string[];
   speaker?: string;
 }
 
@@ -50,6 +52,14 @@ export interface PlainMessage {
 
 export type Message = PlainMessage | Reply | ToolResult;
 
+/** How the model may use Hyperagent's web search. */
+export interface Search {
+  allowedDomains?: string[];
+  blockedDomains?: string[];
+  maxUses?: number;
+  userLocation?: JsonObject;
+}
+
 /** What a client asks for, whatever protocol it speaks. */
 export interface Conversation {
   messages: Message[];
@@ -57,6 +67,11 @@ export interface Conversation {
   tools: Tool[];
   choice: 'auto' | 'required' | { name: string };
   parallelCalls: boolean;
+  search?: Search;
+  /** This reply has to search. */
+  mustSearch?: boolean;
+  /** What the user should know of the request. It is said whenever the conversation starts on a thread. */
+  notices?: string[];
   /** A reply's calls run one after another. */
   runsInOrder?: boolean;
   stopSequences: string[];
@@ -139,11 +154,12 @@ export type AnswerEvent =
   | { type: 'text'; text: string }
   /** A warning is the bridge's own, and reaches even a client that gets no other reasoning. */
   | { type: 'reasoning'; text: string; isWarning?: boolean }
+  | { type: 'search'; query: string }
   | AnswerEnd;
 
 export function partsOf(message: Message): Part[] {
   if (message.role === 'assistant')
-    return [message.text, ...message.calls.flatMap((call) => [call.name, call.arguments])];
+    return [message.text, ...(message.records ?? []), ...message.calls.flatMap((call) => [call.name, call.arguments])];
   return message.role !== 'result' && message.reminders ? [...message.parts, ...message.reminders] : message.parts;
 }
 

@@ -69,8 +69,16 @@ export class Fingerprints {
 
   /** All that the request means, streamed or not. `context` is what the conversation doesn't hold, such as the model. */
   ofRequest(context: unknown[]): string {
-    const { choice, parallelCalls, stopSequences, format, prefill, transient } = this.conversation;
-    const demands = [choice, parallelCalls, stopSequences, format, prefill, transient?.map((m) => this.meaningOf(m))];
+    const { choice, parallelCalls, stopSequences, format, prefill, transient, search, mustSearch } = this.conversation;
+    const demands: unknown[] = [
+      choice,
+      parallelCalls,
+      stopSequences,
+      format,
+      prefill,
+      transient?.map((m) => this.meaningOf(m)),
+    ];
+    if (search) demands.push(search, mustSearch);
     return this.#with(field('request', canonicalJson([context, this.system, this.tools, this.reminders, demands])));
   }
 

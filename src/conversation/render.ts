@@ -3,6 +3,7 @@ import type { Conversation, FilePart, Message, Part, Tool, ToolCall } from './co
 import { filesOf, leadingSystem, partsOf } from './conversation.js';
 import { formatRule } from './json-output.js';
 import { markersOf, TOOL_PREFIX } from './markers.js';
+import { MUST_SEARCH, SEARCH_IS_OFF, searchNote } from './search.js';
 import { messagesOf, type ThreadUpdate } from './thread-update.js';
 
 type Missing = ReadonlySet<string>;
@@ -14,12 +15,13 @@ const ASIDE_ENDS =
 
 /** The one string that brings a thread up to date. `missing` names the files that could not be uploaded. */
 export function renderMessage(conversation: Conversation, update: ThreadUpdate, tag: string, missing: Missing): string {
-  const { tools, format, prefill, transient = [] } = conversation;
+  const { tools, search, format, prefill, transient = [] } = conversation;
   const system = update.system ? leadingSystem(conversation.messages) : [];
   const messages = [...system, ...update.messages];
   const notes = [
     historyNote(update),
     toolsNote(conversation, update, tag),
+    update.search && (search ? searchNote(search) : SEARCH_IS_OFF),
     update.system === 'replaced' && systemNote(system),
   ].filter(Boolean);
   const aside = update.aside.length ? [ASIDE_STARTS, ...renderBlocks(update.aside, tag, missing)] : [];
@@ -31,6 +33,7 @@ export function renderMessage(conversation: Conversation, update: ThreadUpdate, 
       "Write the assistant's next reply in the conversation.",
     transient.length &&
       ['What follows holds for this reply only.', ...renderBlocks(transient, tag, missing)].join('\n'),
+    conversation.mustSearch && MUST_SEARCH,
     callRule(conversation),
     format && formatRule(format.schema, tools.length > 0),
     prefill && prefillRule(prefill, tag),
@@ -164,7 +167,11 @@ function renderBlocks(messages: Message[], tag: string, missing: Missing): strin
     const speaker = 'speaker' in message && message.speaker ? ` name=${JSON.stringify(message.speaker)}` : '';
     if (message.role === 'assistant') {
       const calls = message.calls.map((call) => block('local-call', renderCall(call)));
-      return block('assistant', [message.text, ...calls].filter(Boolean).join('\n'), speaker);
+      return block(
+        'assistant',
+        [...(message.records ?? []), message.text, ...calls].filter(Boolean).join('\n'),
+        speaker,
+      );
     }
     const body = renderParts(partsOf(message), missing);
     if (message.role !== 'result') return message.isNote ? body : block(message.role, body, speaker);

@@ -32,6 +32,8 @@ export interface ThreadMemory {
   tools: Record<string, string>;
   /** Its last message said that no tool is offered. */
   lacksTools?: boolean;
+  /** A digest of how it was told to search. Not set while search is off. */
+  search?: string;
   /** How often Hyperagent had compacted the thread when it was last told the system prompt and the tools. */
   compactions: number;
   /** An upload has failed, or the thread was compacted, so it may lack a file that its history names. */

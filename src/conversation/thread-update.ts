@@ -1,4 +1,6 @@
+import { canonicalJson } from '../base/json.js';
 import { type Conversation, leadingSystem, type Message, type Tool } from './conversation.js';
+import { shortDigest } from './fingerprint.js';
 import { type Continuation, entriesAfter, type ThreadMemory } from './thread-memory.js';
 import type { ThreadQuery } from './thread-query.js';
 
@@ -14,6 +16,8 @@ export interface ThreadUpdate extends Omit<Continuation, 'prefix'> {
   restoresTools: boolean;
   /** Why the system prompt is sent, to a thread that has had one. */
   system?: 'lost' | 'replaced';
+  /** Search has been switched, or the thread has to be told of it again. */
+  search?: 'on' | 'off';
   mayLackFiles?: boolean;
 }
 
@@ -35,10 +39,16 @@ export function planUpdate(
   const knownTools = new Map(Object.entries(reused && !wasCompacted ? reused.memory.tools : {}));
   const lacksTools = !conversation.tools.length;
   const mayLackFiles = wasCompacted || reused?.memory.mayLackFiles;
+  const search = conversation.search && shortDigest(canonicalJson(conversation.search));
+  const isSearchKnown = search === reused?.memory.search && !(search && wasCompacted);
+  const aside = (last !== 'in aside' && query.aside) || [];
+  // With no history before it, such as a search of Claude Code's, there is nothing to set an aside apart from.
+  const standsAlone = !reused && messages.every(({ role }) => role === 'system');
   const update: ThreadUpdate = {
-    messages,
+    messages: standsAlone ? [...messages, ...aside] : messages,
     last,
-    aside: (last !== 'in aside' && query.aside) || [],
+    aside: standsAlone ? [] : aside,
+    search: isSearchKnown ? undefined : (search && 'on') || 'off',
     hasContract: knownTools.size > 0,
     changedTools: conversation.tools.filter(({ name }) => knownTools.get(name) !== fingerprints.tools[name]),
     withdrawnTools: [...knownTools.keys()].filter((name) => !Object.hasOwn(fingerprints.tools, name)),
@@ -48,7 +58,7 @@ export function planUpdate(
   };
   // A request with no tools, such as a compaction, withdraws none for good.
   const tools = lacksTools ? Object.fromEntries(knownTools) : fingerprints.tools;
-  const setup = { model, effort, session, client, system, tools, lacksTools, reminders, mayLackFiles };
+  const setup = { model, effort, session, client, system, tools, lacksTools, search, reminders, mayLackFiles };
   return { update, memory: { ...setup, entries: entriesAfter(query, reused), compactions: reused?.compactions ?? 0 } };
 }
 

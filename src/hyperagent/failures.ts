@@ -56,14 +56,23 @@ export function asConnectionError(thrown: unknown): BridgeError {
   );
 }
 
-/** How Hyperagent reports an over-long prompt is not known. These are the words of the models' own providers. */
+/** How Hyperagent reports an over-long prompt is not known. These are the wordings of the models' own providers. */
+const OVERFLOW =
+  /\b(?:prompt|input|context|conversation|messages?|request|history) (?:is |are |was )?too (?:long|large|big)|context[_ ](?:length|window|limit)[_ ](?:is |was )?(?:exceeded|full|reached)|maximum (?:context|prompt) length|exceed.{0,40}context (?:window|limit|length|size)|input (?:token count|length).{0,40}exceed/i;
+/** A turn that fails with its context this full is taken to have failed for that. */
+const FULL_CONTEXT = 0.9;
+
 export function contextOverflow(quote: string | undefined): BridgeError | undefined {
-  if (
-    !/prompt is too long|context_length_exceeded|maximum context length|exceeds the context window/i.test(quote ?? '')
-  )
-    return undefined;
   const reason = 'Hyperagent says that the conversation exceeds the context window.';
+  if (!OVERFLOW.test(quote ?? '')) return undefined;
   return new BridgeError('context_length_exceeded', reason, 'Compact or shorten it.', { quote });
+}
+
+/** Names a failure as an overflow if the context of `tokens` was all but full, whatever Hyperagent's words. */
+export function judgedBySize(error: BridgeError, tokens: number, model: Model): BridgeError {
+  if (!hasCode(error, 'turn_failed', 'refused') || tokens < FULL_CONTEXT * model.contextTokens) return error;
+  const reason = `The turn failed with about ${tokens} of ${model.contextTokens} tokens in use, so the conversation most likely exceeds the context window.`;
+  return new BridgeError('context_length_exceeded', reason, 'Compact or shorten it.', error);
 }
 
 /** Our credentials don't get us in, or not to this thread. The user can mend that. */

@@ -9,9 +9,12 @@ export const MESSAGE_WINDOW = 100;
 /** What stands in `content` for a message with tools in it, such as `[2 tool calls]` or `[1 tool result]`. */
 const PLACEHOLDER = /^\[\d+ tool (?:call|result)s?(?:, \d+ tool (?:call|result)s?)*\]$/;
 
+/** Hyperagent's tools that search the web and open what they find, in both of its modes. */
+export const SEARCH_TOOL: RegExp = /^(?:mcp__t__)?(?:Exa(?:Search|Contents)|Web(?:Search|Fetch))$/;
+
 const blocksSchema = z.preprocess(
   (blocks) => (typeof blocks === 'string' ? parseJson(blocks) : blocks),
-  z.array(z.object({ type: z.string().catch(''), text: z.string().catch('') })).catch([]),
+  z.array(z.object({ type: z.string().catch(''), text: z.string().catch(''), name: z.string().catch('') })).catch([]),
 );
 
 /** Where `content` is empty or a placeholder, the text is in the blocks, and the message is never the user's. */
@@ -25,11 +28,19 @@ export const messageSchema = z
   .transform(({ id, role, content, contentBlocks }) => {
     const key = id ?? digestOf(`${role}:${content}`).slice(0, 12);
     const isPlaceholder = PLACEHOLDER.test(content.trim());
-    if (content.trim() && !isPlaceholder) return { id, key, role, content, usedTools: false };
+    if (content.trim() && !isPlaceholder) return { id, key, role, content, usedTools: false, usedOtherTools: false };
     const blocks = blocksSchema.parse(contentBlocks);
     const usedTools = isPlaceholder || blocks.some(({ type }) => type.startsWith('tool'));
     const texts = blocks.flatMap(({ type, text }) => (type === 'text' ? text : []));
-    return { id, key, role: usedTools && role === 'user' ? 'tool' : role, content: texts.join('\n\n'), usedTools };
+    const usedOtherTools = blocks.some(({ name }) => name && !SEARCH_TOOL.test(name));
+    return {
+      id,
+      key,
+      role: usedTools && role === 'user' ? 'tool' : role,
+      content: texts.join('\n\n'),
+      usedTools,
+      usedOtherTools,
+    };
   });
 export type ThreadMessage = z.output<typeof messageSchema>;
 
@@ -113,6 +124,7 @@ export function readTurn(later: ThreadMessage[]): StoredTurn {
     status,
     texts: said.map(({ content }) => content),
     usedTools: steps.some(({ usedTools }) => usedTools),
+    usedOtherTools: steps.some(({ usedOtherTools }) => usedOtherTools),
     endsIn: last && last === said.at(-1) ? 'text' : 'other',
   };
 }

@@ -4,6 +4,9 @@ import type { TokenCounts } from '../conversation/conversation.js';
 
 export type Route = 'session' | 'official';
 
+export const AGENT_DECIDES_ON_SEARCH =
+  "On the sign-in route the agent's own settings decide whether it can search the web.";
+
 /** After one of these on the cookie route, new threads take the sign-in if there is one. */
 export const CLOSES_SESSION_ROUTE: ErrorCode[] = [
   'cookies_missing',
@@ -69,6 +72,10 @@ export interface TurnRequest {
   label: string;
   systemPrompt?: string;
   attachments?: Attachment[];
+  /** Web search is on for this turn, where the route lets us choose. */
+  canSearch?: boolean;
+  /** The thread's last turn had it the other way. */
+  switchesSearch?: boolean;
   /** The message, given the names of the attachments that could not be uploaded. */
   compose(missing: ReadonlySet<string>): string;
   /** The provider made the thread, so nobody else writes to it. */
@@ -102,6 +109,8 @@ export type UpstreamEvent =
   | { type: 'text' | 'reasoning'; text: string }
   /** The agent asks the user something, which ends its turn. */
   | { type: 'question'; text: string }
+  | { type: 'search'; query: string }
+  /** Any tool of Hyperagent's but a search that was asked for. */
   | { type: 'remote_tool' };
 
 /** What a thread holds of the turn that our message began. */
@@ -114,6 +123,8 @@ export interface StoredTurn {
   /** The assistant's messages, oldest first. */
   texts: string[];
   usedTools: boolean;
+  /** One of them is known not to be a search. */
+  usedOtherTools?: boolean;
   /** What the turn's last message is. */
   endsIn: 'text' | 'other' | 'nothing';
   /** The turn no longer runs, but it may have ended before its answer did. */

@@ -1,6 +1,13 @@
 import { measureJson } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import { filesOf, type Message, type Part, type ToolCall, type ToolResult } from '../conversation/conversation.js';
+import {
+  filesOf,
+  type Message,
+  type Part,
+  type Reply,
+  type ToolCall,
+  type ToolResult,
+} from '../conversation/conversation.js';
 import { badRequest } from './wire.js';
 
 /** One of our ids, after a protocol's prefix. */
@@ -46,6 +53,14 @@ export class History {
       reply.calls.push({ name, arguments: json || '{}', id: OUR_CALL.exec(wireId ?? '')?.[1] });
       if (reply.calls.length > LIMITS.listItems) throw badRequest(`A reply has more than ${LIMITS.listItems} calls`);
     }
+  }
+
+  /** What a hosted tool did in the reply that is being read. */
+  record(text: string): void {
+    this.reply('', [], true);
+    const reply = this.#messages.at(-1) as Reply;
+    reply.records ??= [];
+    reply.records.push(text);
   }
 
   /** Calls that share an id, or have none, get their results in order. */

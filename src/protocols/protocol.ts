@@ -51,11 +51,14 @@ export interface WholeAnswer extends AnswerEnd {
   reasoning: string;
   /** The part of `reasoning` that every client has to get. */
   warnings: string;
+  /** The queries. */
+  searches: string[];
 }
 
 export function wholeAnswerOf(events: AnswerEvent[]): WholeAnswer {
-  const said = { text: '', reasoning: '', warnings: '' };
+  const said = { text: '', reasoning: '', warnings: '', searches: [] as string[] };
   for (const event of events) {
+    if (event.type === 'search') said.searches.push(event.query);
     if (event.type === 'text' || event.type === 'reasoning') said[event.type] += event.text;
     if (event.type === 'reasoning' && event.isWarning) said.warnings += event.text;
   }
@@ -72,8 +75,8 @@ export function unixTime(): number {
 }
 
 /**
- * Reasoning in mid-answer would split the text into two items. `codex exec` then prints only the second, and
- * `claude -p` puts a blank line between them. So a coding client gets such reasoning after the text.
+ * Reasoning or a search in mid-answer would split the text into two items. `codex exec` then prints only the second, and
+ * `claude -p` puts a blank line between them. So a coding client gets those after the text.
  */
 export function withTextInOnePiece(writer: StreamWriter, { client }: Caller): StreamWriter {
   if (!client) return writer;
@@ -84,7 +87,7 @@ export function withTextInOnePiece(writer: StreamWriter, { client }: Caller): St
     write(event) {
       if (event.type === 'text') late ??= [];
       if (event.type === 'done' && late) return [...late, event].map((held) => writer.write(held)).join('');
-      if (event.type !== 'reasoning' || !late) return writer.write(event);
+      if (event.type === 'text' || !late) return writer.write(event);
       late.push(event);
       return '';
     },

@@ -1,10 +1,12 @@
 // Tools and `tool_choice`. Clients mix the spellings of the three protocols, so one reader takes them all.
+
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../base/json.js';
 import type { Conversation, Tool, ToolCall } from '../conversation/conversation.js';
+import { type DeclaredSearch, isSearch } from './search.js';
 import { badRequest, jsonObject, listOf, notSupported, parseAt, toolName, typeName } from './wire.js';
 
-/** Tools that a provider would run on its own servers. They are left out. */
+/** Tools that a provider would run on its own servers. They are no local tools, and all but the search are left out. */
 const HOSTED =
   /^(?:web_search|web_fetch|file_search|code_interpreter|code_execution|image_generation|mcp|advisor|tool_search|clock|programmatic_tool_calling)/;
 const FREEFORM_PARAMETERS = { type: 'object', properties: { input: { type: 'string' } }, required: ['input'] };
@@ -74,8 +76,12 @@ const choiceSchema = z.object({
   allowed_tools: z.unknown().optional(),
 });
 
-/** `tools` are those that we can offer. A hosted tool is not among them, so a demand for one is refused. */
-export function chooseTools(tools: Tool[], given: unknown): Pick<Conversation, 'tools' | 'choice'> {
+/** `tools` are the local ones. A demand for any hosted tool but the search is refused. */
+export function chooseTools(
+  tools: Tool[],
+  given: unknown,
+  hosted: DeclaredSearch,
+): Pick<Conversation, 'tools' | 'choice' | 'mustSearch'> & DeclaredSearch {
   if (new Set(tools.map(({ name }) => name)).size < tools.length)
     throw badRequest('tools: two tools have the same name');
   const read = (value: unknown): z.output<typeof choiceSchema> =>
@@ -89,16 +95,19 @@ export function chooseTools(tools: Tool[], given: unknown): Pick<Conversation, '
     return chooseTools(
       tools.filter(({ name }) => allowed.has(name)),
       mode,
+      listed?.some((tool) => isSearch(read(tool).type)) ? hosted : {},
     );
   }
   const name = nameIn(wanted);
   const mode = (wanted.type ?? wanted.mode ?? 'auto').toLowerCase() || 'auto';
   if (mode === 'none') return { tools: [], choice: 'auto' };
-  if (name && tools.some((tool) => tool.name === name)) return { tools, choice: { name } };
-  if (!name && mode === 'auto') return { tools, choice: 'auto' };
-  if (!name && ['required', 'any', 'tool', 'function'].includes(mode) && tools.length)
-    return { tools, choice: 'required' };
+  if (name && tools.some((tool) => tool.name === name)) return { ...hosted, tools, choice: { name } };
+  if (!name && mode === 'auto') return { ...hosted, tools, choice: 'auto' };
+  const wantsAny = !name && ['required', 'any', 'tool', 'function'].includes(mode);
+  if (wantsAny && tools.length) return { ...hosted, tools, choice: 'required' };
+  if (hosted.search && (wantsAny || isSearch(name ?? mode)))
+    return { ...hosted, tools, choice: 'auto', mustSearch: true };
   throw badRequest(
-    `tool_choice asks for ${JSON.stringify((name ?? mode).slice(0, 80))}, but no such local tool is in tools, and hosted tools can't run here`,
+    `tool_choice asks for ${JSON.stringify((name ?? mode).slice(0, 80))}, but no such tool is in tools, or it is a hosted one that can't run here`,
   );
 }

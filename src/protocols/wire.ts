@@ -30,9 +30,9 @@ export function assistantText(parts: Part[], place: PropertyKey[]): string {
   throw notSupported(place, "an image or file in an assistant's message", "Send it in a user's message");
 }
 
-/** What a hosted tool did in an earlier reply, by another provider. Only that provider can read the encrypted parts. */
+/** What a hosted tool did in an earlier reply. Only another provider could read the encrypted parts. */
 export function hostedRecord(record: JsonObject): string {
-  return `\n${JSON.stringify(record, (key, value) => (key.startsWith('encrypted_') ? undefined : value))}\n`;
+  return JSON.stringify(record, (key, value) => (key.startsWith('encrypted_') ? undefined : value));
 }
 
 /** A history has hundreds of messages, so each schema is compiled when it is first used. */

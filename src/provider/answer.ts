@@ -23,7 +23,7 @@ export class Answer {
       for (const call of event.calls) this.chars += call.arguments.length;
       this.state = 'complete';
     } else if (event.type === 'start') this.isUnsure = false;
-    else this.chars += event.text.length;
+    else this.chars += (event.type === 'search' ? event.query : event.text).length;
     if (event.type === 'text') this.text += event.text;
     this.notify();
   }

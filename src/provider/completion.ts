@@ -25,8 +25,8 @@ import { withReplyHash } from '../conversation/thread-memory.js';
 import type { ThreadQuery } from '../conversation/thread-query.js';
 import { messagesOf } from '../conversation/thread-update.js';
 import { estimateHistory, estimateMessages, estimateText } from '../conversation/tokens.js';
-import { isLockedOut, isTransient } from '../hyperagent/failures.js';
-import type { Thread } from '../hyperagent/upstream.js';
+import { isLockedOut, isTransient, judgedBySize } from '../hyperagent/failures.js';
+import { AGENT_DECIDES_ON_SEARCH, type Thread } from '../hyperagent/upstream.js';
 import type { SentTurn, WhyNew } from '../turns/books.js';
 import { emptyTurn, Turn, type TurnDeps, type TurnEvent, type TurnMessage } from '../turns/turn.js';
 import type { UsageReadings } from '../turns/usage-readings.js';
@@ -110,7 +110,7 @@ export class Completion {
     const { request, query, model, client } = this.job;
     const { record, answer } = request;
     const startedAt = this.deps.clock.awake();
-    const verdict = await this.#acceptedReply();
+    const verdict = await this.#acceptedReply().catch((error) => Promise.reject(this.#explained(error)));
     const lease = this.#lease;
     const { stoppedBy } = this.#text;
     // The ids come from the record's, so that a retry gets the same ones after a restart.
@@ -141,6 +141,13 @@ export class Completion {
     if (stoppedBy || verdict.hasDroppedCalls || request.turns.at(-1)?.result.stored?.isFollowed)
       return 'history_changed';
     return mentions([{ ...reply, calls: allCalls }], lease.tag) ? 'tag_in_message' : undefined;
+  }
+
+  #explained(thrown: unknown): BridgeError {
+    const { thread, whyNew } = this.#lease;
+    const known = thread && !whyNew ? tryOr(undefined, () => this.deps.readings.contextOf(thread.id)) : undefined;
+    const tokens = known === undefined ? this.#historyTokens() : known + this.#newTokens();
+    return judgedBySize(BridgeError.from(thrown), tokens, this.job.model);
   }
 
   /** A turn that an earlier process sent is read from its thread, and goes through the same steps as a new one. */
@@ -189,6 +196,7 @@ export class Completion {
       kind: 'completion' as const,
       compose: (missing: ReadonlySet<string>): string => renderMessage(conversation, lease.update, lease.tag, missing),
       attachments: uploadsOf(files),
+      switchesSearch: lease.update.search !== undefined,
       whyNew: lease.whyNew,
       inputTokens: this.#newTokens(),
     };
@@ -242,7 +250,7 @@ export class Completion {
   }
 
   async #send(
-    message: Pick<TurnMessage, 'kind' | 'compose' | 'attachments' | 'whyNew' | 'inputTokens'>,
+    message: Pick<TurnMessage, 'kind' | 'compose' | 'attachments' | 'switchesSearch' | 'whyNew' | 'inputTokens'>,
     mostChars: number,
     detailsOf: (missing: ReadonlySet<string>) => AnswerDetails,
   ): Promise<Draft> {
@@ -282,12 +290,13 @@ export class Completion {
 
   /** `mostChars` of its prose may reach the client before the verdict. */
   #newTurn(mostChars: number): Turn {
-    const { request, recoveryMs } = this.job;
+    const { request, conversation, recoveryMs } = this.job;
     const isFirst = !request.isBilled;
     this.#text.beginTurn(this.#lease.tag, mostChars);
     const turn = new Turn(this.deps, {
       thread: this.#lease.thread,
       isPrivate: true,
+      canSearch: conversation.search !== undefined,
       deadline: this.#deadline,
       timeoutError,
       recoveryMs,
@@ -306,7 +315,8 @@ export class Completion {
     for await (const event of events) {
       if (event.type === 'text') this.#text.feed(event.text);
       else if (event.type === 'reasoning') this.#text.addReasoning(event.text);
-      else if (event.type === 'accepted') this.#start();
+      else if (event.type === 'search') answer.add(event);
+      else if (event.type === 'accepted') this.#start(turn);
       else if (event.type === 'remote_tool' && conversation.tools.length && !isShareKnown)
         this.#text.holdBack(request.received.own);
       else if (event.type === 'unsure') answer.isUnsure = !answer.events.length;
@@ -322,9 +332,9 @@ export class Completion {
     return prefill ? { ...result, text: remainderAfter(prefill, result.text) ?? result.text } : result;
   }
 
-  #start(): void {
+  #start({ route }: Turn): void {
     const { request, conversation } = this.job;
-    const { whyNew } = this.#lease;
+    const { whyNew, update } = this.#lease;
     if (this.#text.hasStarted) return;
     const history = conversation.messages.slice(leadingSystem(conversation.messages).length);
     const isLarge = whyNew && whyNew !== 'first_message' && estimateMessages(history) >= LARGE_HISTORY_TOKENS;
@@ -332,6 +342,9 @@ export class Completion {
     const resent =
       size && `[The whole history, about ${size} tokens, is sent again to a new thread: ${WHY_NEW[whyNew].label}.]\n\n`;
     this.#text.start(request.record.details.notice, resent || '');
+    const notices = [...((whyNew && conversation.notices) || [])];
+    if (route === 'official' && update.search === 'on') notices.push(AGENT_DECIDES_ON_SEARCH);
+    for (const notice of notices) this.#text.addReasoning(`[${notice}]\n\n`, true);
   }
 
   /** A new thread is recorded as soon as it has an id, or a crash would keep it from ever being deleted. */

@@ -50,6 +50,7 @@ export class Subscription {
   #withoutReceived(event: AnswerEvent): AnswerEvent[] {
     if (!this.received || event.type === 'start') return [event];
     if (event.type === 'reasoning') return event.isWarning ? [event] : [];
+    if (event.type === 'search') return [];
     if (event.type === 'done') throw answersDiffer();
     this.#repeated += event.text;
     if (this.#repeated.length < this.received.length && this.received.startsWith(this.#repeated)) return [];

@@ -3,6 +3,7 @@ import { type Log, logFailure } from '../base/log.js';
 import { findModel, type ModelAtEffort, type Models } from '../base/models.js';
 import { backoffMs, retry } from '../base/retry.js';
 import { SECOND } from '../base/time.js';
+import { searchNote } from '../conversation/search.js';
 import { estimateText } from '../conversation/tokens.js';
 import { isLockedOut, isTransient } from '../hyperagent/failures.js';
 import type { Thread } from '../hyperagent/upstream.js';
@@ -116,7 +117,7 @@ export class RunJob {
   async #send(model: ModelAtEffort): Promise<TurnResult> {
     const { runs, books, clock } = this.deps;
     const run = this.#run;
-    const { prompt, systemPrompt } = this.#request;
+    const { prompt, systemPrompt, webSearch } = this.#request;
     if (clock.awake() >= this.#deadline) throw timeoutError(run, false, this.#lastError);
     // A thread that an earlier attempt made is used again.
     if (this.#thread && run.created_thread) this.#thread = { ...this.#thread, isBlank: true };
@@ -128,7 +129,7 @@ export class RunJob {
       owner: run.id,
       account: run.account ?? undefined,
       systemPrompt,
-      compose: () => prompt,
+      compose: () => (webSearch ? `${prompt}\n\n${searchNote({})}` : prompt),
       previousDigest: this.#thread && books.lastIn(this.#thread.id)?.locator.digests[0],
       whyNew: run.created_thread ? 'first_message' : undefined,
       inputTokens: estimateText(prompt),
@@ -157,6 +158,7 @@ export class RunJob {
     this.#turn = new Turn(deps, {
       thread: this.#thread,
       isPrivate: false,
+      canSearch: this.#request.webSearch,
       deadline: this.#deadline,
       timeoutError: () => timeoutError(run, this.#turn?.isBilled ?? false, this.#lastError),
       recoveryMs: run.kind === 'chat' ? this.recoveryMs : Number.POSITIVE_INFINITY,

@@ -11,6 +11,7 @@ export interface RunRequest {
   /** Empty to clear the thread's. */
   systemPrompt?: string;
   effort?: Effort;
+  webSearch?: true;
 }
 
 export interface StoredRequest extends RunRequest {

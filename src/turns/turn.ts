@@ -47,6 +47,8 @@ export interface TurnOptions {
   thread: Thread | undefined;
   /** Nobody else writes to the thread. */
   isPrivate: boolean;
+  /** Web search was asked for, so a search is no remote work. */
+  canSearch?: boolean;
   /** When the turn fails, in waking time, after a last poll of its thread. */
   deadline: number;
   timeoutError(): BridgeError;
@@ -60,7 +62,8 @@ export interface TurnOptions {
   savedTokens?(): number;
 }
 
-export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'readCostSoFar' | 'signal' | 'label'> {
+export interface TurnMessage
+  extends Omit<TurnRequest, 'thread' | 'isPrivate' | 'canSearch' | 'readCostSoFar' | 'signal' | 'label'> {
   kind: TurnKind;
   client: string;
   whyNew: WhyNew | undefined;
@@ -74,7 +77,7 @@ export interface TurnMessage extends Omit<TurnRequest, 'thread' | 'isPrivate' | 
 }
 
 export type TurnEvent =
-  | Extract<UpstreamEvent, { type: 'thread' | 'accepted' | 'remote_tool' | 'text' | 'reasoning' }>
+  | Extract<UpstreamEvent, { type: 'thread' | 'accepted' | 'remote_tool' | 'search' | 'text' | 'reasoning' }>
   /** The message leaves once this event has been handled. */
   | { type: 'booked' }
   /** The call failed, and it is not known yet whether the message was accepted. */
@@ -218,6 +221,7 @@ export class Turn {
       label: labelOf(message.owner),
       thread: this.thread,
       isPrivate,
+      canSearch: this.options.canSearch,
       readCostSoFar,
       signal: connection.signal,
     });
@@ -302,7 +306,7 @@ export class Turn {
     this.#streamedAt = this.deps.clock.awake();
     if (event.type === 'remote_tool') this.result.usedRemoteTool = true;
     else if (event.type === 'text') this.result.text += event.text;
-    else this.estimatedOutput += estimateText(event.text);
+    else if (event.type === 'reasoning') this.estimatedOutput += estimateText(event.text);
     return event;
   }
 
@@ -362,17 +366,18 @@ export class Turn {
     yield* this.#accept();
     this.#streamState = 'ended';
     if (stored.status === 'failed') throw turnFailed();
-    const isEmpty = !text && !stored.usedTools && !result.usedRemoteTool && !result.questions.length;
+    const usedRemoteTool = (this.options.canSearch ? stored.usedOtherTools : stored.usedTools) ?? false;
+    const isEmpty = !text && !usedRemoteTool && !result.usedRemoteTool && !result.questions.length;
     if (isEmpty || goesBeyond(text, result.text)) throw ifIncomplete;
     if (text.length > LIMITS.replyChars) throw replyTooLarge();
     const rest = remainderAfter(result.text, text);
     result.text = rest === undefined ? text : result.text + rest;
     result.differs = rest === undefined;
-    result.usedRemoteTool ||= stored.usedTools;
+    result.usedRemoteTool ||= usedRemoteTool;
     result.stored = stored;
     result.isRecovered = !this.#isUnstreamed;
     if (isUnconfirmed) yield { type: 'recovery', stage: 'unconfirmed' };
-    if (stored.usedTools) yield { type: 'remote_tool' };
+    if (usedRemoteTool) yield { type: 'remote_tool' };
     if (rest) yield { type: 'text', text: rest };
   }
 

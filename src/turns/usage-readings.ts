@@ -24,6 +24,11 @@ export class UsageReadings {
     return this.store.get<{ compactions: number }>(sql, threadId)?.compactions;
   }
 
+  /** The size of the thread's context at its last reading. */
+  contextOf(threadId: string): number | undefined {
+    return this.store.get<{ tokens: number }>('SELECT tokens FROM thread_contexts WHERE id = ?', threadId)?.tokens;
+  }
+
   /**
    * Hyperagent's counts are those of the thread's latest model call. They are booked only if that surely belongs to
    * our turn.

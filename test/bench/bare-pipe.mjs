@@ -17,7 +17,9 @@ http
     const { messages } = await json(request);
     if (messages.length === 1 || !thread) {
       thread = (await json(await call('POST', '', {}))).id;
-      await json(await call('PATCH', `/${thread}`, { effort: 'max' }));
+      const configured = call('PATCH', `/${thread}`, { effort: 'max' }).then(json);
+      void call('PATCH', `/${thread}`, { enableMemorySuggestions: false }).then(json);
+      await configured;
     }
     const reply = await call('POST', `/${thread}/chat`, { content: messages.at(-1).content });
     reply.pipe(response.writeHead(200, { 'content-type': 'text/event-stream' }));

@@ -35,12 +35,25 @@ export const FACTS = {
   fastMode: true,
   systemPrompt: true,
   isArchived: true,
+  toolSettings: true,
+  enableKnowledgeDiscovery: true,
+  enableMemorySuggestions: true,
+  enableSkillSuggestions: true,
+  enablePromptSuggestions: true,
   // Frames and fields that come back.
   latchedFrame: true,
   sessionFrame: true,
   pings: true,
   calculating: true,
   cacheCounts: true,
+  /** Otherwise a search brings no frame. */
+  search: true,
+  /** Otherwise the search tool is `WebSearch`. */
+  exaNames: true,
+  /** Otherwise `searchMode` can have any value. */
+  checksSearchMode: true,
+  /** Otherwise a thread doesn't tell its switches. */
+  showsSwitches: true,
   /** Otherwise the model is spelled with a vendor and a date. */
   echoesModel: true,
   /** Otherwise the answer is one JSON object. */
@@ -150,7 +163,16 @@ export class StandIn {
     return {
       patch: () => Object.assign(thread, body) && send(200),
       delete: () => this.threads.delete(thread.id) && send(200),
-      thread: () => send(200, { modelId: thread.modelId, lastMessageIsError: thread.hasFailed ?? false }),
+      thread: () => {
+        const switches = Object.entries(thread).filter(
+          ([key]) => facts.showsSwitches && /^enable|^toolSettings/.test(key),
+        );
+        send(200, {
+          modelId: thread.modelId,
+          lastMessageIsError: thread.hasFailed ?? false,
+          ...Object.fromEntries(switches),
+        });
+      },
       status: () =>
         send(200, {
           lastEnqueuedAt: time(2 * count - 1),
@@ -159,6 +181,8 @@ export class StandIn {
           runningTurnSource: count ? 'chat' : null,
         }),
       chat: async () => {
+        if (facts.checksSearchMode && !['native', 'exa', undefined].includes(body.searchMode))
+          return send(400, { error: 'Bad searchMode' });
         if (thread.turn && !facts.queues) return send(409, { error: 'Busy' });
         if (facts.streams) response.writeHead(200, { 'content-type': 'text/event-stream' });
         thread.queued = (thread.queued ?? 0) + 1;
@@ -229,7 +253,8 @@ export class StandIn {
       if (Buffer.isBuffer(step)) response.write(step);
       else if (typeof step === 'object') {
         thread.hasFailed ||= step.type === 'error';
-        frame(step);
+        if (step.toolName !== 'mcp__t__ExaSearch') frame(step);
+        else if (facts.search) frame({ ...step, toolName: facts.exaNames ? step.toolName : 'WebSearch' });
       } else {
         answer += step;
         if (facts.showsPartial) store();

@@ -7,7 +7,6 @@ const REMOTE_ABILITIES = [
   'tablesEnabled',
   'globalTablesEnabled',
   'documentsEnabled',
-  'enableWebSearch',
   'enableBrowser',
   'enableImageGeneration',
   'enableVideoGeneration',
@@ -25,13 +24,52 @@ const REMOTE_ABILITIES = [
   'solveCaptchasEnabled',
 ];
 
-/** The fields that are the same in every chat call. */
-export const CHAT_OPTIONS: object = {
+const THREAD_TOOLS = [
+  'execute-script',
+  'persistent-sandbox',
+  'webpage',
+  'slides',
+  'tables',
+  'browser',
+  'image-generation',
+  'video-generation',
+  'audio-generation',
+  'transcribeaudio',
+  'avatar-video',
+  'exafindsimilar',
+  'exaanswer',
+  'exaresearch',
+  'exawebsets',
+  'geocode',
+  'hyperapps',
+  'documents',
+  'searchthreads',
+  'globalTablesEnabled',
+];
+
+/** With these on, the user's code would feed the account's memories. */
+export const NO_LEARNING: object = {
+  enableKnowledgeDiscovery: false,
+  enableMemorySuggestions: false,
+  enableSkillSuggestions: false,
+  enablePromptSuggestions: false,
+};
+
+const CHAT_OPTIONS = {
   unifiedStream: true,
   injectPlanMode: false,
   debug: false,
   enabledIntegrations: [],
   integrationMode: 'disabled',
-  searchMode: 'none',
   ...Object.fromEntries(REMOTE_ABILITIES.map((ability) => [ability, false])),
 };
+
+export function chatOptions(canSearch: boolean): object {
+  return { ...CHAT_OPTIONS, enableWebSearch: canSearch, searchMode: canSearch ? 'exa' : 'native' };
+}
+
+/** A thread's own switches, which Hyperagent takes as JSON text. */
+export function toolSettings(canSearch: boolean): { toolSettings: string } {
+  const off = Object.fromEntries(THREAD_TOOLS.map((tool) => [tool, false]));
+  return { toolSettings: JSON.stringify({ ...off, 'web-search': canSearch, 'exa-mode': canSearch }) };
+}

@@ -7,6 +7,7 @@ import { LIMITS } from '../../base/limits.js';
 import { isSameModel, type Model } from '../../base/models.js';
 import { safeQuote } from '../../base/secrets.js';
 import { contextOverflow, errorWords, namedFailure, replyTooLarge, turnFailed, wrongModel } from '../failures.js';
+import { SEARCH_TOOL } from '../thread-messages.js';
 import type { Thread, UpstreamEvent } from '../upstream.js';
 
 const questionsSchema = z.object({
@@ -43,6 +44,7 @@ export class FrameReader {
     private readonly thread: Thread,
     private readonly model: Model,
     private readonly sent: string,
+    private readonly canSearch: boolean,
     private readonly onFrame?: (frame: JsonObject) => void,
   ) {}
 
@@ -77,7 +79,7 @@ export class FrameReader {
     } else if (type === 'tool_input_ready' && frame.toolName === 'mcp__t__AskQuestion') {
       this.#addQuestions(frame.toolInput);
     } else if (type === 'tool_start' || type === 'tool_input_ready') {
-      this.#events.push({ type: 'remote_tool' });
+      this.#addTool(frame);
     } else if (type === 'session_start' && typeof frame.sessionId === 'string') {
       if (frame.sessionId === this.thread.sessionId) return;
       this.#events.push({ type: 'thread', thread: { ...this.thread, sessionId: frame.sessionId } });
@@ -99,6 +101,19 @@ export class FrameReader {
     if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
     else if (last?.type === type) last.text += text;
     else if (text) this.#events.push({ type, text });
+  }
+
+  /** A `tool_start` may name no tool. The frame with the tool's input then tells which it is. */
+  #addTool({ type, toolName, toolInput }: JsonObject): void {
+    const mayBeSearch = toolName ? SEARCH_TOOL.test(String(toolName)) : type === 'tool_start';
+    const { query } = Object(toolInput);
+    if (!this.canSearch || !mayBeSearch) this.#events.push({ type: 'remote_tool' });
+    else if (type === 'tool_input_ready' && /Search$/.test(String(toolName))) {
+      const shown = typeof query === 'string' ? query : '';
+      this.#chars += shown.length + 1;
+      if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
+      else this.#events.push({ type: 'search', query: shown });
+    }
   }
 
   #addQuestions(input: unknown): void {

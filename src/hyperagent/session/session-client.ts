@@ -26,6 +26,8 @@ export interface CallOptions<T> {
   signal?: AbortSignal;
   /** A call that few clients are known to make: it is tried once. */
   optional?: boolean;
+  /** Its refusal says nothing about the call, only about its fields. */
+  isProbe?: boolean;
   /** Repeating it could make a second one. */
   makesThread?: boolean;
   /** The user whose cookies alone may sign it. */
@@ -132,7 +134,7 @@ export class SessionClient {
       this.observer.onReply?.(`${callName(method, path)} ${reply.statusCode}`, json);
       const parsed = succeeded ? call.reply?.safeParse(json) : undefined;
       const error = succeeded && parsed?.success !== false ? undefined : this.#explain(jar, path, reply, text);
-      this.observer.onAssumption?.(callName(method, path), !error);
+      if (!call.isProbe) this.observer.onAssumption?.(callName(method, path), !error);
       if (error) throw error;
       return parsed?.data as T;
     }).catch((error) => Promise.reject(asConnectionError(error)));

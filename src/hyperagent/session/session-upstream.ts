@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SYSTEM_CLOCK } from '../../base/clock.js';
-import { BridgeError, hasCode } from '../../base/errors.js';
-import type { JsonObject } from '../../base/json.js';
+import { BridgeError, hasCode, succeeds } from '../../base/errors.js';
+import { type JsonObject, parseJson } from '../../base/json.js';
 import { effortSettings, type ModelAtEffort } from '../../base/models.js';
 import type { HttpReply } from '../../base/network.js';
 import { SECOND, sleep } from '../../base/time.js';
@@ -9,6 +9,7 @@ import {
   afterSending,
   apiChanged,
   asConnectionError,
+  isLockedOut,
   isTransient,
   modelRetired,
   NOT_RESENT,
@@ -38,7 +39,7 @@ import {
   type Watermark,
   withSystemPrompt,
 } from '../upstream.js';
-import { CHAT_OPTIONS } from './chat-body.js';
+import { chatOptions, NO_LEARNING, toolSettings } from './chat-body.js';
 import { FrameReader } from './frame-reader.js';
 import {
   createdSchema,
@@ -167,12 +168,17 @@ export class SessionUpstream implements Upstream {
   }
 
   async *#send(request: TurnRequest): AsyncGenerator<UpstreamEvent[], void> {
-    const { model, signal } = request;
+    const { model, canSearch = false, signal } = request;
     const base = request.thread ?? (await this.#create(request));
     const thread: Thread = { ...base, route: 'session', account: base.account ?? request.account };
     const isBlank = !request.thread || request.thread.isBlank;
     if (!request.thread) yield [{ type: 'thread', thread }];
-    if (isBlank) await this.#configure(thread, model, signal);
+    const configured = isBlank && this.#configure(thread, model, signal);
+    const switched =
+      request.isPrivate && (isBlank || request.switchesSearch) && this.#setSwitches(thread, canSearch, !!isBlank);
+    await configured;
+    // A turn waits for the switches only where an old one could keep its search from working.
+    if (canSearch && !isBlank) await switched;
     const { fields, missing } = await uploadAll(this.client.network, request, (file) =>
       this.reserveUpload(file, thread.account, signal),
     );
@@ -182,13 +188,13 @@ export class SessionUpstream implements Upstream {
     const watermark = isBlank ? [] : await this.#watermark(thread, request, digest, isAtRest);
 
     yield [{ type: 'sending', route: 'session', thread, locator: { digests: [digest], watermark }, missing }];
-    const body = { content, sessionId: thread.sessionId ?? null, ...CHAT_OPTIONS, ...fields };
+    const body = { content, sessionId: thread.sessionId ?? null, ...chatOptions(canSearch), ...fields };
     const reply = await this.client.chat(pathOf(thread, '/chat'), body, thread.account, signal);
     const { onReply } = this.client.observer;
     const onFrame = onReply && ((frame: JsonObject) => onReply(`frame ${frame.type}`, frame));
     const sent = withSystemPrompt(request.systemPrompt, content);
     if ('content' in reply) yield [{ type: 'accepted' }, { type: 'text', text: reply.content }];
-    else yield* this.#read(reply.stream, new FrameReader(thread, model, sent, onFrame));
+    else yield* this.#read(reply.stream, new FrameReader(thread, model, sent, canSearch, onFrame));
   }
 
   async *#read(stream: HttpReply['body'], reader: FrameReader): AsyncGenerator<UpstreamEvent[], void> {
@@ -240,6 +246,26 @@ export class SessionUpstream implements Upstream {
     if (await accepts(extras)) return;
     await this.#ask(thread, 'PATCH', '', { body: required, signal, optional: false });
     for (const [field, value] of Object.entries(extras)) await accepts({ [field]: value });
+  }
+
+  /** We only suppose that Hyperagent takes these fields, so they go apart from those that a turn needs. It never rejects. */
+  async #setSwitches(thread: Thread, canSearch: boolean, isNew: boolean): Promise<void> {
+    const patch = (body: object): Promise<unknown> => this.#ask(thread, 'PATCH', '', { body, isProbe: true });
+    const fields = { ...toolSettings(canSearch), ...(isNew && NO_LEARNING) };
+    const refusal = await patch(fields).then(() => undefined, BridgeError.from);
+    if (!isNew || hasCode(refusal, 'thread_gone') || isLockedOut(refusal)) return;
+    for (const [field, value] of Object.entries(fields)) {
+      const held = !refusal || (await succeeds(patch({ [field]: value })));
+      this.client.observer.onAssumption?.(`field ${field}`, held);
+    }
+  }
+
+  /** Whether the thread reports each of its switches as off. Undefined if it can't be read. */
+  async switchesKept(thread: Thread): Promise<Record<string, boolean> | undefined> {
+    const stored = await this.#tryToRead(thread, '', z.record(z.string(), z.unknown()));
+    const tools = typeof stored?.toolSettings === 'string' ? parseJson(stored.toolSettings) : stored?.toolSettings;
+    const learning = Object.keys(NO_LEARNING).map((field) => [field, stored?.[field] === false]);
+    return stored && { toolSettings: Object(tools).browser === false, ...Object.fromEntries(learning) };
   }
 
   /** Returns the system prompt if it has to go in the message. */

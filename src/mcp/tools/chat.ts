@@ -3,6 +3,7 @@ import { BridgeError, tryOr } from '../../base/errors.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import { aliasesOf, DEFAULT_MODELS, describeModel, EFFORTS, effortSettings, findModel } from '../../base/models.js';
 import { clientName } from '../../clients/caller.js';
+import { AGENT_DECIDES_ON_SEARCH } from '../../hyperagent/upstream.js';
 import { type Run, recoveryOf, summaryOf } from '../../runs/run.js';
 import type { NewRun } from '../../runs/runs.js';
 import { type CallContext, READS, SPENDS } from '../tool.js';
@@ -25,6 +26,7 @@ export const chatInput = z.object({
   system_prompt: z.string().max(MIB).optional(),
   clear_system_prompt: z.boolean().optional().describe("remove the thread's system prompt"),
   effort: z.enum(EFFORTS).optional().describe('for a new thread; lower costs less'),
+  web_search: z.boolean().optional(),
   timeout_seconds: z.int().min(10).max(LIMITS.runSeconds).default(600),
 });
 
@@ -46,15 +48,30 @@ export function newRunOf(
   const systemPrompt = system_prompt ?? (clear_system_prompt && threadId ? '' : undefined);
   return {
     kind,
-    request: { model: model.alias, prompt, threadId, systemPrompt, effort },
+    request: {
+      model: model.alias,
+      prompt,
+      threadId,
+      systemPrompt,
+      effort,
+      ...(args.web_search && { webSearch: true }),
+    },
     client: clientName(host),
     timeoutSeconds: args.timeout_seconds,
   };
 }
 
-export function effortNote({ request: { effort, threadId } }: NewRun, run: Run): string | undefined {
-  if (!effort || !threadId || effort === run.effort) return undefined;
-  return `The thread keeps its own effort, ${run.effort}. Leave out thread_id to get another.`;
+/** Says which of the arguments had no effect. */
+export function argumentsNote({ request }: NewRun, run: Run, { route }: ToolDeps): string {
+  const { effort, threadId, webSearch } = request;
+  const notes = [
+    effort &&
+      threadId &&
+      effort !== run.effort &&
+      `The thread keeps its own effort, ${run.effort}. Leave out thread_id to get another.`,
+    webSearch && !threadId && route() === 'official' && AGENT_DECIDES_ON_SEARCH,
+  ];
+  return notes.filter(Boolean).join(' ');
 }
 
 const listModels = defineTool({
@@ -113,7 +130,7 @@ const chat = defineTool({
     if (!signal.aborted) whenReplied(() => events.dropHeld(id));
     if (run.state !== 'completed') throw new BridgeError('turn_failed', `Run ${id}. ${summaryOf(run).error}`, '');
     const page = pageOf(runs.responseOf(id));
-    const note = [effortNote(newRun, run), page.note].filter(Boolean).join(' ');
+    const note = [argumentsNote(newRun, run, context), page.note].filter(Boolean).join(' ');
     return {
       thread_id: run.thread_id as string,
       run_id: id,

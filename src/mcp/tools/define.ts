@@ -2,6 +2,7 @@ import type { Effort, Models } from '../../base/models.js';
 import type { Delivery } from '../../events/delivery.js';
 import type { Endpoints } from '../../events/endpoints.js';
 import type { Events } from '../../events/events.js';
+import type { Route } from '../../hyperagent/upstream.js';
 import type { Runs } from '../../runs/runs.js';
 import type { Scheduler } from '../../runs/scheduler.js';
 import type { Control } from '../../status/report.js';
@@ -16,6 +17,8 @@ export interface ToolDeps {
   delivery: Delivery;
   control: Control;
   models(): Models;
+  /** The route that a new thread would take. */
+  route(): Route;
   defaultEffort: Effort;
 }
 

@@ -1,5 +1,6 @@
 import type { Log } from '../../base/log.js';
 import type { OfficialClient } from '../../hyperagent/official/official-client.js';
+import type { RouteChooser } from '../../hyperagent/upstream.js';
 import type { Settings, ToolGroup } from '../../profile/settings.js';
 import type { Control } from '../../status/report.js';
 import type { TurnDeps } from '../../turns/turn.js';
@@ -22,8 +23,8 @@ const GROUPS: Record<ToolGroup, HyperagentTool[]> = {
   official: [],
 };
 
-type Deps = Omit<ToolDeps, 'control' | 'defaultEffort'> &
-  TurnDeps & { official: OfficialClient; settings: Settings; log: Log };
+type Deps = Omit<ToolDeps, 'control' | 'route' | 'defaultEffort'> &
+  TurnDeps & { accountStatus: RouteChooser; official: OfficialClient; settings: Settings; log: Log };
 
 /** The tools of one profile. */
 export function hyperagentTools(deps: Deps, control: Control): ToolServer {
@@ -32,7 +33,17 @@ export function hyperagentTools(deps: Deps, control: Control): ToolServer {
   return new Toolbox({
     name: 'hyperagent-svc',
     tools: [...groups].flatMap((group) => GROUPS[group]),
-    deps: { runs, scheduler, events, endpoints, delivery, control, models, defaultEffort: settings.effort },
+    deps: {
+      runs,
+      scheduler,
+      events,
+      endpoints,
+      delivery,
+      control,
+      models,
+      route: () => deps.accountStatus.route(),
+      defaultEffort: settings.effort,
+    },
     mirror: groups.has('official') ? new Mirror(new OfficialCatalog(deps), log) : undefined,
     notifier: store.notifier,
     ownNames: OWN_NAME,

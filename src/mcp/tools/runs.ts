@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SECOND } from '../../base/time.js';
 import { RUN_STATES, summaryOf } from '../../runs/run.js';
 import { DESTROYS, READS, SPENDS } from '../tool.js';
-import { chatInput, effortNote, modelChoices, newRunOf } from './chat.js';
+import { argumentsNote, chatInput, modelChoices, newRunOf } from './chat.js';
 import { defineTool, type HyperagentTool } from './define.js';
 import { pageInput, pageOf, pageOutput, recoveryOutput } from './paging.js';
 
@@ -26,7 +26,7 @@ const start = defineTool({
     const { run, differs } = await context.runs.start({ ...newRun, key: args.request_key });
     const note = differs
       ? 'This request_key belongs to an earlier run with other arguments. Nothing new was started.'
-      : effortNote(newRun, run);
+      : argumentsNote(newRun, run, context);
     return { run_id: run.id, state: run.state, ...(note && { note }) };
   },
 });

@@ -1,6 +1,7 @@
 import { readFileData, readImage } from '../../conversation/attachments.js';
 import type { Conversation, Message, Part } from '../../conversation/conversation.js';
 import { History } from '../history.js';
+import { readSearch, searchAmong } from '../search.js';
 import { chooseTools, freeformArguments, readTool } from '../tools.js';
 import { assistantText, parseAt } from '../wire.js';
 import { messageSchema, requestSchema, type WirePart } from './request-schema.js';
@@ -15,6 +16,7 @@ export interface ChatRequest {
 
 export function readRequest(body: unknown): ChatRequest {
   const request = parseAt([], requestSchema, body);
+  const { web_search_options: options } = request;
   const declared = (request.tools ?? []).flatMap((tool, at) => readTool(tool, ['tools', at]) ?? []);
   return {
     model: request.model,
@@ -23,6 +25,7 @@ export function readRequest(body: unknown): ChatRequest {
       ...chooseTools(
         declared.map(({ tool }) => tool),
         request.tool_choice,
+        options ? readSearch(options, ['web_search_options']) : searchAmong(request.tools ?? []),
       ),
       parallelCalls: request.parallel_tool_calls ?? true,
       stopSequences: [request.stop ?? []].flat().filter(Boolean),

@@ -69,7 +69,7 @@ export const requestSchema = z.object({
   modalities: listOf(z.literal('text', 'only text can be produced')).nullish(),
   functions: unsupported('use tools instead'),
   function_call: unsupported('use tool_choice instead'),
-  web_search_options: unsupported("the agent's web search is switched off"),
+  web_search_options: jsonObject.nullish(),
 });
 
 export type WirePart = z.output<typeof partSchema>;

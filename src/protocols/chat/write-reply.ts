@@ -4,13 +4,16 @@ import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, TokenCounts, ToolCall } from '../../conversation/conversation.js';
 import { openAiError } from '../errors.js';
 import { type StreamWriter, unixTime, type WholeAnswer } from '../protocol.js';
+import { citationsIn } from '../search.js';
 import { freeformInput } from '../tools.js';
 import type { ChatRequest } from './read-request.js';
 
+type Annotation = NonNullable<ChatCompletion.Choice['message']['annotations']>[number];
 type Choice = ChatCompletionChunk.Choice;
 /** OpenAI has no field for reasoning here. This is the one that other providers and their clients use. */
 type Delta = Omit<Choice['delta'], 'tool_calls'> & {
   reasoning_content?: string;
+  annotations?: Annotation[];
   tool_calls?: (ChatCompletionMessageToolCall & { index: number })[];
 };
 
@@ -20,6 +23,15 @@ function wireCall({ freeformTools }: ChatRequest, call: ToolCall): ChatCompletio
   return freeformTools.has(name)
     ? { id, type: 'custom', custom: { name, input: freeformInput(call) } }
     : { id, type: 'function', function: { name, arguments: call.arguments } };
+}
+
+/** The protocol has no field for a query, so it goes in the reasoning. */
+function searchLine(query: string): string {
+  return `[Searched the web for ${JSON.stringify(query)}.]\n`;
+}
+
+function annotationsOf(text: string): Annotation[] {
+  return citationsIn(text).map(({ type, ...url_citation }) => ({ type, url_citation }));
 }
 
 function wireUsage({ input, output, cacheRead, cacheWrite }: TokenCounts): CompletionUsage {
@@ -37,12 +49,14 @@ function finishReason({ calls }: AnswerEnd): 'tool_calls' | 'stop' {
 }
 
 export function wholeCompletion(request: ChatRequest, id: string, answer: WholeAnswer): ChatCompletion {
-  const { text, reasoning, calls, tokens } = answer;
+  const { text, searches, calls, tokens } = answer;
+  const reasoning = searches.map(searchLine).join('') + answer.reasoning;
   const message: ChatCompletion.Choice['message'] = {
     role: 'assistant',
     content: text || (calls.length ? null : ''),
     refusal: null,
     ...(reasoning && { reasoning_content: reasoning }),
+    ...(searches.length && { annotations: annotationsOf(text) }),
     ...(calls.length && { tool_calls: calls.map((call) => wireCall(request, call)) }),
   };
   return {
@@ -66,8 +80,13 @@ export function chunkWriter(request: ChatRequest, id: string, caller: Caller): S
     `data: ${head.slice(0, -1)},${JSON.stringify({ choices, usage }).slice(1)}\n\n`;
   const chunk = (delta: Delta, finish: Choice['finish_reason'] = null, usage?: CompletionUsage): string =>
     frame([{ index: 0, delta, finish_reason: finish }], usage);
+  let text = '';
+  let hasSearched = false;
   return {
     write(event) {
+      hasSearched ||= event.type === 'search';
+      if (event.type === 'text' && request.conversation.search) text += event.text;
+      if (event.type === 'search') return chunk({ reasoning_content: searchLine(event.query) });
       if (event.type === 'start') return chunk({ role: 'assistant', content: '' });
       if (event.type === 'text') return chunk({ content: event.text });
       if (event.type === 'reasoning') return chunk({ reasoning_content: event.text });
@@ -75,7 +94,8 @@ export function chunkWriter(request: ChatRequest, id: string, caller: Caller): S
       const usage = wireUsage(event.tokens);
       const finish = finishReason(event);
       const last = request.usageChunk ? chunk({}, finish) + frame([], usage) : chunk({}, finish, usage);
-      return `${calls.join('')}${last}data: [DONE]\n\n`;
+      const sources = hasSearched ? chunk({ annotations: annotationsOf(text) }) : '';
+      return `${sources}${calls.join('')}${last}data: [DONE]\n\n`;
     },
     keepAlive: () => ': waiting\n\n',
     // OpenCode 2 sends the request again after an error frame of any type that it doesn't know.

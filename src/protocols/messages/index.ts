@@ -7,7 +7,7 @@ import { MessageWriter, wholeMessage } from './write-reply.js';
 export const messages: Protocol = {
   path: '/v1/messages',
   read(body, caller) {
-    const request = readRequest(body, caller);
+    const request = readRequest(body);
     return {
       ...request,
       stream: (id) => withTextInOnePiece(new MessageWriter(request, id, caller), caller),

@@ -6,7 +6,10 @@ import { BLOCK_SCHEMAS } from './request-schema.js';
 
 /** Echoed reasoning, and the mark of a switch between Anthropic's models. */
 const IGNORED = new Set<unknown>(['thinking', 'redacted_thinking', 'fallback']);
-const HOSTED_RECORD = /^(?:server_tool_use|mcp_tool_\w+|\w+_tool_result)$/;
+
+export function isHostedRecord({ type }: JsonObject): boolean {
+  return /^(?:server_tool_use|mcp_tool_\w+|\w+_tool_result)$/.test(String(type));
+}
 
 export function readContent(content: string | JsonObject[] | null | undefined, place: PropertyKey[]): Part[] {
   if (typeof content === 'string') return [content];
@@ -24,7 +27,7 @@ export function readBlock(block: JsonObject, place: PropertyKey[]): Part[] {
     return inDocument({ title: `${title} (${source})` }, [content.map(({ text }) => text).join('\n')]);
   }
   if (IGNORED.has(type)) return [];
-  if (HOSTED_RECORD.test(String(type))) return [hostedRecord(block)];
+  if (isHostedRecord(block)) return [hostedRecord(block)];
   throw notSupported(place, `a block of ${typeName(type)}`);
 }
 

@@ -1,12 +1,11 @@
 import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
-import { claudeCode } from '../../clients/claude-code.js';
-import type { Caller } from '../../clients/habits.js';
 import type { Conversation, Message, Part, Tool } from '../../conversation/conversation.js';
 import { History, type WireCall } from '../history.js';
+import { searchAmong } from '../search.js';
 import { chooseTools, readTool } from '../tools.js';
-import { assistantText, badRequest, notSupported, parseAt } from '../wire.js';
-import { readBlock, readContent } from './read-blocks.js';
+import { assistantText, hostedRecord, notSupported, parseAt } from '../wire.js';
+import { isHostedRecord, readBlock, readContent } from './read-blocks.js';
 import { BLOCK_SCHEMAS, messageSchema, requestSchema } from './request-schema.js';
 
 export const CALL_PREFIX = 'toolu_';
@@ -21,14 +20,10 @@ export interface MessagesRequest {
   showsThinking: boolean;
 }
 
-export function readRequest(body: unknown, caller: Caller): MessagesRequest {
+export function readRequest(body: unknown): MessagesRequest {
   const request = parseAt([], requestSchema, body);
   const given = request.tools ?? [];
   const tools = given.flatMap((tool, at) => readTool(tool, ['tools', at])?.tool ?? []);
-  // Claude Code's WebSearch would pass off the model's guesses as search results.
-  if (given.length && !tools.length && caller.client === claudeCode)
-    throw badRequest("The request needs a hosted tool, which can't run here");
-
   const reader = new MessageReader(tools);
   const system = typeof request.system === 'string' ? [request.system] : (request.system ?? []).map(({ text }) => text);
   if (system.some(Boolean)) reader.history.say('system', system);
@@ -40,7 +35,7 @@ export function readRequest(body: unknown, caller: Caller): MessagesRequest {
     conversation: {
       messages: reader.history.finish(),
       transient: reader.transient.length ? reader.transient : undefined,
-      ...chooseTools(reader.offeredTools(), request.tool_choice),
+      ...chooseTools(reader.offeredTools(), request.tool_choice, searchAmong(given)),
       parallelCalls: Object(request.tool_choice).disable_parallel_tool_use !== true,
       stopSequences: (request.stop_sequences ?? []).filter(Boolean),
       format: request.output_config?.format ?? request.output_format ?? undefined,
@@ -79,6 +74,7 @@ class MessageReader {
       else if (block.type === 'tool_result') this.#readResult(block, blockPlace);
       else if (block.type === 'tool_addition' || block.type === 'tool_removal') this.#changeTool(block, blockPlace);
       else if (block.type === 'compaction') parts.push(...this.#readCompaction(block, blockPlace));
+      else if (role === 'assistant' && isHostedRecord(block)) this.history.record(hostedRecord(block));
       else parts.push(...readBlock(block, blockPlace));
     }
     if (role === 'assistant') this.history.reply(assistantText(parts, place), calls, true);

@@ -3,14 +3,17 @@ import type {
   RawContentBlockDelta,
   RawMessageDeltaEvent,
   RawMessageStreamEvent,
+  ServerToolUseBlock,
   TextBlock,
   ThinkingBlock,
   ToolUseBlock,
   Usage,
+  WebSearchToolResultBlock,
 } from '@anthropic-ai/sdk/resources/messages';
 import type { BridgeError } from '../../base/errors.js';
 import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, AnswerEvent, TokenCounts, ToolCall } from '../../conversation/conversation.js';
+import { sourcesIn } from '../../conversation/search.js';
 import { namedFrame, type StreamWriter, type WholeAnswer } from '../protocol.js';
 import { CALL_PREFIX, type MessagesRequest } from './read-request.js';
 import { errorBody } from './write-error.js';
@@ -27,8 +30,26 @@ function toolUseOf({ id, name }: ToolCall, input?: object): ToolUseBlock {
   return { type: 'tool_use', id: CALL_PREFIX + id, name, caller: { type: 'direct' }, input };
 }
 
+function searchOf(answerId: string, place: number, input: object): ServerToolUseBlock {
+  return {
+    type: 'server_tool_use',
+    id: `srvtoolu_${answerId}${place}`,
+    name: 'web_search',
+    caller: { type: 'direct' },
+    input,
+  };
+}
+
+/** Its results are the sources that the text after it links. */
+function resultOf({ id, caller }: ServerToolUseBlock, text: string): WebSearchToolResultBlock {
+  const titles = new Map(sourcesIn(text).map(({ url, title }) => [url, title]));
+  const unknown = { type: 'web_search_result', encrypted_content: '', page_age: null } as const;
+  const content = [...titles].map(([url, title]) => ({ ...unknown, url, title }));
+  return { type: 'web_search_tool_result', tool_use_id: id, caller, content };
+}
+
 /** Anthropic's `input_tokens` leaves out what the cache read and wrote. */
-function usageOf({ input, output, cacheRead = 0, cacheWrite = 0 }: TokenCounts): Usage {
+function usageOf({ input, output, cacheRead = 0, cacheWrite = 0 }: TokenCounts, searches = 0): Usage {
   return {
     input_tokens: input - cacheRead - cacheWrite,
     cache_read_input_tokens: cacheRead,
@@ -37,7 +58,7 @@ function usageOf({ input, output, cacheRead = 0, cacheWrite = 0 }: TokenCounts):
     cache_creation: null,
     inference_geo: null,
     output_tokens_details: null,
-    server_tool_use: null,
+    server_tool_use: searches ? { web_search_requests: searches, web_fetch_requests: 0 } : null,
     service_tier: null,
     speed: null,
   };
@@ -70,8 +91,13 @@ function messageOf({ model }: MessagesRequest, id: string): Message {
 }
 
 export function wholeMessage(request: MessagesRequest, id: string, answer: WholeAnswer): string {
+  const searches = answer.searches.flatMap((query, at, all) => {
+    const search = searchOf(id, at, { query });
+    return [search, resultOf(search, at === all.length - 1 ? answer.text : '')];
+  });
   const prose = [
     ...(answer.reasoning && request.showsThinking ? [blockOf('thinking', answer.reasoning)] : []),
+    ...searches,
     ...(answer.text || !answer.calls.length ? [blockOf('text', answer.text)] : []),
     ...(answer.warnings && !request.showsThinking ? [blockOf('thinking', answer.warnings)] : []),
   ];
@@ -79,7 +105,12 @@ export function wholeMessage(request: MessagesRequest, id: string, answer: Whole
   const withMember = (object: object, key: string, json: string): string =>
     `${JSON.stringify(object).slice(0, -1)},"${key}":${json}}`;
   const uses = answer.calls.map((call) => withMember(toolUseOf(call), 'input', call.arguments));
-  const message = { ...messageOf(request, id), content: undefined, ...stopOf(answer), usage: usageOf(answer.tokens) };
+  const message = {
+    ...messageOf(request, id),
+    content: undefined,
+    ...stopOf(answer),
+    usage: usageOf(answer.tokens, answer.searches.length),
+  };
   return withMember(message, 'content', `[${[...prose.map((block) => JSON.stringify(block)), ...uses].join()}]`);
 }
 
@@ -90,6 +121,9 @@ export class MessageWriter implements StreamWriter {
   #open: BlockKind | undefined;
   /** With no thinking asked for, they wait until the text is over. */
   #warnings = '';
+  #searches = 0;
+  /** The search whose result is still to come, and the text that waits for it. */
+  #search: { block: ServerToolUseBlock; text: string } | undefined;
 
   constructor(
     private readonly request: MessagesRequest,
@@ -101,7 +135,9 @@ export class MessageWriter implements StreamWriter {
     const start = this.#start();
     if (event.type === 'start') return start;
     if (event.type === 'done') return start + this.#end(event);
-    if (event.type === 'text') return start + this.#delta('text', event.text);
+    if (event.type === 'search') return start + this.#beginSearch(event.query);
+    if (event.type === 'text' && this.#search) this.#search.text += event.text;
+    if (event.type === 'text') return this.#search ? start : start + this.#delta('text', event.text);
     if (this.request.showsThinking) return start + this.#delta('thinking', event.text);
     if (event.isWarning) this.#warnings += event.text;
     return start;
@@ -115,7 +151,7 @@ export class MessageWriter implements StreamWriter {
   /** Claude Code asks again after an error that comes before any block has stopped. */
   fail(error: BridgeError): string {
     const opening = this.#open || this.#index ? '' : this.#start() + this.#delta('text', '');
-    return opening + this.#stopBlock() + namedFrame(errorBody(error, this.caller));
+    return opening + this.#endSearch() + this.#stopBlock() + namedFrame(errorBody(error, this.caller));
   }
 
   #start(): string {
@@ -125,16 +161,32 @@ export class MessageWriter implements StreamWriter {
   }
 
   #end(end: AnswerEnd): string {
-    let frames = (this.#warnings && this.#delta('thinking', this.#warnings)) + this.#stopBlock();
-    for (const call of end.calls) {
-      const index = this.#index++;
-      const delta = { type: 'input_json_delta', partial_json: call.arguments } as const;
-      frames += frame({ type: 'content_block_start', index, content_block: toolUseOf(call, {}) });
-      frames += frame({ type: 'content_block_delta', index, delta });
-      frames += frame({ type: 'content_block_stop', index });
-    }
-    frames += frame({ type: 'message_delta', delta: stopOf(end), usage: usageOf(end.tokens) });
+    let frames = this.#endSearch() + (this.#warnings && this.#delta('thinking', this.#warnings)) + this.#stopBlock();
+    for (const call of end.calls) frames += this.#wholeBlock(toolUseOf(call, {}), call.arguments);
+    frames += frame({ type: 'message_delta', delta: stopOf(end), usage: usageOf(end.tokens, this.#searches) });
     return frames + frame({ type: 'message_stop' });
+  }
+
+  #beginSearch(query: string): string {
+    const frames = this.#endSearch();
+    this.#search = { block: searchOf(this.id, this.#searches++, {}), text: '' };
+    return frames + this.#wholeBlock(this.#search.block, JSON.stringify({ query }));
+  }
+
+  #endSearch(): string {
+    if (!this.#search) return '';
+    const { block, text } = this.#search;
+    this.#search = undefined;
+    return this.#wholeBlock(resultOf(block, text)) + (text && this.#delta('text', text));
+  }
+
+  #wholeBlock(content_block: ToolUseBlock | ServerToolUseBlock | WebSearchToolResultBlock, input?: string): string {
+    let frames = this.#stopBlock();
+    const index = this.#index++;
+    frames += frame({ type: 'content_block_start', index, content_block });
+    if (input)
+      frames += frame({ type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json: input } });
+    return frames + frame({ type: 'content_block_stop', index });
   }
 
   #delta(kind: BlockKind, text: string): string {

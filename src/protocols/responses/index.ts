@@ -20,7 +20,9 @@ export function responses(): Protocol {
         stream: (id) => withTextInOnePiece(writerFor(id), caller),
         whole(id, answer) {
           const writer = writerFor(id);
-          for (const type of ['reasoning', 'text'] as const) if (answer[type]) writer.add({ type, text: answer[type] });
+          if (answer.reasoning) writer.add({ type: 'reasoning', text: answer.reasoning });
+          for (const query of answer.searches) writer.add({ type: 'search', query });
+          if (answer.text) writer.add({ type: 'text', text: answer.text });
           writer.add(answer);
           return JSON.stringify(writer.response);
         },

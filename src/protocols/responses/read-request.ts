@@ -58,7 +58,7 @@ export function readRequest(body: unknown, stored: StoredResponses): ResponsesRe
     effort: nearestEffort(effort),
     conversation: {
       messages: readItems(request.instructions, items, tools),
-      ...chooseTools(tools.offered, choice),
+      ...chooseTools(tools.offered, choice, toolSet.hosted),
       parallelCalls: request.parallel_tool_calls ?? true,
       stopSequences: [],
       format: format ?? undefined,
@@ -134,7 +134,7 @@ function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, hist
       throw notSupported(place, 'a compaction, which only OpenAI can decrypt,', 'Send the whole history');
     default:
       if (!HOSTED_RECORD.test(String(type))) throw notSupported(place, `an item of ${typeName(type)}`);
-      history.reply(hostedRecord(item), [], true);
+      history.record(hostedRecord(item));
   }
 }
 

@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Tool } from '../../conversation/conversation.js';
+import { type DeclaredSearch, isSearch, readSearch } from '../search.js';
 import { type DeclaredTool, readTool } from '../tools.js';
 import { badRequest, parseAt } from '../wire.js';
 import { namespaceSchema, referenceSchema } from './request-schema.js';
@@ -17,12 +18,14 @@ interface WireName {
 
 /** The client's tools, which items of the input can add to and withdraw. */
 export class ToolSet {
+  hosted: DeclaredSearch = {};
   readonly #entries = new Map<string, Entry>();
 
   /** A tool that is declared again replaces the earlier one. */
   add(tools: JsonObject[], place: PropertyKey[], namespace?: { name: string; description?: string | null }): void {
     for (const [at, given] of tools.entries()) {
       if (isObject(given.reference)) this.#offer(given.reference, [...place, at], true);
+      else if (isSearch(given.type)) this.hosted = readSearch(given, [...place, at]);
       else if (given.type === 'namespace') {
         const { tools: members, ...inner } = parseAt([...place, at], namespaceSchema, given);
         this.add(members ?? [], [...place, at, 'tools'], inner);
@@ -43,11 +46,13 @@ export class ToolSet {
   }
 
   removeAll(): void {
+    this.hosted = {};
     for (const entry of this.#entries.values()) entry.isOffered = false;
   }
 
   #offer(given: JsonObject, place: PropertyKey[], isOffered: boolean): void {
     const reference = parseAt(place, referenceSchema, given);
+    if (isSearch(reference.type) && !isOffered) this.hosted = {};
     const entries =
       reference.type === 'namespace'
         ? [...this.#entries.values()].filter(({ namespace }) => namespace === reference.name)

@@ -9,6 +9,7 @@ import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, AnswerEvent, ToolCall } from '../../conversation/conversation.js';
 import { messageFor } from '../errors.js';
 import { namedFrame, type StreamWriter, unixTime } from '../protocol.js';
+import { citationsIn } from '../search.js';
 import { freeformInput } from '../tools.js';
 import type { ResponsesRequest } from './read-request.js';
 import { beginResponse, usageOf, type WireResponse } from './response.js';
@@ -28,29 +29,31 @@ interface Place {
 interface Growing {
   prefix: string;
   /** With no text, the item as it starts. */
-  item(id: string, text?: string): ResponseOutputItem;
+  item(id: string, text?: string, cites?: boolean): ResponseOutputItem;
   begin(place: Place): Frame;
   delta(place: Place, delta: string): Frame;
-  end(place: Place, text: string): Frame[];
+  end(place: Place, text: string, cites: boolean): Frame[];
 }
 
-const outputText = (text: string): ResponseOutputText => ({ type: 'output_text', text, annotations: [], logprobs: [] });
+function outputText(text: string, cites = false): ResponseOutputText {
+  return { type: 'output_text', text, annotations: cites ? citationsIn(text) : [], logprobs: [] };
+}
 
 const GROWING: Record<'text' | 'reasoning', Growing> = {
   text: {
     prefix: 'msg',
-    item: (id, text) => ({
+    item: (id, text, cites) => ({
       id,
       type: 'message',
       role: 'assistant',
       status: text === undefined ? 'in_progress' : 'completed',
-      content: text === undefined ? [] : [outputText(text)],
+      content: text === undefined ? [] : [outputText(text, cites)],
     }),
     begin: (place) => ({ type: 'response.content_part.added', ...place, content_index: 0, part: outputText('') }),
     delta: (place, delta) => ({ type: 'response.output_text.delta', ...place, content_index: 0, delta, logprobs: [] }),
-    end: (place, text) => [
+    end: (place, text, cites) => [
       { type: 'response.output_text.done', ...place, content_index: 0, text, logprobs: [] },
-      { type: 'response.content_part.done', ...place, content_index: 0, part: outputText(text) },
+      { type: 'response.content_part.done', ...place, content_index: 0, part: outputText(text, cites) },
     ],
   },
   reasoning: {
@@ -117,6 +120,7 @@ export class ResponseWriter implements StreamWriter {
     if (event.type === 'start') return [];
     if (event.type === 'done')
       return [...this.#endItem(), ...event.calls.flatMap((call) => this.#addCall(call)), this.#complete(event)];
+    if (event.type === 'search') return [...this.#endItem(), ...this.#addSearch(event.query)];
     const kind = GROWING[event.type];
     const frames = this.#open?.kind === kind ? [] : this.#endItem();
     if (!this.#open) {
@@ -149,7 +153,8 @@ export class ResponseWriter implements StreamWriter {
     if (!this.#open) return [];
     const { kind, place, text } = this.#open;
     this.#open = undefined;
-    return [...kind.end(place, text), this.#itemDone(kind.item(place.item_id, text))];
+    const cites = this.#output.some(({ type }) => type === 'web_search_call');
+    return [...kind.end(place, text, cites), this.#itemDone(kind.item(place.item_id, text, cites))];
   }
 
   #itemAdded(item: ResponseOutputItem): Frame {
@@ -158,6 +163,19 @@ export class ResponseWriter implements StreamWriter {
 
   #itemDone(item: ResponseOutputItem): Frame {
     return { type: 'response.output_item.done', output_index: this.#output.push(item) - 1, item };
+  }
+
+  #addSearch(query: string): Frame[] {
+    const place = this.#nextPlace('ws');
+    const item = { type: 'web_search_call', id: place.item_id, action: { type: 'search', query } } as const;
+    const stages = (['in_progress', 'searching', 'completed'] as const).map(
+      (stage): Frame => ({ type: `response.web_search_call.${stage}`, ...place }),
+    );
+    return [
+      this.#itemAdded({ ...item, status: 'in_progress' }),
+      ...stages,
+      this.#itemDone({ ...item, status: 'completed' }),
+    ];
   }
 
   #addCall(call: ToolCall): Frame[] {
