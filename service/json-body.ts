@@ -8,6 +8,7 @@ import { BridgeError } from '../src/base/errors.js';
 import { measureJson, parseJson } from '../src/base/json.js';
 import { LIMITS, MIB } from '../src/base/limits.js';
 import { SECOND, sleep, within } from '../src/base/time.js';
+import { wellFormedJson } from '../src/base/well-formed.js';
 import type { RequestMemory, Share } from './request-memory.js';
 
 /** A client that stops in mid-body must not keep its room from the others. */
@@ -60,7 +61,7 @@ async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
   const { values, excess } = measureJson(text);
   if (excess) throw refusal(excess);
   await heapShare.growTo(textCost + values * BYTES_PER_VALUE);
-  const body = parseJson(text);
+  const body = parseJson(wellFormedJson(text));
   if (body === undefined) throw refusal('is not valid JSON');
   return body;
 }

@@ -9,7 +9,7 @@ const SECRET_ECHO_CHARS = 12;
 const secrets = new Set<string>();
 
 export function rememberSecret(secret: string): void {
-  const wellFormed = Buffer.from(secret).toString();
+  const wellFormed = secret.toWellFormed();
   const spellings = [
     secret,
     percentDecode(secret),
@@ -40,7 +40,12 @@ export function safeQuote(text: string, sent = ''): string | undefined {
     const spellings = `${sent}\0${JSON.stringify(sent)}`;
     words = withoutEcho(words, spellings, Math.min(ECHO_CHARS, sent.length), '[your message]');
   }
-  return words.replace(/[\s\p{Cc}]+/gu, ' ').trim() || undefined;
+  return (
+    words
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trim()
+      .toWellFormed() || undefined
+  );
 }
 
 /** Masks every stretch of at least `width` characters that also stands in `source`. */

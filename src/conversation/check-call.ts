@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseTree } from 'jsonc-parser';
 import { isObject, type JsonObject, measureJson, parseJson } from '../base/json.js';
+import { wellFormedJson } from '../base/well-formed.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';
 import type { WrittenCall } from './read-reply.js';
@@ -17,7 +18,7 @@ export interface CallProblem {
 export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | CallProblem {
   const excess = measureJson(json).excess;
   if (excess) return { problem: `A call's JSON ${excess}.` };
-  const written = parseJson(json);
+  const written = parseJson(wellFormedJson(json));
   if (!isObject(written)) return { problem: "A call's JSON is not one valid, complete object." };
   const { name, arguments: given = {}, ...strays } = written;
   const tool = tools.find((candidate) => TOOL_PREFIX + candidate.name === name);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type JsonObject, measureJson, parseJson } from '../base/json.js';
+import { wellFormedJson } from '../base/well-formed.js';
 import { splitFences } from './fences.js';
 import { SchemaChecker } from './schema/checker.js';
 
@@ -13,7 +14,7 @@ export function formatRule(schema: JsonObject, hasTools: boolean): string {
 /** The bare JSON in a reply, or what is wrong in words for the model. Cut-off JSON is never completed. */
 export function readJsonOutput(reply: string, schema: JsonObject): { json: string } | { problem: string } {
   const checker = new SchemaChecker();
-  const readings = candidatesIn(reply).flatMap((json) => {
+  const readings = candidatesIn(wellFormedJson(reply)).flatMap((json) => {
     const written = measureJson(json).excess ? undefined : parseJson(json);
     if (written === undefined) return [];
     const { value, faults } = checker.check(written, schema);

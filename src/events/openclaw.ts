@@ -39,7 +39,7 @@ export function hookPayload(
   let body = JSON.stringify({ message: asText(preface, data), ...fields });
   let long = typeof data[longField] === 'string' ? data[longField] : (JSON.stringify(data[longField]) ?? '');
   while (Buffer.byteLength(body) > HOOK_BYTES && long) {
-    long = long.slice(0, Math.floor((long.length * 0.95 * HOOK_BYTES) / Buffer.byteLength(body)));
+    long = long.slice(0, Math.floor((long.length * 0.95 * HOOK_BYTES) / Buffer.byteLength(body))).toWellFormed();
     body = JSON.stringify({
       message: asText(`${preface} ${truncationNote}`, { ...data, [longField]: long }),
       ...fields,

@@ -12,9 +12,14 @@ const PLACEHOLDER = /^\[\d+ tool (?:call|result)s?(?:, \d+ tool (?:call|result)s
 /** Hyperagent's tools that search the web and open what they find, in both of its modes. */
 export const SEARCH_TOOL: RegExp = /^(?:mcp__t__)?(?:Exa(?:Search|Contents)|Web(?:Search|Fetch))$/;
 
+const textSchema = z
+  .string()
+  .catch('')
+  .transform((text) => text.toWellFormed());
+
 const blocksSchema = z.preprocess(
   (blocks) => (typeof blocks === 'string' ? parseJson(blocks) : blocks),
-  z.array(z.object({ type: z.string().catch(''), text: z.string().catch(''), name: z.string().catch('') })).catch([]),
+  z.array(z.object({ type: z.string().catch(''), text: textSchema, name: z.string().catch('') })).catch([]),
 );
 
 /** Where `content` is empty or a placeholder, the text is in the blocks, and the message is never the user's. */
@@ -22,7 +27,7 @@ export const messageSchema = z
   .object({
     id: z.string().optional().catch(undefined),
     role: z.string(),
-    content: z.string().catch(''),
+    content: textSchema,
     contentBlocks: z.unknown().optional(),
   })
   .transform(({ id, role, content, contentBlocks }) => {

@@ -218,6 +218,8 @@ export class Turn {
     const readCostSoFar = isPrivate ? undefined : (thread: Thread): Promise<void> => costs.beforeTurn(thread);
     const reads = upstream.turn({
       ...message,
+      compose: (missing) => message.compose(missing).toWellFormed(),
+      systemPrompt: message.systemPrompt?.toWellFormed(),
       label: labelOf(message.owner),
       thread: this.thread,
       isPrivate,

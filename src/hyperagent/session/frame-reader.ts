@@ -6,6 +6,7 @@ import { isObject, type JsonObject, parseJson } from '../../base/json.js';
 import { LIMITS } from '../../base/limits.js';
 import { isSameModel, type Model } from '../../base/models.js';
 import { safeQuote } from '../../base/secrets.js';
+import { WellFormedStream } from '../../base/well-formed.js';
 import { contextOverflow, errorWords, namedFailure, replyTooLarge, turnFailed, wrongModel } from '../failures.js';
 import { SEARCH_TOOL } from '../thread-messages.js';
 import type { Thread, UpstreamEvent } from '../upstream.js';
@@ -28,6 +29,7 @@ export class FrameReader {
 
   #events: UpstreamEvent[] = [];
   #chars = 0;
+  readonly #mended = { text: new WellFormedStream(), reasoning: new WellFormedStream() };
   readonly #decoder = new StringDecoder('utf8');
   readonly #parser: EventSourceParser = createParser({
     maxBufferSize: 2 * LIMITS.replyChars,
@@ -75,7 +77,8 @@ export class FrameReader {
     const { type } = frame;
     this.onFrame?.(frame);
     if (type === 'text' || type === 'thinking') {
-      this.#addText(type === 'text' ? 'text' : 'reasoning', frame.content);
+      const kind = type === 'text' ? 'text' : 'reasoning';
+      if (typeof frame.content === 'string') this.#addText(kind, this.#mended[kind].feed(frame.content));
     } else if (type === 'tool_input_ready' && frame.toolName === 'mcp__t__AskQuestion') {
       this.#addQuestions(frame.toolInput);
     } else if (type === 'tool_start' || type === 'tool_input_ready') {
@@ -88,14 +91,14 @@ export class FrameReader {
     } else if (type === 'error' || type === 'stream_error') {
       this.#fail(frame);
     } else if (type === 'done') {
+      this.#addText('text', this.#mended.text.end());
       this.done = true;
     } else if (typeof type !== 'string') {
       this.#sawUntypedFrame = true;
     }
   }
 
-  #addText(type: 'text' | 'reasoning', text: unknown): void {
-    if (typeof text !== 'string') return;
+  #addText(type: 'text' | 'reasoning', text: string): void {
     this.#chars += text.length;
     const last = this.#events[this.#events.length - 1];
     if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
@@ -109,7 +112,7 @@ export class FrameReader {
     const { query } = Object(toolInput);
     if (!this.canSearch || !mayBeSearch) this.#events.push({ type: 'remote_tool' });
     else if (type === 'tool_input_ready' && /Search$/.test(String(toolName))) {
-      const shown = typeof query === 'string' ? query : '';
+      const shown = typeof query === 'string' ? query.toWellFormed() : '';
       this.#chars += shown.length + 1;
       if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
       else this.#events.push({ type: 'search', query: shown });
@@ -123,7 +126,7 @@ export class FrameReader {
     const text = asked?.join('\n\n') || `The agent asks: ${JSON.stringify(input)}`;
     this.#chars += text.length;
     if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
-    else this.#events.push({ type: 'question', text });
+    else this.#events.push({ type: 'question', text: text.toWellFormed() });
   }
 
   #checkModel(running: unknown): void {

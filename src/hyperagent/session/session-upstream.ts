@@ -193,7 +193,7 @@ export class SessionUpstream implements Upstream {
     const { onReply } = this.client.observer;
     const onFrame = onReply && ((frame: JsonObject) => onReply(`frame ${frame.type}`, frame));
     const sent = withSystemPrompt(request.systemPrompt, content);
-    if ('content' in reply) yield [{ type: 'accepted' }, { type: 'text', text: reply.content }];
+    if ('content' in reply) yield [{ type: 'accepted' }, { type: 'text', text: reply.content.toWellFormed() }];
     else yield* this.#read(reply.stream, new FrameReader(thread, model, sent, canSearch, onFrame));
   }
 

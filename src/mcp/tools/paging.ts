@@ -24,7 +24,7 @@ export const recoveryOutput = { recovered: z.boolean().optional(), end_confirmed
 export function pageOf(whole: string, offset = 0, maxChars = MOST_CHARS): z.output<z.ZodObject<typeof pageOutput>> {
   const splitsPair = (whole.codePointAt(offset + maxChars - 1) ?? 0) > 0xffff;
   const end = offset + maxChars - (splitsPair ? 1 : 0);
-  const response = whole.slice(offset, end);
+  const response = whole.slice(offset, end).toWellFormed();
   const isLong = Buffer.byteLength(response) > SAFE_BYTES;
   return {
     ...((isLong || response.length < whole.length) && { total_chars: whole.length }),
