@@ -5,6 +5,7 @@ import { finished } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import getRawBody from 'raw-body';
 import { BridgeError } from '../src/base/errors.js';
+import { parseExact } from '../src/base/exact-json.js';
 import { measureJson, parseJson } from '../src/base/json.js';
 import { LIMITS, MIB } from '../src/base/limits.js';
 import { SECOND, sleep, within } from '../src/base/time.js';
@@ -30,24 +31,28 @@ function refusal(cause: string): BridgeError {
   return new BridgeError('bad_request', `The body ${cause}.`, 'Correct the request.');
 }
 
-/** It grows `heapShare` to what the request will cost, and the caller releases that once the request is over. */
+/**
+ * It grows `heapShare` to what the request will cost, and the caller releases that once the request is over.
+ * With `keepsDigits`, a long number is an `ExactNumber`.
+ */
 export async function readJsonBody(
   request: IncomingMessage,
   memory: RequestMemory,
   heapShare: Share,
+  keepsDigits = false,
 ): Promise<unknown> {
   if (!/^\s*application\/json\s*(?:;|$)/i.test(request.headers['content-type'] ?? '')) {
     throw new BridgeError('not_json', 'The body is not declared as JSON.', 'Send Content-Type: application/json.');
   }
   const bodyShare = memory.bodies.share();
   try {
-    return await parse(await readBytes(request, bodyShare), heapShare);
+    return await parse(await readBytes(request, bodyShare), heapShare, keepsDigits);
   } finally {
     bodyShare.release();
   }
 }
 
-async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
+async function parse(bytes: Buffer, heapShare: Share, keepsDigits: boolean): Promise<unknown> {
   // One character beyond Latin-1 makes V8 keep the whole string at two bytes a character. For a small body the worst
   // case is assumed.
   const isLarge = bytes.length > LIMITS.smallRequestBytes;
@@ -58,10 +63,10 @@ async function parse(bytes: Buffer, heapShare: Share): Promise<unknown> {
     await lastLargeParse;
   }
   const text = bytes.toString().replace(/^\uFEFF/, '');
-  const { values, excess } = measureJson(text);
+  const { values, excess, mayRound } = measureJson(text);
   if (excess) throw refusal(excess);
   await heapShare.growTo(textCost + values * BYTES_PER_VALUE);
-  const body = parseJson(wellFormedJson(text));
+  const body = (keepsDigits && mayRound ? parseExact : parseJson)(wellFormedJson(text));
   if (body === undefined) throw refusal('is not valid JSON');
   return body;
 }

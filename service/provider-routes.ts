@@ -74,7 +74,7 @@ async function readExchange(
   memory: RequestMemory,
   share: Share,
 ): Promise<Exchange> {
-  return protocol.read(await readJsonBody(ctx.req, memory, share), caller);
+  return protocol.read(await readJsonBody(ctx.req, memory, share, true), caller);
 }
 
 async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, deps: Deps): Promise<ProviderReply> {

@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
-import { parseTree } from 'jsonc-parser';
-import { isObject, type JsonObject, measureJson, parseJson } from '../base/json.js';
+import { exactJson, parseExact } from '../base/exact-json.js';
+import { isObject, measureJson } from '../base/json.js';
 import { wellFormedJson } from '../base/well-formed.js';
 import type { Tool, ToolCall } from './conversation.js';
 import { TOOL_PREFIX } from './markers.js';
@@ -18,7 +17,7 @@ export interface CallProblem {
 export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: SchemaChecker): ToolCall | CallProblem {
   const excess = measureJson(json).excess;
   if (excess) return { problem: `A call's JSON ${excess}.` };
-  const written = parseJson(wellFormedJson(json));
+  const written = parseExact(wellFormedJson(json));
   if (!isObject(written)) return { problem: "A call's JSON is not one valid, complete object." };
   const { name, arguments: given = {}, ...strays } = written;
   const tool = tools.find((candidate) => TOOL_PREFIX + candidate.name === name);
@@ -37,20 +36,5 @@ export function checkCall({ json, texts }: WrittenCall, tools: Tool[], checker: 
 
   const { value, faults } = checker.check({ ...inline, ...Object.fromEntries(texts) }, tool.parameters);
   if (faults.length) return { problem: `The arguments of ${name} don't fit its schema. ${faults.join(' ')}` };
-  const args = value as JsonObject;
-  return { name: tool.name, arguments: /\d{16}/.test(json) ? keepingDigits(args, inline, json) : JSON.stringify(args) };
-}
-
-/** JSON.parse rounds a long number, such as a 64-bit id, so unchanged arguments keep the model's own spelling. */
-function keepingDigits(args: JsonObject, inline: JsonObject, json: string): string {
-  const holder = parseTree(json)?.children?.findLast(({ children }) => children?.[0]?.value === 'arguments');
-  const spelling = new Map<string, string>();
-  for (const { children: [key, value] = [] } of holder?.children?.[1]?.children ?? []) {
-    if (key && value) spelling.set(key.value, json.slice(value.offset, value.offset + value.length));
-  }
-  const members = Object.entries(args).map(([key, value]) => {
-    const original = isDeepStrictEqual(value, inline[key]) ? spelling.get(key) : undefined;
-    return `${JSON.stringify(key)}:${original ?? JSON.stringify(value)}`;
-  });
-  return `{${members.join()}}`;
+  return { name: tool.name, arguments: exactJson(value) };
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { exactJson, parseExact } from '../base/exact-json.js';
 import { type JsonObject, measureJson, parseJson } from '../base/json.js';
 import { wellFormedJson } from '../base/well-formed.js';
 import { splitFences } from './fences.js';
@@ -8,17 +9,17 @@ const MOST_CANDIDATES = 20;
 
 export function formatRule(schema: JsonObject, hasTools: boolean): string {
   const subject = hasTools ? 'Unless this reply calls a local tool, it' : 'This reply';
-  return `${subject} has to be one JSON value and nothing else: no code fence and no words around it. It has to fit this JSON Schema:\n${JSON.stringify(schema)}`;
+  return `${subject} has to be one JSON value and nothing else: no code fence and no words around it. It has to fit this JSON Schema:\n${exactJson(schema)}`;
 }
 
 /** The bare JSON in a reply, or what is wrong in words for the model. Cut-off JSON is never completed. */
 export function readJsonOutput(reply: string, schema: JsonObject): { json: string } | { problem: string } {
   const checker = new SchemaChecker();
   const readings = candidatesIn(wellFormedJson(reply)).flatMap((json) => {
-    const written = measureJson(json).excess ? undefined : parseJson(json);
+    const written = measureJson(json).excess ? undefined : parseExact(json);
     if (written === undefined) return [];
     const { value, faults } = checker.check(written, schema);
-    return { faults, value, json: value === written ? json : JSON.stringify(value) };
+    return { faults, value, json: value === written ? json : exactJson(value) };
   });
   const [fit, ...rivals] = readings.filter(({ faults }) => !faults.length);
   if (rivals.some(({ value }) => !isDeepStrictEqual(value, fit?.value)))

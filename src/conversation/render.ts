@@ -1,3 +1,4 @@
+import { exactJson } from '../base/exact-json.js';
 import { parseJson } from '../base/json.js';
 import type { Conversation, FilePart, Message, Part, Tool, ToolCall } from './conversation.js';
 import { filesOf, leadingSystem, partsOf } from './conversation.js';
@@ -95,7 +96,7 @@ function toolsNote(
 
 function listTools(tools: Tool[]): string {
   return tools
-    .map(({ name, description, parameters }) => JSON.stringify({ name: TOOL_PREFIX + name, description, parameters }))
+    .map(({ name, description, parameters }) => exactJson({ name: TOOL_PREFIX + name, description, parameters }))
     .join('\n');
 }
 

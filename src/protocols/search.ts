@@ -10,7 +10,7 @@ const domainList = listOf(z.string().max(2000)).nullish();
 const domains = z.object({ allowed_domains: domainList, blocked_domains: domainList });
 const searchSchema = domains.extend({
   filters: domains.nullish(),
-  max_uses: z.number().nullish(),
+  max_uses: z.coerce.number().nullish(),
   user_location: jsonObject.nullish(),
   external_web_access: z.boolean().nullish(),
 });

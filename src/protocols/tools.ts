@@ -1,6 +1,7 @@
 // Tools and `tool_choice`. Clients mix the spellings of the three protocols, so one reader takes them all.
 
 import { z } from 'zod';
+import { exactJson } from '../base/exact-json.js';
 import { isObject, type JsonObject } from '../base/json.js';
 import type { Conversation, Tool, ToolCall } from '../conversation/conversation.js';
 import { type DeclaredSearch, isSearch } from './search.js';
@@ -51,8 +52,8 @@ export function readTool(given: JsonObject, place: PropertyKey[], remark?: strin
     remark,
     isFreeform && 'Give its raw text as the argument input, in a text block.',
     grammar?.definition && `It has to follow this ${grammar.syntax ?? ''} grammar:\n${grammar.definition}`,
-    fields.input_examples?.length && `Examples of its arguments: ${JSON.stringify(fields.input_examples)}`,
-    fields.output_schema && `The schema of its result: ${JSON.stringify(fields.output_schema)}`,
+    fields.input_examples?.length && `Examples of its arguments: ${exactJson(fields.input_examples)}`,
+    fields.output_schema && `The schema of its result: ${exactJson(fields.output_schema)}`,
   ];
   const parameters = isFreeform ? FREEFORM_PARAMETERS : (schema ?? { type: 'object', properties: {} });
   return { tool: { name: fields.name, description: paragraphs.filter(Boolean).join('\n\n'), parameters }, isFreeform };

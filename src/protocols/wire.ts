@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { BridgeError } from '../base/errors.js';
+import { exactJson } from '../base/exact-json.js';
 import { isObject, type JsonObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import { type Conversation, type Part, textsOf } from '../conversation/conversation.js';
@@ -32,7 +33,7 @@ export function assistantText(parts: Part[], place: PropertyKey[]): string {
 
 /** What a hosted tool did in an earlier reply. Only another provider could read the encrypted parts. */
 export function hostedRecord(record: JsonObject): string {
-  return JSON.stringify(record, (key, value) => (key.startsWith('encrypted_') ? undefined : value));
+  return exactJson(record, (key) => key.startsWith('encrypted_'));
 }
 
 /** A history has hundreds of messages, so each schema is compiled when it is first used. */

@@ -1,5 +1,6 @@
 import vm from 'node:vm';
 import { type Schema, Validator } from '@cfworker/json-schema';
+import { rounded } from '../../base/exact-json.js';
 import type { JsonObject } from '../../base/json.js';
 import { coerce } from './coerce.js';
 import { standardSchema } from './dialects.js';
@@ -49,11 +50,15 @@ export class SchemaChecker {
 }
 
 function prepare(given: JsonObject, keepsPatterns: boolean): Prepared {
-  const schema = standardSchema(given, keepsPatterns);
+  const schema = standardSchema(rounded(given) as JsonObject, keepsPatterns);
   return { schema, validator: new Validator(schema as Schema, '2020-12') };
 }
 
 function faultsOf(value: unknown, { validator }: Prepared): string[] {
-  const { errors } = validator.validate(value);
-  return errors.slice(0, 6).map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`.slice(0, 300));
+  const { errors } = validator.validate(rounded(value));
+  // The model must not copy a long number as the validator has rounded it.
+  const wordsOf = (error: string): string => error.replace(/\d[\d.]{15,}(?:e[+-]\d+)?/g, '(see the schema)');
+  return errors
+    .slice(0, 6)
+    .map(({ instanceLocation, error }) => `${instanceLocation}: ${wordsOf(error)}`.slice(0, 300));
 }

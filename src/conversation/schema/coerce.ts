@@ -1,4 +1,6 @@
-import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
+import { parseExact } from '../../base/exact-json.js';
+import { ExactNumber, isObject, type JsonObject, measureJson } from '../../base/json.js';
+import { wellFormedJson } from '../../base/well-formed.js';
 import { resolveReference, typeOf } from './dialects.js';
 
 /**
@@ -45,10 +47,10 @@ function refusesNull(schemas: unknown[], root: unknown): boolean {
 
 function fromString(text: string, types: unknown[]): unknown {
   if (!types.length || types.includes('string') || measureJson(text).excess) return text;
-  const value = parseJson(text);
-  const losesDigits = /\d{16}/.test(text) && JSON.stringify(value) !== text.trim();
-  if (value === undefined || losesDigits || value === Infinity || value === -Infinity) return text;
-  return types.includes(typeOf(value)) || (Number.isInteger(value) && types.includes('integer')) ? value : text;
+  const value = parseExact(wellFormedJson(text));
+  const plain = value instanceof ExactNumber ? value.valueOf() : value;
+  const isAllowed = types.includes(typeOf(plain)) || (Number.isInteger(plain) && types.includes('integer'));
+  return isAllowed ? value : text;
 }
 
 function typesOf(schema: JsonObject): unknown[] {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { exactJson } from '../../base/exact-json.js';
 import { LIMITS } from '../../base/limits.js';
 import { formatSchema, jsonObject, listOf, messageList, stopSequence, toolName, unsupported } from '../wire.js';
 
@@ -27,7 +28,7 @@ const callSchema = z.union(
       id: text,
       function: z.object({
         name: toolName,
-        arguments: z.union([z.string(), jsonObject.transform((value) => JSON.stringify(value))]).nullish(),
+        arguments: z.union([z.string(), jsonObject.transform((value) => exactJson(value))]).nullish(),
       }),
     }),
     z.object({ id: text, custom: z.object({ name: toolName, input: z.string() }) }),

@@ -1,3 +1,4 @@
+import { exactJson } from '../../base/exact-json.js';
 import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
 import type { Conversation, Message, Part, Tool } from '../../conversation/conversation.js';
@@ -107,5 +108,5 @@ class MessageReader {
 
 function readCall(block: JsonObject, place: PropertyKey[]): WireCall {
   const { id, name, input } = parseAt(place, BLOCK_SCHEMAS.tool_use, block);
-  return { wireId: id, name, arguments: JSON.stringify(input ?? {}) };
+  return { wireId: id, name, arguments: exactJson(input ?? {}) };
 }

@@ -43,7 +43,7 @@ export const requestSchema = z.object({
   model: z.string(),
   messages: messageList,
   system: z.union([z.string(), listOf(textBlock)], 'expected a string or a list of text blocks').nullish(),
-  max_tokens: z.number().nullish(),
+  max_tokens: z.coerce.number().nullish(),
   stream: z.boolean().nullish(),
   tools: listOf(jsonObject).nullish(),
   tool_choice: z.unknown().optional(),
