@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'unknown_model'
   | 'not_found'
   | 'previous_response_not_found'
+  | 'thread_unsupported'
   | 'too_large'
   | 'context_length_exceeded'
   | 'not_json'

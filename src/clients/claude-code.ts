@@ -21,6 +21,8 @@ export const claudeCode: Habits = {
   product: /^claude-(?:cli|code)$/i,
   runsCalls: 'in order',
   joinsPrompts: true,
+  finalStatus: 424,
+  refusesSignature: true,
   planMode(text) {
     const on = /Plan mode (?:is|still) active/.test(text);
     const off = text.includes('Exited Plan Mode');

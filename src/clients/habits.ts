@@ -67,6 +67,12 @@ export interface Habits {
   answerLocally?(conversation: Conversation, caller: Caller, maxTokens: number | undefined): string | undefined;
   /** Our alias for a model of the client's own that it may ask for. */
   aliasFor?(model: string): string | undefined;
+  /** It sends a request again after a 400, and not after this status. */
+  finalStatus?: number;
+  /** It adds `reasoning_effort` to Chat Completions, though its user has not chosen one. */
+  sendsEffortUnasked?: boolean;
+  /** Its sessions may go on at Anthropic, which refuses a thinking block with a signature of ours. */
+  refusesSignature?: boolean;
   /** It prints only the text that follows the last piece of reasoning. */
   losesTextBeforeReasoning?: boolean;
   /** It sends a request again if the error's text has certain words. */

@@ -50,6 +50,7 @@ export function titleOf(words: string): string {
 export const openCode: Habits = {
   product: /^opencode$/i,
   runsCalls: 'at once',
+  sendsEffortUnasked: true,
   ownParts,
   planMode(text) {
     if (!text.includes('<system-reminder>')) return undefined;

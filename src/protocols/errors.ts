@@ -1,14 +1,12 @@
-import { type BridgeError, type ErrorCode, sentences } from '../base/errors.js';
+import { type BridgeError, type ErrorCode, hasCode, sentences } from '../base/errors.js';
 import { retriesOnWords } from '../clients/caller.js';
 import type { Caller } from '../clients/habits.js';
 import { defuse, defuseRetryWords } from '../clients/retry-words.js';
 
-export const FAILED_DEPENDENCY = 424;
+/** The one status that no SDK or framework retries. LangChain JS retries 422 and 424. */
+const FINAL = 400;
 
 const STATUS: Partial<Record<ErrorCode, number>> = {
-  bad_request: 400,
-  context_length_exceeded: 400,
-  previous_response_not_found: 400,
   unknown_caller: 401,
   cookies_missing: 401,
   cookies_unreadable: 401,
@@ -22,8 +20,6 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   not_found: 404,
   too_large: 413,
   not_json: 415,
-  no_local_call: 422,
-  bad_json_output: 422,
   too_many_turns: 429,
   rate_limited: 429,
   unexpected: 500,
@@ -40,8 +36,8 @@ export function invitesRetry(status: number): boolean {
 
 /** The status before a protocol's own rules. What may have been billed never gets one that invites a retry. */
 export function statusOf({ code, billed }: BridgeError): number {
-  const usual = STATUS[code] ?? FAILED_DEPENDENCY;
-  return billed && invitesRetry(usual) ? FAILED_DEPENDENCY : usual;
+  const usual = STATUS[code] ?? FINAL;
+  return billed && invitesRetry(usual) ? FINAL : usual;
 }
 
 export function messageFor(error: BridgeError, caller: Caller): string {
@@ -53,23 +49,39 @@ export function messageFor(error: BridgeError, caller: Caller): string {
   );
 }
 
+const CALLERS_FAULTS: ErrorCode[] = [
+  'bad_request',
+  'context_length_exceeded',
+  'previous_response_not_found',
+  'thread_unsupported',
+];
+
+/** A 400 that says nothing against the request itself. */
+export function isOurFailure(error: BridgeError): boolean {
+  return statusOf(error) === FINAL && !CALLERS_FAULTS.includes(error.code);
+}
+
 const OPENAI_TYPE: Record<number, string> = {
   401: 'authentication_error',
   402: 'billing_error',
   403: 'permission_error',
-  422: 'tool_call_error',
-  424: 'hyperagent_error',
 };
+
+function openAiType(error: BridgeError): string {
+  const status = statusOf(error);
+  if (hasCode(error, 'no_local_call', 'bad_json_output')) return 'tool_call_error';
+  if (isOurFailure(error)) return 'hyperagent_error';
+  return OPENAI_TYPE[status] ?? (invitesRetry(status) ? 'api_error' : 'invalid_request_error');
+}
 
 /** The error object of Chat Completions and Responses. */
 export function openAiError(
   error: BridgeError,
   caller: Caller,
 ): { message: string; type: string; param: string | null; code: string } {
-  const status = statusOf(error);
   return {
     message: messageFor(error, caller),
-    type: OPENAI_TYPE[status] ?? (invitesRetry(status) ? 'api_error' : 'invalid_request_error'),
+    type: openAiType(error),
     param: error.code === 'previous_response_not_found' ? 'previous_response_id' : null,
     code: error.code === 'unknown_model' ? 'model_not_found' : error.code,
   };

@@ -1,3 +1,4 @@
+import { BridgeError } from '../../base/errors.js';
 import { exactJson } from '../../base/exact-json.js';
 import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
@@ -23,6 +24,10 @@ export interface MessagesRequest {
 
 export function readRequest(body: unknown): MessagesRequest {
   const request = parseAt([], requestSchema, body);
+  if (request.thread != null) {
+    const reason = 'thread: no conversation is kept under an id here.';
+    throw new BridgeError('thread_unsupported', reason, 'Send the whole history; nothing was sent.');
+  }
   const given = request.tools ?? [];
   const tools = given.flatMap((tool, at) => readTool(tool, ['tools', at])?.tool ?? []);
   const reader = new MessageReader(tools);

@@ -51,6 +51,6 @@ export const requestSchema = z.object({
   thinking: z.object({ type: text }).nullish(),
   output_config: z.object({ effort: z.unknown().optional(), format: formatSchema.nullish() }).nullish(),
   output_format: formatSchema.nullish(),
-  thread: unsupported('no conversation is kept under an id here; send the whole history'),
+  thread: z.unknown().optional(),
   compaction: unsupported('no compaction block can be made here; ask for a summary in a message'),
 });

@@ -1,7 +1,6 @@
 import type { BridgeError } from '../../base/errors.js';
-import { claudeCode } from '../../clients/claude-code.js';
 import type { Caller } from '../../clients/habits.js';
-import { FAILED_DEPENDENCY, invitesRetry, messageFor, statusOf } from '../errors.js';
+import { invitesRetry, isOurFailure, messageFor, statusOf } from '../errors.js';
 import type { Refusal } from '../protocol.js';
 
 const TYPE: Record<number, string> = {
@@ -20,15 +19,20 @@ export function errorBody(
 ): { type: 'error'; error: object } {
   // Claude Code compacts on these words.
   const cue = error.code === 'context_length_exceeded' ? 'prompt is too long: ' : '';
-  return { type: 'error', error: { type, message: cue + messageFor(error, caller), code: error.code } };
+  // On these details the SDK's tool runner goes on with whole histories.
+  const details =
+    error.code === 'thread_unsupported'
+      ? { error_code: 'thread_unsupported_request', unsupported: ['thread'] }
+      : undefined;
+  return { type: 'error', error: { type, message: cue + messageFor(error, caller), code: error.code, details } };
 }
 
-/** Claude Code sends a request again after a 400, 401, 404 or 422, so what was billed gets a 402 or a 424. */
 export function refuse(error: BridgeError, caller: Caller): Refusal {
   const usual = statusOf(error);
-  // After a 401 or 403 it says "Please run /login", which is Anthropic's login and can't mend Hyperagent's.
-  const misleads = caller.client === claudeCode && (usual === 401 || usual === 403) && error.code !== 'unknown_caller';
-  const status = misleads || (error.billed && usual !== 402) ? FAILED_DEPENDENCY : usual;
+  // After a 401 or 403 Claude Code says "Please run /login", which is Anthropic's login and can't mend Hyperagent's.
+  const isLogin = (usual === 401 || usual === 403) && error.code !== 'unknown_caller';
+  const isFinal = isLogin || isOurFailure(error) || (error.billed && usual !== 402);
+  const status = (isFinal && caller.client?.finalStatus) || usual;
   return {
     status,
     body: errorBody(error, caller, invitesRetry(status) ? (TYPE[status] ?? 'api_error') : TYPE[status]),
