@@ -99,7 +99,9 @@ export class App {
       if (error.code === 'cancelled') return this.log.info('A client went away before its answer');
       if (ctx.method !== 'HEAD' && ctx.path !== '/favicon.ico') logFailure(this.log, 'A request failed', thrown);
       if (response.headersSent) return void response.end();
-      const protocol = this.protocols.find(({ path }) => ctx.path.startsWith(path)) ?? chatCompletions;
+      const protocol =
+        this.protocols.find(({ path, otherPath }) => ctx.path.startsWith(path) || ctx.path === otherPath) ??
+        chatCompletions;
       const { status, body } = protocol.refuse(error, callerOf(request.headers));
       response.writeHead(status, {
         'content-type': `${typeof body === 'string' ? 'text/plain' : 'application/json'}; charset=utf-8`,

@@ -49,7 +49,7 @@ export function addProviderRoutes(router: Router, deps: Deps): void {
         ctx.body = tokenCount.reply(Math.max(1, estimateHistory(exchange.conversation)));
       });
     }
-    router.post(protocol.path, async (ctx) => {
+    router.post([protocol.path, protocol.otherPath ?? []].flat(), async (ctx) => {
       const caller = callerOf(ctx.req.headers);
       const share = deps.memory.heap.share();
       let reply: ProviderReply | undefined;

@@ -76,6 +76,7 @@ export function retriesOnWords(caller: Caller): boolean {
 /** Node's fetch gives up after 300 s with no headers, and takes a 102 as a sign of life. Python's clients choke on one. */
 export function takesInterimStatus({ headers }: Caller): boolean {
   return (
-    headers['x-stainless-runtime'] === 'node' || /^(?:node|undici)$|\bruntime\/node/i.test(headers['user-agent'] ?? '')
+    headers['x-stainless-runtime'] === 'node' ||
+    /^(?:node|undici)$|\bruntime\/node|\bnode\.js\//i.test(headers['user-agent'] ?? '')
   );
 }

@@ -54,13 +54,17 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
     .filter((_, at, all) => at < MOST_ATTEMPTS || at === all.length - 1)
     .map(({ end, received }) => ({ conversation: upTo(end), received }));
   const original = earlierAttempts.at(-1);
-  const isPrefilled = original && !isPrompt(messages.at(-1));
+  const endsInReply = original && !isPrompt(messages.at(-1));
+  // A coding client sends the start of a reply back only after a lost connection.
+  const isPrefilled = endsInReply && (given.takesPrefill || (caller.client !== undefined && !given.format));
   if (isPrefilled && given.format) {
     const reason = "The last message is the start of the assistant's answer, which can't be combined with JSON output.";
     throw new BridgeError('bad_request', reason, 'Leave out one of the two; nothing was sent.');
   }
   const conversation = isPrefilled ? { ...original.conversation, prefill: original.received } : upTo(messages.length);
   const intent = readIntent((original?.conversation ?? conversation).messages, caller);
+  // The user's request has had its answer, so it calls for no local work now.
+  if (endsInReply && !isPrefilled) intent.words = '';
   const { open, messages: withoutNote } = foldSteps(messages, false);
   const openSequence = open && !original && mayGoOn(open, caller) ? open : undefined;
   if (open && !openSequence && intent.isSideQuestion) {

@@ -81,6 +81,8 @@ export interface Conversation {
   knowsCallsById?: boolean;
   /** What the client adds at the end for this one request, and leaves out of its history. */
   transient?: Message[];
+  /** In its protocol a last assistant message is the start of the reply, and not history. */
+  takesPrefill?: boolean;
   /** The start of the reply, written by the client. It gets only the rest. */
   prefill?: string;
 }

@@ -28,9 +28,8 @@ export function renderMessage(conversation: Conversation, update: ThreadUpdate, 
   const aside = update.aside.length ? [ASIDE_STARTS, ...renderBlocks(update.aside, tag, missing)] : [];
   const rules = [
     ...aside,
-    update.last === 'aside' &&
-      !update.messages.length &&
-      !aside.length &&
+    !aside.length &&
+      (update.messages.at(-1)?.role ?? 'assistant') === 'assistant' &&
       "Write the assistant's next reply in the conversation.",
     transient.length &&
       ['What follows holds for this reply only.', ...renderBlocks(transient, tag, missing)].join('\n'),

@@ -2,6 +2,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import type { ToolServer } from './toolbox.js';
 
+const BOTH_FORMS = 'application/json, text/event-stream';
+
 interface HttpExchange {
   request: IncomingMessage;
   response: ServerResponse;
@@ -17,7 +19,12 @@ export async function answerOverHttp(
 ): Promise<void> {
   const whenReplied = (then: () => void): void => void response.once('finish', then);
   const server = tools.createServer({ whenReplied, stopping, host, isPersistent: false });
-  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+  const enableJsonResponse = !request.headers.accept?.includes('text/event-stream');
+  // The SDK refuses a host that does not name both forms. It reads the raw headers.
+  const others = request.rawHeaders.filter((_, at, all) => all[at - (at % 2)]?.toLowerCase() !== 'accept');
+  request.rawHeaders = [...others, 'accept', BOTH_FORMS];
+  request.headers.accept = BOTH_FORMS;
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse });
   response.once('close', () => void server.close());
   await server.connect(transport);
   await transport.handleRequest(request, response, body);

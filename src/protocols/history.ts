@@ -8,10 +8,17 @@ import {
   type ToolCall,
   type ToolResult,
 } from '../conversation/conversation.js';
+import { partsInJson } from './json-parts.js';
 import { badRequest } from './wire.js';
 
 /** One of our ids, after a protocol's prefix. */
 const OUR_CALL = /^(?:call|toolu)_([\da-fs][\da-f]{23})$/;
+
+const LACKS = {
+  compaction: 'a compaction that only its own provider can read, so what was said before it may be missing',
+  picture: 'a picture that another provider drew, which is missing',
+  message: 'a message that only OpenAI can read, which is missing',
+};
 
 export interface WireCall extends Omit<ToolCall, 'id'> {
   /** The id in the client's spelling, which it may have left out or used twice. */
@@ -24,6 +31,8 @@ interface OpenCall extends Pick<ToolResult, 'name' | 'position'> {
 
 /** Builds the neutral history. A result is known by its call's name and position, and put in that order. */
 export class History {
+  /** For the user. */
+  readonly notices = new Set<string>();
   readonly #messages: Message[] = [];
   readonly #namesById = new Map<string, string>();
   /** The calls of the last reply that have no result yet. */
@@ -63,13 +72,25 @@ export class History {
     reply.records.push(text);
   }
 
+  /** Tells the user of something that can't be passed on, and returns the words that stand in its place. */
+  lack(what: keyof typeof LACKS): string {
+    this.notices.add(`This conversation holds ${LACKS[what]}. The model has been told.`);
+    return `[Here stood ${LACKS[what]}.]`;
+  }
+
   /** Calls that share an id, or have none, get their results in order. */
   result(wireId: WireCall['wireId'], parts: Part[], isError = false): void {
     const exact = this.#unanswered.findIndex((call) => !wireId || call.wireId === wireId);
     const at = exact === -1 ? this.#unanswered.findIndex((call) => !call.wireId) : exact;
     const stray = { name: this.#namesById.get(wireId ?? '') ?? 'unknown', position: this.#results.length };
     const [{ name, position } = stray] = at === -1 ? [] : this.#unanswered.splice(at, 1);
-    this.#results.push({ role: 'result', name, position, parts, ...(isError && { isError }) });
+    this.#results.push({
+      role: 'result',
+      name,
+      position,
+      parts: partsInJson(parts) ?? parts,
+      ...(isError && { isError }),
+    });
   }
 
   finish(): Message[] {

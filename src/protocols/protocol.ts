@@ -7,6 +7,7 @@ import type { AnswerEnd, AnswerEvent, Conversation } from '../conversation/conve
 /** A wire format, to and from the neutral conversation. */
 export interface Protocol {
   path: string;
+  otherPath?: string;
   read(body: unknown, caller: Caller): Exchange;
   /** An error before the headers. What may have been billed gets a form that no client of this protocol retries. */
   refuse(error: BridgeError, caller: Caller): Refusal;

@@ -3,11 +3,11 @@ import type { Protocol } from '../protocol.js';
 import { readRequest } from './read-request.js';
 import { chunkWriter, wholeCompletion } from './write-reply.js';
 
-/** OpenAI's Chat Completions. It ignores `reasoning_effort`, which some clients send unasked. */
+/** OpenAI's Chat Completions. */
 export const chatCompletions: Protocol = {
   path: '/v1/chat/completions',
   read(body, caller) {
-    const request = readRequest(body);
+    const request = readRequest(body, caller);
     return {
       ...request,
       keepsReasoningApart: true,

@@ -3,14 +3,18 @@ import { exactJson } from '../../base/exact-json.js';
 import { LIMITS } from '../../base/limits.js';
 import { formatSchema, jsonObject, listOf, messageList, stopSequence, toolName, unsupported } from '../wire.js';
 
+const textPart = z.object({ type: z.literal('text'), text: z.string() });
+
 const partSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('text'), text: z.string() }),
+  textPart,
   z.object({ type: z.literal('refusal'), refusal: z.string() }),
   z.object({ type: z.literal('image_url'), image_url: z.union([z.string(), z.object({ url: z.string() })]) }),
   z.object({
     type: z.literal('file'),
     file: z.object({ file_data: z.string().nullish(), file_id: z.string().nullish(), filename: z.string().nullish() }),
   }),
+  // A client that spells its tools as Anthropic does spells these that way too.
+  z.looseObject({ type: z.enum(['tool_use', 'tool_result', 'image', 'document']) }),
   // Some clients echo our reasoning as a part.
   z.object({ type: z.enum(['reasoning', 'thinking', 'redacted_thinking']) }),
 ]);
@@ -58,6 +62,8 @@ export const messageSchema = z.discriminatedUnion(
 export const requestSchema = z.object({
   model: z.string(),
   messages: messageList,
+  system: z.union([z.string(), listOf(textPart).transform((parts) => parts.map(({ text }) => text))]).nullish(),
+  reasoning_effort: z.unknown().optional(),
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   tools: listOf(jsonObject).nullish(),

@@ -6,12 +6,14 @@ import { MessageWriter, wholeMessage } from './write-reply.js';
 /** Anthropic's Messages API. */
 export const messages: Protocol = {
   path: '/v1/messages',
+  // The AI SDK adds no /v1 to ANTHROPIC_BASE_URL.
+  otherPath: '/messages',
   read(body, caller) {
     const request = readRequest(body);
     return {
       ...request,
       stream: (id) => withTextInOnePiece(new MessageWriter(request, id, caller), caller),
-      whole: (id, answer) => wholeMessage(request, id, answer),
+      whole: (id, answer) => wholeMessage(request, id, answer, caller),
     };
   },
   refuse,

@@ -1,6 +1,8 @@
+import { exactJson } from '../../base/exact-json.js';
 import type { JsonObject } from '../../base/json.js';
 import { readBase64 } from '../../conversation/attachments.js';
 import type { Part } from '../../conversation/conversation.js';
+import type { History, WireCall } from '../history.js';
 import { hostedRecord, notSupported, parseAt, typeName } from '../wire.js';
 import { BLOCK_SCHEMAS } from './request-schema.js';
 
@@ -11,7 +13,7 @@ export function isHostedRecord({ type }: JsonObject): boolean {
   return /^(?:server_tool_use|mcp_tool_\w+|\w+_tool_result)$/.test(String(type));
 }
 
-export function readContent(content: string | JsonObject[] | null | undefined, place: PropertyKey[]): Part[] {
+function readContent(content: string | JsonObject[] | null | undefined, place: PropertyKey[]): Part[] {
   if (typeof content === 'string') return [content];
   return (content ?? []).flatMap((block, at) => readBlock(block, [...place, 'content', at]));
 }
@@ -46,4 +48,14 @@ function readFile(block: JsonObject, place: PropertyKey[]): Part[] {
 function inDocument({ title, context }: { title?: string | null; context?: string | null }, parts: Part[]): Part[] {
   const opening = `<document${title ? ` title=${JSON.stringify(title.replace(/[<>]/g, ''))}` : ''}>`;
   return [opening, ...(context ? [`<context>\n${context}\n</context>`] : []), ...parts, '</document>'];
+}
+
+export function readCall(block: JsonObject, place: PropertyKey[]): WireCall {
+  const { id, name, input } = parseAt(place, BLOCK_SCHEMAS.tool_use, block);
+  return { wireId: id, name, arguments: exactJson(input ?? {}) };
+}
+
+export function readResult(block: JsonObject, place: PropertyKey[], history: History): void {
+  const { tool_use_id, content, is_error, status } = parseAt(place, BLOCK_SCHEMAS.tool_result, block);
+  history.result(tool_use_id, readContent(content, place), is_error ?? status === 'failed');
 }

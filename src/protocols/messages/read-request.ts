@@ -1,13 +1,12 @@
 import { BridgeError } from '../../base/errors.js';
-import { exactJson } from '../../base/exact-json.js';
 import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
 import type { Conversation, Message, Part, Tool } from '../../conversation/conversation.js';
 import { History, type WireCall } from '../history.js';
 import { searchAmong } from '../search.js';
 import { chooseTools, readTool } from '../tools.js';
-import { assistantText, hostedRecord, notSupported, parseAt } from '../wire.js';
-import { isHostedRecord, readBlock, readContent } from './read-blocks.js';
+import { assistantText, hostedRecord, parseAt } from '../wire.js';
+import { isHostedRecord, readBlock, readCall, readResult } from './read-blocks.js';
 import { BLOCK_SCHEMAS, messageSchema, requestSchema } from './request-schema.js';
 
 export const CALL_PREFIX = 'toolu_';
@@ -42,10 +41,12 @@ export function readRequest(body: unknown): MessagesRequest {
       messages: reader.history.finish(),
       transient: reader.transient.length ? reader.transient : undefined,
       ...chooseTools(reader.offeredTools(), request.tool_choice, searchAmong(given)),
+      notices: [...reader.history.notices],
       parallelCalls: Object(request.tool_choice).disable_parallel_tool_use !== true,
       stopSequences: (request.stop_sequences ?? []).filter(Boolean),
       format: request.output_config?.format ?? request.output_format ?? undefined,
       knowsCallsById: true,
+      takesPrefill: true,
     },
     isStreamed: request.stream ?? false,
     showsThinking: (request.thinking?.type ?? 'disabled') !== 'disabled',
@@ -77,7 +78,7 @@ class MessageReader {
     for (const [at, block] of Array.isArray(content) ? content.entries() : []) {
       const blockPlace = [...place, 'content', at];
       if (block.type === 'tool_use' && role === 'assistant') calls.push(readCall(block, blockPlace));
-      else if (block.type === 'tool_result') this.#readResult(block, blockPlace);
+      else if (block.type === 'tool_result') readResult(block, blockPlace, this.history);
       else if (block.type === 'tool_addition' || block.type === 'tool_removal') this.#changeTool(block, blockPlace);
       else if (block.type === 'compaction') parts.push(...this.#readCompaction(block, blockPlace));
       else if (role === 'assistant' && isHostedRecord(block)) this.history.record(hostedRecord(block));
@@ -86,11 +87,6 @@ class MessageReader {
     if (role === 'assistant') this.history.reply(assistantText(parts, place), calls, true);
     else if (parts.length && clear_at === 'next_user_message') this.transient.push({ role, parts });
     else if (parts.length) this.history.say(role, parts);
-  }
-
-  #readResult(block: JsonObject, place: PropertyKey[]): void {
-    const { tool_use_id, content, is_error, status } = parseAt(place, BLOCK_SCHEMAS.tool_result, block);
-    this.history.result(tool_use_id, readContent(content, place), is_error ?? status === 'failed');
   }
 
   /** A change to an MCP server's tools is passed over, since those are hosted. */
@@ -105,13 +101,8 @@ class MessageReader {
 
   #readCompaction(block: JsonObject, place: PropertyKey[]): Part[] {
     const { content, encrypted_content, tool_changes } = parseAt(place, BLOCK_SCHEMAS.compaction, block);
-    if (encrypted_content && !content) throw notSupported(place, 'an encrypted compaction', 'Send the whole history');
     for (const [at, change] of (tool_changes ?? []).entries()) this.#changeTool(change, [...place, 'tool_changes', at]);
-    return content ? [`<summary>\n${content}\n</summary>\n`] : [];
+    if (content) return [`<summary>\n${content}\n</summary>\n`];
+    return encrypted_content ? [this.history.lack('compaction')] : [];
   }
-}
-
-function readCall(block: JsonObject, place: PropertyKey[]): WireCall {
-  const { id, name, input } = parseAt(place, BLOCK_SCHEMAS.tool_use, block);
-  return { wireId: id, name, arguments: exactJson(input ?? {}) };
 }

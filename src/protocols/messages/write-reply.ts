@@ -14,6 +14,7 @@ import type { BridgeError } from '../../base/errors.js';
 import type { Caller } from '../../clients/habits.js';
 import type { AnswerEnd, AnswerEvent, TokenCounts, ToolCall } from '../../conversation/conversation.js';
 import { sourcesIn } from '../../conversation/search.js';
+import { estimateHistory } from '../../conversation/tokens.js';
 import { namedFrame, type StreamWriter, type WholeAnswer } from '../protocol.js';
 import { CALL_PREFIX, type MessagesRequest } from './read-request.js';
 import { errorBody } from './write-error.js';
@@ -22,8 +23,13 @@ type BlockKind = 'text' | 'thinking';
 
 const frame: (event: RawMessageStreamEvent) => string = namedFrame;
 
-function blockOf(kind: BlockKind, text: string): TextBlock | ThinkingBlock {
-  return kind === 'text' ? { type: kind, text, citations: null } : { type: kind, thinking: text, signature: '' };
+/** pydantic-ai sends a thinking block with no signature back as text, which changes the history. */
+function signatureFor({ client }: Caller): string {
+  return client?.refusesSignature ? '' : btoa('hyperagent-svc');
+}
+
+function blockOf(kind: BlockKind, text: string, signature = ''): TextBlock | ThinkingBlock {
+  return kind === 'text' ? { type: kind, text, citations: null } : { type: kind, thinking: text, signature };
 }
 
 function toolUseOf({ id, name }: ToolCall, input?: object): ToolUseBlock {
@@ -74,7 +80,7 @@ function stopOf({ calls, stoppedBy }: AnswerEnd): RawMessageDeltaEvent.Delta {
   };
 }
 
-function messageOf({ model }: MessagesRequest, id: string): Message {
+function messageOf({ model }: MessagesRequest, id: string, usage: Usage): Message {
   return {
     id: `msg_${id}`,
     type: 'message',
@@ -86,31 +92,28 @@ function messageOf({ model }: MessagesRequest, id: string): Message {
     stop_details: null,
     container: null,
     diagnostics: null,
-    usage: usageOf({ input: 0, output: 0 }),
+    usage,
   };
 }
 
-export function wholeMessage(request: MessagesRequest, id: string, answer: WholeAnswer): string {
+export function wholeMessage(request: MessagesRequest, id: string, answer: WholeAnswer, caller: Caller): string {
+  const signature = signatureFor(caller);
   const searches = answer.searches.flatMap((query, at, all) => {
     const search = searchOf(id, at, { query });
     return [search, resultOf(search, at === all.length - 1 ? answer.text : '')];
   });
   const prose = [
-    ...(answer.reasoning && request.showsThinking ? [blockOf('thinking', answer.reasoning)] : []),
+    ...(answer.reasoning && request.showsThinking ? [blockOf('thinking', answer.reasoning, signature)] : []),
     ...searches,
     ...(answer.text || !answer.calls.length ? [blockOf('text', answer.text)] : []),
-    ...(answer.warnings && !request.showsThinking ? [blockOf('thinking', answer.warnings)] : []),
+    ...(answer.warnings && !request.showsThinking ? [blockOf('thinking', answer.warnings, signature)] : []),
   ];
   // Arguments go in as they were written, since parsing would round a long number.
   const withMember = (object: object, key: string, json: string): string =>
     `${JSON.stringify(object).slice(0, -1)},"${key}":${json}}`;
   const uses = answer.calls.map((call) => withMember(toolUseOf(call), 'input', call.arguments));
-  const message = {
-    ...messageOf(request, id),
-    content: undefined,
-    ...stopOf(answer),
-    usage: usageOf(answer.tokens, answer.searches.length),
-  };
+  const usage = usageOf(answer.tokens, answer.searches.length);
+  const message = { ...messageOf(request, id, usage), content: undefined, ...stopOf(answer) };
   return withMember(message, 'content', `[${[...prose.map((block) => JSON.stringify(block)), ...uses].join()}]`);
 }
 
@@ -157,7 +160,8 @@ export class MessageWriter implements StreamWriter {
   #start(): string {
     if (this.#hasStarted) return '';
     this.#hasStarted = true;
-    return frame({ type: 'message_start', message: messageOf(this.request, this.id) });
+    const usage = usageOf({ input: estimateHistory(this.request.conversation), output: 0 });
+    return frame({ type: 'message_start', message: messageOf(this.request, this.id, usage) });
   }
 
   #end(end: AnswerEnd): string {
@@ -203,7 +207,11 @@ export class MessageWriter implements StreamWriter {
 
   #stopBlock(): string {
     if (!this.#open) return '';
+    const signature = this.#open === 'thinking' ? signatureFor(this.caller) : '';
+    const signed =
+      signature &&
+      frame({ type: 'content_block_delta', index: this.#index, delta: { type: 'signature_delta', signature } });
     this.#open = undefined;
-    return frame({ type: 'content_block_stop', index: this.#index++ });
+    return signed + frame({ type: 'content_block_stop', index: this.#index++ });
   }
 }

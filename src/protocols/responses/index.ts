@@ -13,7 +13,7 @@ export function responses(): Protocol {
   return {
     path: '/v1/responses',
     read(body, caller) {
-      const request = readRequest(body, stored);
+      const request = readRequest(body, stored, caller);
       const writerFor = (id: string): ResponseWriter => new ResponseWriter(request, id, caller, stored);
       return {
         ...request,

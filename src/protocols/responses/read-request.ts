@@ -1,8 +1,10 @@
 import { BridgeError } from '../../base/errors.js';
+import { exactJson } from '../../base/exact-json.js';
 import { isObject, type JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
+import type { Caller } from '../../clients/habits.js';
 import { readFileData, readImage } from '../../conversation/attachments.js';
-import type { Conversation, Message, Part } from '../../conversation/conversation.js';
+import type { Conversation, Part } from '../../conversation/conversation.js';
 import { History } from '../history.js';
 import { chooseTools, freeformArguments } from '../tools.js';
 import { assistantText, hostedRecord, notSupported, parseAt, typeName } from '../wire.js';
@@ -27,7 +29,7 @@ export interface ResponsesRequest {
 /** An item with the place at which an error finds it. Items from earlier responses have negative numbers. */
 type Placed = [item: JsonObject, place: PropertyKey[]];
 
-export function readRequest(body: unknown, stored: StoredResponses): ResponsesRequest {
+export function readRequest(body: unknown, stored: StoredResponses, caller: Caller): ResponsesRequest {
   const request = parseAt([], requestSchema, body);
   const given: JsonObject[] =
     typeof request.input === 'string' ? [{ role: 'user', content: request.input }] : (request.input ?? []);
@@ -53,12 +55,15 @@ export function readRequest(body: unknown, stored: StoredResponses): ResponsesRe
   const tools = toolSet.flatten();
   const { tool_choice: wanted } = request;
   const choice = isObject(wanted) && wanted.name ? { ...wanted, name: tools.flatName(wanted) } : wanted;
+  const chosen = chooseTools(tools.offered, choice, toolSet.hosted);
+  const history = readItems(request.instructions, items, tools, caller);
   return {
     model: request.model,
     effort: nearestEffort(effort),
     conversation: {
-      messages: readItems(request.instructions, items, tools),
-      ...chooseTools(tools.offered, choice, toolSet.hosted),
+      messages: history.finish(),
+      ...chosen,
+      notices: [...(chosen.notices ?? []), ...history.notices],
       parallelCalls: request.parallel_tool_calls ?? true,
       stopSequences: [],
       format: format ?? undefined,
@@ -87,11 +92,23 @@ function typeOf({ type, role, id }: JsonObject): unknown {
   return type ?? (role === undefined && id !== undefined ? 'item_reference' : 'message');
 }
 
-function readItems(instructions: string | null | undefined, items: Placed[], tools: FlatTools): Message[] {
+function readItems(
+  instructions: string | null | undefined,
+  items: Placed[],
+  tools: FlatTools,
+  caller: Caller,
+): History {
   const history = new History();
   if (instructions) history.say('system', [instructions]);
-  for (const [item, place] of items) readItem(item, place, tools, history);
-  return history.finish();
+  let lastAnswer: string | undefined;
+  for (const [item, place] of items) {
+    // The ids of our items name their answer. Two answers in a row, as of two agents, stay two replies.
+    const answer = item.role === 'assistant' ? String(item.id ?? place[1]).replace(/_\d+$/, '') : undefined;
+    if (answer && lastAnswer && answer !== lastAnswer && !caller.client) history.reply('', []);
+    if (answer || item.type !== 'reasoning') lastAnswer = answer;
+    readItem(item, place, tools, history);
+  }
+  return history;
 }
 
 function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, history: History): void {
@@ -99,13 +116,13 @@ function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, hist
   switch (type) {
     case 'message': {
       const { role, content } = parseAt(place, ITEM_SCHEMAS.message, item);
-      if (role === 'assistant') history.reply(assistantText(readParts(content), place), [], true);
-      else history.say(role === 'user' ? 'user' : 'system', readParts(content));
+      if (role === 'assistant') history.reply(assistantText(readParts(content, history), place), [], true);
+      else history.say(role === 'user' ? 'user' : 'system', readParts(content, history));
       break;
     }
     case 'agent_message': {
       const { author, content } = parseAt(place, ITEM_SCHEMAS.agent_message, item);
-      history.say('user', readParts(content), author);
+      history.say('user', readParts(content, history), author);
       break;
     }
     case 'function_call':
@@ -116,9 +133,10 @@ function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, hist
       break;
     }
     case 'function_call_output':
+    case 'local_shell_call_output':
     case 'custom_tool_call_output': {
       const { call_id, output } = parseAt(place, ITEM_SCHEMAS.output, item);
-      history.result(call_id, readParts(output ?? ''));
+      history.result(call_id, readParts(output ?? '', history));
       break;
     }
     case 'current_time_reminder':
@@ -131,18 +149,30 @@ function readItem(item: JsonObject, place: PropertyKey[], tools: FlatTools, hist
     case 'configuration_update':
       break;
     case 'compaction':
-      throw notSupported(place, 'a compaction, which only OpenAI can decrypt,', 'Send the whole history');
+    case 'compaction_summary':
+      history.say('user', [`<system-reminder>${history.lack('compaction')}</system-reminder>`]);
+      break;
+    case 'image_generation_call':
+      history.record(`${hostedRecord({ ...item, result: undefined })}\n${history.lack('picture')}`);
+      break;
+    case 'local_shell_call': {
+      const { call_id, action } = parseAt(place, ITEM_SCHEMAS.local_shell_call, item);
+      history.reply('', [{ wireId: call_id, name: 'shell', arguments: exactJson(action) }], true);
+      break;
+    }
     default:
       if (!HOSTED_RECORD.test(String(type))) throw notSupported(place, `an item of ${typeName(type)}`);
       history.record(hostedRecord(item));
   }
 }
 
-function readParts(content: string | WirePart[]): Part[] {
+function readParts(content: string | WirePart[], history: History): Part[] {
   if (typeof content === 'string') return [content];
   return content.map((part) => {
     if (part.type === 'refusal') return part.refusal;
-    if (part.type === 'encrypted_content') return part.encrypted_content;
+    // Codex puts plain text here when its provider is not OpenAI. OpenAI's own is a Fernet token.
+    if (part.type === 'encrypted_content')
+      return part.encrypted_content.startsWith('gAAAAA') ? history.lack('message') : part.encrypted_content;
     if (part.type === 'input_image') return readImage(part.image_url ?? part.file_id ?? '');
     if (part.type !== 'input_file') return part.text;
     return part.file_data

@@ -6,11 +6,7 @@ const text = z.string().nullish();
 
 const partSchema = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['input_text', 'output_text', 'text']), text: z.string() }),
-  // Codex puts plain text here when its provider is not OpenAI. OpenAI's own is a Fernet token.
-  z.object({
-    type: z.literal('encrypted_content'),
-    encrypted_content: z.string().regex(/^(?!gAAAAA)/, 'only OpenAI can decrypt this'),
-  }),
+  z.object({ type: z.literal('encrypted_content'), encrypted_content: z.string() }),
   z.object({ type: z.literal('refusal'), refusal: z.string() }),
   z.object({ type: z.literal('input_image'), image_url: text, file_id: text }),
   z.object({ type: z.literal('input_file'), file_data: text, file_id: text, file_url: text, filename: text }),
@@ -29,6 +25,7 @@ export const ITEM_SCHEMAS = {
   message: z.object({ role: z.enum(['system', 'developer', 'user', 'assistant']), content }),
   function_call: z.object({ ...call, arguments: text }),
   custom_tool_call: z.object({ ...call, input: z.string() }),
+  local_shell_call: z.object({ call_id: text, action: jsonObject }),
   output: z.object({ call_id: text, output: content.nullish() }),
   agent_message: z.object({ author: text, content }),
   tools: z.object({ tools }),
