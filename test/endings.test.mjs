@@ -245,3 +245,47 @@ describe.concurrent('a paid answer', () => {
     expect(clock.now() - start).toBeLessThan(120_000);
   });
 });
+
+test.concurrent('a turn that a later request has stopped is not recovered as a whole answer', async ({
+  rig,
+  standIn,
+}) => {
+  const service = await rig.serveWithClock({ HYPERAGENT_RECOVERY_SECONDS: '600' });
+  const client = { userAgent: 'opencode/1.19.5', headers: { 'session-id': 'one' } };
+  const history = [user('Hi'), (await rig.ask('Hi', {}, client)).message, user('Long one')];
+  holdAfterFirstWord(standIn);
+  standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(401, {});
+  await service.askAndLeave(history, {}, client);
+  await service.clock.windUntil(
+    eventually(() => service.bridge.store.get("SELECT 1 FROM provider_threads WHERE worker = 'none'")),
+    500,
+  );
+  Object.assign(standIn, { override: () => false, script: () => 'Whole' });
+  await service.ask([...history, { role: 'assistant', content: 'First' }, user('Other')], {}, client);
+  expect((await service.ask(history, {}, client)).text).toBe('Whole');
+});
+
+test.concurrent('a stored answer that lags a stream with no text is waited for', async ({ rig, standIn }) => {
+  const service = await rig.serveWithClock();
+  standIn.script = () => [];
+  let firstRead;
+  standIn.override = ({ path, send }) => {
+    if (!path.endsWith('/messages')) return false;
+    firstRead ??= service.clock.now();
+    const content = service.clock.now() - firstRead < 1000 ? 'Half' : 'Half and the rest';
+    return send(200, { messages: [user('Hi'), { role: 'assistant', content }] });
+  };
+  expect((await service.ask('Hi')).text).toBe('Half and the rest');
+});
+
+test.concurrent('a message that was accepted counts towards the cap, though its thread does not show it', async ({
+  rig,
+  standIn,
+}) => {
+  await rig.run(['budget', '--turns', '1']);
+  const service = await rig.serveWithClock({ HYPERAGENT_RECOVERY_SECONDS: '600' });
+  standIn.script = () => [LOSE_LINK, 'Answer'];
+  standIn.override = ({ path, send }) => path.endsWith('/messages') && send(200, { messages: [] });
+  await service.ask('One');
+  expect((await service.ask('Two')).error.code).toBe('budget_reached');
+});

@@ -89,9 +89,11 @@ export class RequestRegistry {
     );
   }
 
+  /** Only its stored record speaks for a turn that runs on, since another request may stop that turn. */
   #forgetSpent(): void {
     const now = this.deps.clock.now();
-    for (const { record } of this.#kept()) if (expiryOf(record) <= now) this.#requests.delete(record.id);
+    for (const { record } of this.#kept())
+      if (record.state === 'running' || expiryOf(record) <= now) this.#requests.delete(record.id);
   }
 
   /** An answer whose text is dropped keeps its stored record, so a retry reads it from its thread. */

@@ -51,7 +51,8 @@ export function goesBeyond(start: string, text: string): boolean {
 function settleMs(turn: StoredTurn, stream: StreamState, isLongOver: boolean): number | undefined {
   const text = joinedText(turn);
   const hasAnswer = text !== '' && !goesBeyond(text, stream.text);
-  if (turn.status === 'failed' || stream.state === 'ended') return 0;
+  if (turn.status === 'failed') return 0;
+  if (stream.state === 'ended') return text ? SETTLE_MS.over : 0;
   if (turn.status === 'over' && !hasAnswer) return SETTLE_MS.atRest;
   if (turn.status === 'over') return isLongOver ? 0 : SETTLE_MS.over;
   if (turn.status === 'idle') return turn.endsIn === 'nothing' ? SETTLE_MS.notStarted : SETTLE_MS.atRest;

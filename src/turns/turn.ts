@@ -339,14 +339,14 @@ export class Turn {
       const seen = await this.#poll();
       if (seen.state === 'final' && (seen.turn.texts.length || !streamError))
         return yield* this.#useStoredAnswer(seen.turn);
-      if (seen.state !== 'running' && streamError) throw streamError;
-      if (seen.state !== 'running') return;
-      this.#streamState = 'broken';
+      const isComing = seen.state === 'running' || seen.state === 'settling';
+      if (!isComing && streamError) throw streamError;
+      if (!isComing) return;
+      if (seen.state === 'running') this.#streamState = 'broken';
     }
-    if (!this.#isUnstreamed) yield { type: 'recovery', stage: 'broken' };
+    if (!this.#isUnstreamed && this.#streamState !== 'ended') yield { type: 'recovery', stage: 'broken' };
     const seen = await awaitAnswer(wait);
     if (seen.state === 'final') return yield* this.#useStoredAnswer(seen.turn, streamError);
-    this.#neverArrived = seen.state === 'missing' && this.#streamedAt === undefined && !this.result.text;
     const pollError = errorOf(seen);
     if (isLockedOut(pollError)) throw pollError;
     throw clock.awake() >= deadline ? timeoutError() : (streamError ?? pollError ?? emptyTurn());
