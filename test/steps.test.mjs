@@ -205,3 +205,40 @@ test('however a reply is cut into steps, folding gives it back with its results 
   );
   fc.assert(property, SEEDED);
 });
+
+describe.concurrent('between two steps', () => {
+  test.for([
+    [CODEX, '<instructions>Stop, do not edit</instructions>'],
+    [OPENCODE, '<system-reminder>\nThe user sent the following message:\nStop\n</system-reminder>'],
+  ])("%s: the user's words in a tag end them", async ([client, words], { rig }) => {
+    const { ask, next } = await begin(rig, client);
+    expect((await next(await ask(), 'Fine', user(words))).text).toBe('Finished.');
+  });
+
+  test.for([
+    ['Cline/3.50', 'The user denied this operation.'],
+    ['Zed/0.2', 'Permission to run tool denied by user'],
+    ['node', 'The user rejected permission to use this specific tool call.'],
+    ['OpenClaw/1', 'Not allowed, in words that we do not know.'],
+  ])('a refusal in %s ends them, where it asks for one call at a time', async ([userAgent, refusal], { rig }) => {
+    const { ask, next } = await begin(rig, ['chat', userAgent], { parallel_tool_calls: false });
+    expect((await next(await ask(), refusal)).text).toBe('Finished.');
+  });
+
+  test('a side conversation of two exchanges, after a reminder, keeps the thread and the steps', async ({
+    rig,
+    standIn,
+  }) => {
+    const { ask, add, next, sent, history } = await begin(rig, CODEX);
+    const headers = { 'x-codex-turn-metadata': '{"thread_source":"tui_side_chat"}' };
+    add(await ask());
+    history.push(user('<environment_context>Later</environment_context>'));
+    const side = [...history, user('Side conversation boundary.'), user('Why?')];
+    await ask(side, { headers });
+    await ask([...side, { role: 'assistant', content: 'Finished.' }, user('And?')], { headers });
+    expect(sent()).not.toMatch(/aside is over|Write again/);
+    const edit = await ask();
+    await next(await next(edit));
+    expect([namesOf(edit), standIn.counts]).toEqual(['edit', { threads: 1, turns: 4 }]);
+  });
+});

@@ -3,6 +3,7 @@ import type { Habits } from './habits.js';
 /** Cline, and forks such as Roo Code. */
 export const cline: Habits = {
   product: /^(?:cline|roo-?code)$/i,
+  refusedResult: /^(?:\[.{0,300}\] Result:\s*)?(?:The user denied|\{"status":\s*"denied")/s,
   wordTags: ['task', 'user_message', 'user_input', 'feedback', 'answer'],
   ownParts: (parts) =>
     parts.filter((part) => typeof part !== 'string' || !/^\s*# (?:task_progress|TODO LIST)/i.test(part)),

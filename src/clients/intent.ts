@@ -15,6 +15,9 @@ import { type Unwrapped, unwrap } from './wrappers.js';
 /** A longer run of messages with no word of the user's is not searched to its start. */
 const MOST_WRAPPERS = 50;
 
+/** The tags of a client's own remarks. Any other tag may hold the user's words. */
+const REMINDER = /^\s*<(?:system[-_]\w+|environment_\w+|\w+_(?:notification|reminder|mode|instructions))>/;
+
 /** Finds the newest message in which the user says something, and what has happened since. */
 export function readIntent(messages: Message[], { client, habits, headers }: Caller): Intent {
   const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
@@ -126,8 +129,12 @@ function isPlanning(messages: Message[], habits: readonly Habits[]): boolean {
 }
 
 /** Whether the client has simply run the steps so far: none was refused or stopped, and the user has done nothing since. */
-export function mayGoOn({ handedOut, results, others }: OpenSequence, { client }: Pick<Caller, 'client'>): boolean {
-  const habits = client ? [client] : [];
+export function mayGoOn(
+  { handedOut, results, others }: OpenSequence,
+  { client, habits }: Pick<Caller, 'client' | 'habits'>,
+): boolean {
+  // We could not tell a refusal of this client's from a result.
+  if (client && !client.refusedResult) return false;
   const hasRun = ({ parts: [first] }: ToolResult): boolean =>
     !matches(habits, 'refusedResult', first) &&
     ![first, typeof first === 'string' ? first.slice(-300) : ''].some((end) =>
@@ -137,7 +144,7 @@ export function mayGoOn({ handedOut, results, others }: OpenSequence, { client }
     if (message.role !== 'user') return true;
     if (matches(habits, 'addedToResults', message.parts[0])) return true;
     const isUsers = (part: Part): boolean =>
-      matches(habits, 'interruption', part) || matches(habits, 'userAction', part);
+      typeof part !== 'string' || !(REMINDER.test(part) || !part.trim()) || matches(habits, 'userAction', part);
     const { words, hasContent } = ownWords(message.parts, habits);
     return client !== undefined && !words && !hasContent && !message.parts.some(isUsers);
   };

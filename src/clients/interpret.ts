@@ -65,23 +65,31 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
   const intent = readIntent((original?.conversation ?? conversation).messages, caller);
   // The user's request has had its answer, so it calls for no local work now.
   if (endsInReply && !isPrefilled) intent.words = '';
-  const { open, messages: withoutNote } = foldSteps(messages, false);
+  const { open } = foldSteps(messages, false);
   const openSequence = open && !original && mayGoOn(open, caller) ? open : undefined;
-  if (open && !openSequence && intent.isSideQuestion) {
-    // The steps may yet go on, so the note must not become part of the history.
-    const note = {
-      role: 'system' as const,
-      parts: ['The calls of your last reply that have no result have not run yet.'],
-      isNote: true,
-    };
-    const aside = {
-      ...conversation,
-      messages: withRepliesRejoined(withoutNote, isPrompt),
-      transient: [note, ...(transient ?? [])],
-    };
-    return { conversation: aside, intent: readIntent(aside.messages, caller), earlierAttempts: [] };
-  }
-  return { conversation, intent, earlierAttempts, openSequence };
+  const asideAt = intent.isSideQuestion && !original ? readIntent(messages, caller).aside?.message : undefined;
+  const between = asideAt && askedBetweenSteps(messages, asideAt);
+  if (!between) return { conversation, intent, earlierAttempts, openSequence };
+  const aside = {
+    ...conversation,
+    messages: withRepliesRejoined(between.messages, isPrompt),
+    transient: [...between.transient, ...(transient ?? [])],
+  };
+  return { conversation: aside, intent: readIntent(aside.messages, caller), earlierAttempts: [], openSequence };
+}
+
+/** The steps may yet go on, so nothing may stand in the history where their next results will. */
+function askedBetweenSteps(
+  messages: Message[],
+  asideAt: number,
+): { messages: Message[]; transient: Message[] } | undefined {
+  const { open, messages: before } = foldSteps(messages.slice(0, asideAt), false);
+  if (!open) return undefined;
+  const note = 'The calls of your last reply in the conversation that have no result have not run yet.';
+  return {
+    messages: [...before.slice(0, before.length - open.others.length), ...foldSteps(messages.slice(asideAt)).messages],
+    transient: [{ role: 'system', parts: [note], isNote: true }, ...open.others],
+  };
 }
 
 type IsPrompt = (message: Message | undefined) => boolean;

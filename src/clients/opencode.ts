@@ -72,6 +72,7 @@ export const openCode: Habits = {
     /^(?:Error: |\{"error":.{0,100}"message":")?(?:The u|U)ser (?:rejected|declined|dismissed|has specified a rule)/,
   unfinishedResult:
     /^(?:\[|\{"error":.{0,100}"message":")?Tool execution (?:was )?(?:aborted|interrupted)|^User aborted the command$/m,
+  userAction: /^<system-reminder>\s*The user sent the following message/,
   addedToResults: /^Attached (?:image|media|file)\S* from tool result|^Tool \S+ returned an attachment/,
   normalize: (conversation) => ({ ...conversation, messages: conversation.messages.map(withRemindersApart) }),
   answerLocally(conversation, caller) {
