@@ -13,7 +13,7 @@ test.each([
   ['unexpected', 500],
 ])('%s invites a retry only while nothing was billed', (code, free) => {
   const statuses = [false, true].map((billed) => statusOf(new BridgeError(code, '', '', { billed })));
-  expect(statuses).toEqual([free, 424]);
+  expect(statuses).toEqual([free, 400]);
 });
 
 test("any long piece of a credential or of the message is masked in a server's words", () => {

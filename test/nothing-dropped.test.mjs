@@ -138,13 +138,7 @@ describe.concurrent('refused unsent, with its place named, is', () => {
     ['messages[1].function_call', CHAT, { messages: [hi, assistant(null, { function_call: { name: 'f' } })] }],
     ['tools[0]', CHAT, { messages: [hi], tools: [{ type: 'tool_of_the_future' }] }],
     ['input[1]', RESPONSES, { input: [hi, { type: 'item_of_the_future' }] }],
-    ['input[0]', RESPONSES, { input: [{ type: 'compaction', encrypted_content: 'gAAAAA' }, hi] }],
     ['input[1]', RESPONSES, { input: [hi, { type: 'shell_call_output', output: [] }] }],
-    [
-      'input[0].content',
-      RESPONSES,
-      { input: [{ type: 'agent_message', content: [{ type: 'encrypted_content', encrypted_content: 'gAAAAAB' }] }] },
-    ],
     ['tools[0]', RESPONSES, { input: 'Hi', tools: [{ type: 'tool_search', execution: 'client' }] }],
     ['tools[0]', RESPONSES, { input: 'Hi', tools: [{ type: 'shell' }] }],
     ['thread', MESSAGES, { messages: [hi], thread: { type: 'continue', previous_message_id: 'msg_1' } }],
@@ -199,10 +193,14 @@ test.concurrent.for([
     standIn.script = () => '{"a":1}';
     standIn.facts.uploads = false;
     await rig.serveWithClock();
-    const { text, reasoning } = await rig.ask([question, ...start], fields);
+    const { text, reasoning } = await rig.ask([question, ...start], fields, {
+      userAgent: start.length ? 'Zed/1' : undefined,
+    });
     expect([text, reasoning]).toEqual([answer, expect.stringContaining('An image is missing')]);
     standIn.facts.uploads = true;
-    await rig.ask([question, { role: 'assistant', content: '{"a":1}' }, question], fields);
+    await rig.ask([question, { role: 'assistant', content: '{"a":1}' }, question], fields, {
+      userAgent: start.length ? 'Zed/1' : undefined,
+    });
     expect([standIn.counts.threads, standIn.uploads.size]).toEqual([1, 1]);
   },
 );

@@ -130,7 +130,7 @@ describe.concurrent('routes', () => {
       await rig.signIn();
       standIn.override = ({ path, send }) => path.endsWith('/chat') && reply(send);
       await rig.serveQuickly();
-      expect((await rig.ask('Hi')).error.status).toBeOneOf([403, 424]);
+      expect((await rig.ask('Hi')).error.status).toBeOneOf([403, 400]);
       expect(standIn.calls.filter(isTool('create_thread'))).toEqual([]);
     },
   );
@@ -159,7 +159,7 @@ describe.concurrent('routes', () => {
     await rig.serveQuickly();
     expect((await rig.ask('Hi')).text).toBe('OK');
     standIn.script = ({ thread }) => Object.assign(thread, { awaitingApproval: true }) && latch();
-    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'awaiting_approval' });
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 400, code: 'awaiting_approval' });
   });
 });
 

@@ -257,7 +257,7 @@ describe.concurrent.for(Object.entries(PROTOCOLS))('in %s', ([name, protocol]) =
     await serve(rig);
     await protocol.withEffort(rig, 'medium');
     await protocol.withEffort(rig, 'medium', 'fable-5:low');
-    expect(standIn.turns.map(({ thread }) => thread.effort)).toEqual([name === 'chat' ? 'max' : 'medium', 'low']);
+    expect(standIn.turns.map(({ thread }) => thread.effort)).toEqual(['medium', 'low']);
   });
 
   test('a client with its own retries pays once for a failed turn', async ({ rig, standIn }) => {

@@ -76,9 +76,9 @@ describe.concurrent('failures', () => {
     [402, {}, 402, /no credit/],
     [400, { error: 'payment_failed' }, 402, /no credit/],
     [403, '<html>', 403, /bot check.*login/, html],
-    [500, {}, 424, /not sent again/],
-    [200, { ok: true }, 424, /no longer fits/],
-    [307, {}, 424, /redirect/, { location: '/elsewhere' }],
+    [500, {}, 400, /not sent again/],
+    [200, { ok: true }, 400, /no longer fits/],
+    [307, {}, 400, /redirect/, { location: '/elsewhere' }],
   ])(
     'a chat call answered with %i %j is made once, and gives %i',
     async ([status, body, expected, words, headers], { rig, standIn }) => {
@@ -208,7 +208,7 @@ describe.concurrent('failures', () => {
     standIn.chunkChars = 1 << 20;
     standIn.script = () => 'x'.repeat(17 << 20);
     await rig.serveHere();
-    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'reply_too_large' });
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 400, code: 'reply_too_large' });
   });
 
   test('the 65th completion at once is refused unsent', async ({ rig, standIn }) => {

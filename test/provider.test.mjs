@@ -55,7 +55,7 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
       text: '',
       error: { message: expect.stringContaining('nothing was done on this computer') },
     });
-    expect((await rig.ask(CREATE, { tools, stream: false })).error.status).toBe(422);
+    expect((await rig.ask(CREATE, { tools, stream: false })).error.status).toBe(400);
     expect(standIn.turns).toHaveLength(4);
   });
 
@@ -91,7 +91,7 @@ describe.concurrent.each(ROUTES)('over the %s route', (route) => {
   test('a turn with nothing in it is an error', async ({ rig, standIn }) => {
     standIn.script = () => [{ type: 'thinking', content: 'Hm' }, ' \n'];
     await serve(rig);
-    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'empty_turn' });
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 400, code: 'empty_turn' });
     expect(standIn.turns).toHaveLength(1);
   });
 

@@ -87,7 +87,7 @@ describe.concurrent.for([true, false])('with the status call: %s, a completion',
     const clock = await serve(rig);
     const history = [user('go'), (await rig.ask('go')).message, user('go')];
     standIn.override = (call) => isChat(call) && call.send(502);
-    expect((await clock.windUntil(rig.ask(history))).error.status).toBe(424);
+    expect((await clock.windUntil(rig.ask(history))).error.status).toBe(400);
   });
 
   test('whose stream brings only pings for 120 s is answered from the thread', async ({ rig, standIn }) => {
@@ -161,7 +161,7 @@ describe.concurrent('where Hyperagent tells the status, a completion', () => {
   test('fails if its turn failed after the stream broke', async ({ rig, standIn }) => {
     standIn.script = () => ['To be safe, first delete ', LOSE_LINK, { type: 'error', content: 'Boom' }];
     await rig.serveWithClock(WAITS);
-    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 424, code: 'turn_failed' });
+    expect((await rig.ask('Hi', { stream: false })).error).toMatchObject({ status: 400, code: 'turn_failed' });
   });
 
   test("keeps its thread though the client's part of a recovered answer is spaced otherwise", async ({

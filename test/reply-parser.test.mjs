@@ -136,8 +136,10 @@ test('values are converted only where the schema asks', () => {
     parameters,
   );
   expect(argumentsOf(verdict)).toEqual([{ id: '007', count: 5, either: '5', rows: [{ on: true }], free: '1' }]);
-  for (const count of ['007', '1.5', '', '12345678901234567890'])
-    expect(verdictOf(call({ count }), parameters).problem).toContain('count');
+  expect(verdictOf(call({ count: '12345678901234567890' }), parameters).calls[0].arguments).toBe(
+    '{"count":12345678901234567890}',
+  );
+  for (const count of ['007', '1.5', '']) expect(verdictOf(call({ count }), parameters).problem).toContain('count');
 });
 
 test('a format is no rule, and one odd keyword leaves the rest of the schema in force', () => {

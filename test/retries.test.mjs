@@ -129,7 +129,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     await untilAnswered(first);
     const next = await between(first);
     standIn.script = () => 'Once upon a time';
-    const ask = () => next.ask([user('A tale'), said('Once')]);
+    const ask = () => next.ask([user('A tale'), said('Once')], {}, { userAgent: 'opencode/1' });
     // Only reading the thread shows a new process that the two differ.
     if (when === 'after a restart') expect((await ask()).error.code).toBe('stream_broke');
     expect((await ask()).text).toBe(' upon a time');
@@ -206,7 +206,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     const { clock } = await between(service);
     clock.wind(14_000);
     expect((await rig.ask('Hi')).error).toMatchObject({
-      status: 424,
+      status: 400,
       code: 'turn_failed',
       message: expect.stringMatching(/anew in 1 s/),
     });
@@ -224,7 +224,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     clock.wind(2000);
     clock.jump(60 * MINUTE);
     clock.wind(2000);
-    expect((await rig.ask('Fails')).error.status).toBe(424);
+    expect((await rig.ask('Fails')).error.status).toBe(400);
     held.release();
     expect((await clock.windUntil(rig.ask('Hi'), 250)).text).toBe('First and last');
     expect(standIn.turns).toHaveLength(2);
@@ -289,7 +289,13 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
     standIn.script = () => 'Once upon a time';
     const service = await rig.serveWithClock(WAITS);
     const ask = async (current) =>
-      (await current.ask([user('A tale'), { role: 'assistant', content: 'Once' }], {}, keyed('k'))).text;
+      (
+        await current.ask(
+          [user('A tale'), { role: 'assistant', content: 'Once' }],
+          {},
+          { ...keyed('k'), userAgent: 'opencode/1' },
+        )
+      ).text;
     expect(await ask(service)).toBe(' upon a time');
     expect([await ask(await between(service)), standIn.turns.length]).toEqual([' upon a time', 1]);
   });

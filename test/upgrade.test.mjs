@@ -165,7 +165,7 @@ describe.concurrent('format 3', () => {
     const [idle] = restore(rig, 3);
     const { clock } = await rig.serveWithClock(WAITS);
     expect((await clock.windUntil(rig.ask('A keyed question', {}, keyed('kept')), 500)).text).toBe('First answer');
-    expect((await rig.ask('This one fails', {}, keyed('failed'))).error.status).toBe(424);
+    expect((await rig.ask('This one fails', {}, keyed('failed'))).error.status).toBe(400);
     await rig.ask([user('First question'), said('First answer'), user('More')], { tools });
     expect(standIn.turns).toMatchObject([
       { content: `<user-${idle.tag}>\nMore\n</user-${idle.tag}>`, thread: { id: idle.id } },

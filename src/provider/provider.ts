@@ -95,7 +95,9 @@ export class Provider {
       if (decision.action === 'refuse') throw keyOfAnotherRequest();
       if (!('record' in decision)) {
         this.#refuseIfFull();
-        return replyOf(this.#start(newRecord(own.fingerprint, key, workers.self), [], given, own, first), '');
+        // A last reply that turns out to resume nothing is history, and the new one is no part of it.
+        const start = conversation.messages.at(-1)?.role === 'assistant' ? own : first;
+        return replyOf(this.#start(newRecord(own.fingerprint, key, workers.self), [], given, own, start), '');
       }
       const { action, record } = decision;
       if (action === 'wait') continue;

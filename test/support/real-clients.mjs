@@ -30,8 +30,8 @@ const CODEX_OFFLINE =
   '--disable plugins -c check_for_update_on_startup=false -c analytics.enabled=false -c feedback.enabled=false';
 
 const binary = (name, version, file) => `'${installTool(name, version)}/${file}'`;
-/** pi and Qwen Code need a newer Node than we do. */
-const newNode = () => `'${process.env.TEST_NODES?.split(':').at(-1) ?? process.execPath}'`;
+/** pi, Qwen Code and some SDKs need a newer Node than we do. */
+export const NEW_NODE = process.env.TEST_NODES?.split(':').at(-1) ?? process.execPath;
 const OPENCODE_1 = [`opencode-${PLATFORM}`, '1.19.5'];
 const OPENCODE_2 = [`@opencode/cli-${PLATFORM}`, '2.2.5'];
 
@@ -64,7 +64,7 @@ export const CLIENTS = {
     write: (path) => ['write', { path, content: 'hello' }],
   },
   pi: {
-    command: () => `${newNode()} ${binary('@earendil-works/pi-coding-agent', '1.11.0', 'dist/bundle/cli.js')}`,
+    command: () => `'${NEW_NODE}' ${binary('@earendil-works/pi-coding-agent', '1.11.0', 'dist/bundle/cli.js')}`,
     offline: { PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' },
     args: ['-p'],
     write: (path) => ['write', { path, content: 'hello' }],
@@ -76,7 +76,7 @@ export const CLIENTS = {
     write: (path) => ['create', { path, file_text: 'hello' }],
   },
   qwen: {
-    command: () => `${newNode()} ${binary('@qwen-code/qwen-code', '0.24.4', 'cli-entry.js')}`,
+    command: () => `'${NEW_NODE}' ${binary('@qwen-code/qwen-code', '0.24.4', 'cli-entry.js')}`,
     offline: {
       QWEN_CODE_SYSTEM_DEFAULTS_PATH: fileURLToPath(new URL('../data/qwen-offline.json', import.meta.url)),
       QWEN_USAGE_STATISTICS_ENABLED: 'false',
