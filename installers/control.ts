@@ -10,7 +10,7 @@ export function controlOf(bridge: Bridge): Control {
   return {
     status: () => readStatus(bridge),
     doctor: () => diagnose(bridge),
-    async install({ port, opencode, dryRun }) {
+    async install({ port, clients, dryRun }) {
       const env = {
         ...process.env,
         // The calling host has `admin` on. Saving that would switch it on for every other host too.
@@ -21,7 +21,7 @@ export function controlOf(bridge: Bridge): Control {
         HYPERAGENT_PROFILE: bridge.settings.profile,
         ...(port && { HYPERAGENT_PROVIDER_PORT: String(port) }),
       };
-      const options = { env, opencode, dryRun };
+      const options = { env, clients, dryRun };
       const plan = await planInstall(options, bridge.log);
       const lines: string[] = [];
       const complete = await install(plan, options, (line) => lines.push(line)).finally(() => plan.bridge.close());

@@ -1,11 +1,11 @@
-import fs from 'node:fs';
 import { DEFAULT_PROFILE } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { versionedJson } from '../src/base/files.js';
 import type { Log } from '../src/base/log.js';
 import type { Environment } from '../src/base/variables.js';
 import { Bridge } from '../src/bridge.js';
-import { configDirOf, namedProfilesDir } from '../src/profile/paths.js';
+import { loadSetUps } from '../src/clients/index.js';
+import { otherProfiles } from '../src/profile/paths.js';
 import {
   loadSettings,
   type Settings,
@@ -14,19 +14,19 @@ import {
   salvageSettings,
   savedSettingsFile,
 } from '../src/profile/settings.js';
-import { planConfig } from './clients/opencode/config-file.js';
-import { entriesFor } from './clients/opencode/entries.js';
+import { type InstallRecord, readInstallRecord } from '../src/set-up/install-record.js';
+import { programOf, refuseVanishingPaths } from '../src/set-up/program.js';
+import type { Installer, SetUp } from '../src/set-up/set-up.js';
 import { isPortFree, probeHealth } from './health/probe.js';
-import { type InstallRecord, readInstallRecord } from './install-record.js';
 import { managerNamed, systemManager } from './managers/choose.js';
 import type { Manager } from './managers/manager.js';
-import { programOf, refuseVanishingPaths } from './program.js';
 
 export interface InstallOptions {
   /** The environment, with the flags laid over it. */
   env: Environment;
   manager?: 'systemd' | 'launchd';
-  opencode: boolean;
+  /** By name, whether to write a client's entries. One that is left out gets them. */
+  clients: Record<string, unknown>;
   dryRun: boolean;
   /** Restarts the service without waiting for its turns. */
   now?: boolean;
@@ -51,14 +51,12 @@ export interface Plan {
   record: InstallRecord;
   /** What the service reads: a change in any of these needs a restart. */
   serviceFiles: PlannedFile[];
-  /** Our entries for OpenCode, as text to paste. */
-  snippet: string;
-  /** Read anew each time, since the user may edit the file while the service starts. */
-  planOpenCode(): ReturnType<typeof planConfig>;
+  /** The set-ups whose entries are written. */
+  setUps: (SetUp & { installer: Installer })[];
 }
 
 /** Works out what an install would do. It writes nothing. */
-export async function planInstall({ env, manager: wanted, dryRun }: InstallOptions, log: Log): Promise<Plan> {
+export async function planInstall({ env, manager: wanted, clients, dryRun }: InstallOptions, log: Log): Promise<Plan> {
   const bridge = await withOwnPort(new Bridge(loadSettings(env), log));
   const { settings } = bridge;
   const program = programOf(settings);
@@ -78,20 +76,18 @@ export async function planInstall({ env, manager: wanted, dryRun }: InstallOptio
   for (const secret of ['HYPERAGENT_API_KEY', 'HTTPS_PROXY'] as const) if (hidden[secret]) hidden[secret] = '[hidden]';
   const saved = { file: savedSettingsFile(settings.configDir), text: versionedJson({ settings: values }), mode: 0o600 };
   const unit = manager.definition ? [{ ...manager.definition, mode: 0o644, shown: manager.definition.text }] : [];
-  const entries = entriesFor(settings, program);
+  const setUps = [...(await loadSetUps())].flatMap(([client, { installer, ...setUp }]) =>
+    installer && clients[client] !== false ? { ...setUp, installer } : [],
+  );
   const savedOnly = { HYPERAGENT_PROFILE: settings.profile, XDG_CONFIG_HOME: settings.configHome };
   return {
     bridge,
     before: earlier ? new Bridge(salvageSettings(savedOnly), log) : bridge,
     manager,
     earlier,
-    record: { manager: manager.name, programs: [program.node, program.cli], opencode: earlier?.opencode },
+    record: { ...earlier, manager: manager.name, programs: [program.node, program.cli] },
     serviceFiles: [{ ...saved, shown: versionedJson({ settings: hidden }) }, ...unit],
-    snippet: JSON.stringify(entries, null, 2),
-    planOpenCode: () => {
-      const others = otherProfiles(settings).flatMap((other) => readInstallRecord(other)?.opencode ?? []);
-      return planConfig(settings, entries, earlier?.opencode, others);
-    },
+    setUps,
   };
 }
 
@@ -135,14 +131,4 @@ async function withOwnPort(bridge: Bridge): Promise<Bridge> {
   let { port } = settings;
   while (claimed.has(port) || !(await isPortFree(port))) port++;
   return new Bridge({ ...settings, port }, log);
-}
-
-/** The name and the config folder of every other profile. */
-function otherProfiles({ configHome, profile }: Settings): { profile: string; configDir: string }[] {
-  const folder = namedProfilesDir(configHome);
-  const named = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
-  const profiles = [DEFAULT_PROFILE, ...named.filter((entry) => entry.isDirectory()).map(({ name }) => name)];
-  return profiles
-    .filter((other) => other !== profile)
-    .map((other) => ({ profile: other, configDir: configDirOf(configHome, other) }));
 }

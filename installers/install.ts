@@ -2,51 +2,51 @@ import { ourCommand, shellQuoted } from '../src/base/advice.js';
 import { BridgeError } from '../src/base/errors.js';
 import { readIfExists, versionedJson, writeIfChanged } from '../src/base/files.js';
 import { providerUrl } from '../src/profile/paths.js';
+import { type Context, contextOf } from '../src/set-up/context.js';
+import { type InstallRecord, installRecordFile } from '../src/set-up/install-record.js';
+import type { Installer, SetUp } from '../src/set-up/set-up.js';
 import { probeAccount } from '../src/status/account-checks.js';
 import { checkCredentials } from '../src/status/faults.js';
 import { isOutdated } from '../src/status/health.js';
 import { noCapNote } from '../src/status/wording.js';
-import { checkOpenCode } from './clients/opencode/check.js';
-import { restoreConfig, writeConfig } from './clients/opencode/config-file.js';
 import { describeLaunchable } from './commands/clients.js';
 import { checkLingering } from './health/doctor.js';
 import { probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
-import { type InstallRecord, installRecordFile } from './install-record.js';
 import { replaceService } from './replace-service.js';
 import type { Say } from './terminal.js';
 
-/** Returns false if the service runs but OpenCode's file had to be left alone. */
+/** Returns false if the service runs but a client's file had to be left alone. */
 export async function install(plan: Plan, options: InstallOptions, say: Say): Promise<boolean> {
-  const { opencode, dryRun } = options;
   const { bridge, manager } = plan;
   if (manager.name === 'background') {
     say('There is no service manager here (systemd --user or launchd), so the service runs in the background.');
     say(`It will not come back after a reboot: run ${ourCommand('start')} then.`);
   }
-  if (dryRun) return describe(plan, opencode, say);
+  if (options.dryRun) return describe(plan, say);
   await installService(plan, options, say);
-  const complete = !opencode || addToOpenCode(plan, say);
-  const hasEntries = complete && (opencode || plan.earlier?.opencode);
+  const installed = forEachClient(plan, say, (installer, context) => installer.install(context));
   const checks = [
-    ...(hasEntries ? [checkOpenCode(bridge.settings)] : []),
+    ...installed.flatMap(({ check }) => check?.(contextOf(bridge.settings)) ?? []),
     ...(manager.name === 'systemd' ? [await checkLingering()] : []),
     ...(await probeAccount(bridge)),
     ...checkCredentials(bridge),
   ];
   for (const { detail, fix } of checks) if (fix) say(`\n${detail}\n${fix}`);
   if (!bridge.budget.capsInForce().length) say(`\n${noCapNote()}`);
-  say(`\n${describeLaunchable()}`);
-  return complete;
+  say(`\n${await describeLaunchable()}`);
+  return installed.length === plan.setUps.length;
 }
 
-function describe(plan: Plan, opencode: boolean, say: Say): boolean {
-  const record = recordFile(plan, { ...plan.record, opencode: undefined });
+function describe(plan: Plan, say: Say): boolean {
+  const record = recordFile(plan, { manager: plan.record.manager, programs: plan.record.programs });
   for (const { file, shown } of [...plan.serviceFiles, record]) say(`Would write ${file}:\n${shown}`);
   for (const command of plan.manager.activation) say(`Would run: ${command.map(shellQuoted).join(' ')}`);
   // Only our entries are shown: the rest of that file may hold the user's keys.
-  const showEntries = (): void => say(`\nWould add to ${plan.planOpenCode().record.file}:\n${plan.snippet}`);
-  return !opencode || orSnippet(plan, say, showEntries);
+  const described = forEachClient(plan, say, (installer, context, entries) => [
+    `\nWould add to ${installer.target(context)}:\n${entries}`,
+  ]);
+  return described.length === plan.setUps.length;
 }
 
 function recordFile({ bridge }: Plan, record: InstallRecord): PlannedFile {
@@ -79,24 +79,21 @@ async function installService(plan: Plan, options: InstallOptions, say: Say): Pr
   say(`The service is running at ${providerUrl(bridge.settings)}.`);
 }
 
-function addToOpenCode(plan: Plan, say: Say): boolean {
-  return orSnippet(plan, say, () => {
-    const { text, record, leaves } = plan.planOpenCode();
-    const changed = writeConfig(record.file, text);
-    if (leaves && restoreConfig(plan.bridge.settings, leaves))
-      say(`Took our entries out of ${leaves.file}, which OpenCode 2 does not read.`);
-    save(recordFile(plan, { ...plan.record, opencode: record }));
-    const what = record.entries.mcp ? 'the models and the MCP server' : 'the models (your remote MCP entry stays)';
-    say(changed ? `Added ${what} to ${record.file}` : "OpenCode's entries are up to date.");
+/** A client's file that can't be edited is left alone, and the user gets the entries to paste. Returns the others. */
+function forEachClient(
+  { bridge, setUps }: Plan,
+  say: Say,
+  work: (installer: Installer, context: Context, entries: string) => string[],
+): SetUp[] {
+  const context = contextOf(bridge.settings);
+  return setUps.filter((setUp) => {
+    const entries = setUp.snippet(context).text;
+    try {
+      for (const line of work(setUp.installer, context, entries)) say(line);
+      return true;
+    } catch (error) {
+      say(`${BridgeError.from(error).message} Or add this to it yourself:\n${entries}`);
+      return false;
+    }
   });
-}
-
-function orSnippet({ snippet }: Plan, say: Say, work: () => void): boolean {
-  try {
-    work();
-    return true;
-  } catch (error) {
-    say(`${BridgeError.from(error).message} Or add this to it yourself:\n${snippet}`);
-    return false;
-  }
 }

@@ -4,15 +4,16 @@ import { BridgeError } from '../src/base/errors.js';
 import { removeFolderIfEmpty } from '../src/base/files.js';
 import { pollFor, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
+import { loadSetUps } from '../src/clients/index.js';
 import { modelsFile } from '../src/profile/models.js';
-import { defaultStateDir, namedProfilesDir, publicName, STATE_FILES, statePath } from '../src/profile/paths.js';
+import { defaultStateDir, namedProfilesDir, STATE_FILES, statePath } from '../src/profile/paths.js';
 import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
+import { contextOf } from '../src/set-up/context.js';
+import { installRecordFile, readInstallRecord } from '../src/set-up/install-record.js';
+import { launchRecordFile, readLaunchRecord } from '../src/set-up/launch-record.js';
 import { countOf } from '../src/status/wording.js';
 import { awaitTurns } from './await-turns.js';
-import { type OpenCodeRecord, restoreConfig } from './clients/opencode/config-file.js';
-import { installRecordFile, readInstallRecord } from './install-record.js';
-import { launchRecordFile, readLaunchRecord } from './launch/record.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 
@@ -27,7 +28,9 @@ export async function uninstall(bridge: Bridge, { purge, now }: { purge: boolean
   say(record ? 'Stopped and removed the service.' : 'The service is not installed.');
   const hasExited = await pollFor(3 * SECOND, () => bridge.workers.alive().every(({ role }) => role === 'host'));
   if (hasExited) await deleteThreads(bridge);
-  if (record?.opencode) removeFromOpenCode(settings, record.opencode);
+  const setUps = await loadSetUps();
+  for (const { installer } of setUps.values())
+    for (const line of installer?.uninstall(contextOf(settings)) ?? []) say(line);
   if (purge && !hasExited) {
     const reason = 'A service of this profile is still running, perhaps in a terminal, so nothing was purged.';
     throw new BridgeError('command_failed', reason, 'Stop it, and run this again.');
@@ -61,19 +64,6 @@ async function deleteThreads(bridge: Bridge): Promise<void> {
   if (left) say('The rest could not be deleted; remove them at hyperagent.com.');
   if (undeletable)
     say("The sign-in route can't delete threads, so those that the provider made there stay at hyperagent.com.");
-}
-
-function removeFromOpenCode(settings: Settings, record: OpenCodeRecord): void {
-  try {
-    const restored = restoreConfig(settings, record);
-    if (restored) say(`Took our entries out of ${restored.file}`);
-    if (restored?.copy) say(`You had edited them, so the file as it was is kept in ${restored.copy}`);
-  } catch (thrown) {
-    const error = BridgeError.from(thrown);
-    const name = publicName(settings.profile);
-    const undone = `Its entries provider.${name} and mcp.${name} are still there, and so are the settings and state.`;
-    throw error.withReason(`${error.reason} ${undone}`);
-  }
 }
 
 /** Returns the files that were there. */

@@ -4,7 +4,7 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect } from 'vitest';
 import { plistText } from '../installers/managers/launchd-plist.js';
 import { unitText } from '../installers/managers/systemd-unit.js';
-import { refuseVanishingPaths, stablePath } from '../installers/program.js';
+import { refuseVanishingPaths, stablePath } from '../src/set-up/program.js';
 import { freePort } from './support/http-server.mjs';
 import { cookieRow, eventually, ROOT } from './support/rig.mjs';
 import { test } from './support/test.mjs';

@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import { parse } from 'smol-toml';
 import { describe, expect } from 'vitest';
-import { claudeCodeSetUp } from '../installers/clients/claude-code.js';
-import { launchContext } from '../installers/launch/context.js';
+import { setUp as claudeCode } from '../src/clients/claude-code/set-up.js';
 import { loadSettings } from '../src/profile/settings.js';
+import { contextOf } from '../src/set-up/context.js';
 import { eventually } from './support/rig.mjs';
 import { test } from './support/test.mjs';
 
@@ -183,8 +183,8 @@ test.for([
 ])("Claude Code is not launched under an administrator's %j", ([managed, name], { rig }) => {
   const settings = loadSettings({ XDG_CONFIG_HOME: rig.home });
   const planUnder = (content) =>
-    claudeCodeSetUp.launcher(settings).plan({
-      ...launchContext(settings),
+    claudeCode.launcher.plan({
+      ...contextOf(settings),
       readJson: (file) => (file.endsWith('/managed-settings.json') ? content : {}),
     });
   expect(() => planUnder(managed)).toThrow(new RegExp(`^${name} in .*managed-settings.json wins`));

@@ -9,7 +9,8 @@ const MAY_IMPORT = {
   profile: [],
   store: [],
   conversation: [],
-  clients: ['conversation'],
+  'set-up': ['profile', 'status'],
+  clients: ['profile', 'conversation', 'status', 'set-up'],
   protocols: ['conversation', 'clients'],
   hyperagent: ['profile', 'conversation'],
   turns: ['profile', 'store', 'conversation', 'hyperagent'],
@@ -55,6 +56,21 @@ test('the conversation does no I/O', () => {
 
 test('the service knows neither the installers nor Hi', () => {
   expect(importsOf('service').filter(({ target }) => /^(?:installers|src\/hi)\//.test(target))).toEqual([]);
+});
+
+test('the service loads no set-up', () => {
+  const reached = new Set(['service/serve.ts']);
+  for (const file of reached) {
+    const imports = fs.readFileSync(path.join(ROOT, file), 'utf8').matchAll(/^import (?!type )[^;]*'(\.[^']+)\.js';/gm);
+    for (const [, target] of imports) reached.add(path.join(file, '..', `${target}.ts`));
+  }
+  expect([...reached]).toContain('src/clients/codex/index.ts');
+  expect([...reached].filter((file) => file.includes('set-up'))).toEqual([]);
+});
+
+test('the installers import no client but through the registry', () => {
+  const targets = importsOf('installers').map(({ target }) => target);
+  expect(targets.filter((target) => /^src\/clients\/.*\//.test(target))).toEqual([]);
 });
 
 test('no two files import each other', () => {

@@ -1,15 +1,18 @@
 import fc from 'fast-check';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
-import { syntaxFault } from '../installers/clients/jsonc-edit.js';
-import { addEntries, entriesFor, removeEntries } from '../installers/clients/opencode/entries.js';
+import { addEntries, entriesFor, removeEntries } from '../src/clients/opencode/entries.js';
+import { contextOf } from '../src/set-up/context.js';
+import { syntaxFault } from '../src/set-up/jsonc-edit.js';
 import { SEEDED } from './support/test.mjs';
 
-const entries = (port = 18457, profile = 'default') =>
-  entriesFor(
-    { profile, port, configDir: '/no/such/folder', effort: 'max' },
-    { node: '/bin/node', mcp: '/a {env:X}/index.js', environment: {} },
-  );
+function entries(port = 18457, profile = 'default') {
+  const context = contextOf({ profile, port, configDir: '/no/such/folder', effort: 'max' });
+  const all = entriesFor(context);
+  all.mcp[context.name].command = ['/bin/node', '/a {env:X}/index.js'];
+  delete all.mcp[context.name].environment;
+  return all;
+}
 const parsed = (text) => parse(text.replace('\uFEFF', ''), [], { allowTrailingComma: true });
 
 const gap = fc.constantFrom('', ' ', '\n', '\n\t', '\n\n    ', ' // a, "b" }\n', ' /* c, */ ');

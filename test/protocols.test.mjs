@@ -229,7 +229,7 @@ const PROTOCOLS = {
   },
 };
 
-describe.concurrent.for(Object.entries(PROTOCOLS))('in %s', ([name, protocol]) => {
+describe.concurrent.for(Object.entries(PROTOCOLS))('in %s', ([, protocol]) => {
   test('JSON output is taken out of its fence, and repaired once', async ({ rig, standIn }) => {
     standIn.script = ({ isFirst }) => (isFirst ? '{"city": "Oslo"}' : `\`\`\`json\n${JSON.stringify(CITY)}\n\`\`\``);
     await serve(rig);

@@ -105,11 +105,12 @@ describe.concurrent.for([true, false])('with the status call: %s, a completion',
   });
 
   test.for([[[]], [[{ untyped: 'Stored only' }]]])(
-    'that streams only %j gets one look',
+    'that streams only %j is read from its thread',
     async ([frames], { rig, standIn }) => {
       standIn.script = ({ thread }) => standIn.addMessage(thread, 'assistant', 'Stored only') ?? frames;
-      await serve(rig);
-      expect([(await rig.ask('Hi')).text, looks(standIn)]).toEqual(['Stored only', 1]);
+      const clock = await serve(rig);
+      const { text, reasoning } = await clock.windUntil(rig.ask('Hi'), 250);
+      expect([text, reasoning]).toEqual(['Stored only', undefined]);
     },
   );
 

@@ -1,12 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
-import path from 'node:path';
 import { serveMcpOverHttp } from '../../service/mcp-server.js';
-import { shellQuoted } from '../../src/base/advice.js';
 import { createLog, logFailure } from '../../src/base/log.js';
 import { createDeps } from '../../src/hi/deps.js';
+import { hostEntries } from '../../src/hi/host-entries.js';
 import { hiTools } from '../../src/hi/index.js';
-import { loadHiSettings, openClawStateDir } from '../../src/hi/settings.js';
+import { loadHiSettings } from '../../src/hi/settings.js';
 import { serveOverStdio } from '../../src/mcp/stdio.js';
 import { saySnippet } from '../terminal.js';
 
@@ -32,43 +29,6 @@ export async function runHi(profile = process.env.HI_MCP_PROFILE): Promise<void>
   await finishWork();
 }
 
-/** The profile that already has an identity, since any other would make a second agent. The makers' set-up uses the first. */
-function openClawProfile(): string {
-  const folder = openClawStateDir('');
-  const names = ['openclaw-main', ...(fs.existsSync(folder) ? fs.readdirSync(folder) : [])];
-  return names.find((name) => fs.existsSync(path.join(folder, name, `${name}.json`))) ?? 'openclaw-main';
-}
-
-export function showHiConfig(chosen = process.env.HI_MCP_PROFILE): void {
-  const url = process.env.HI_PLATFORM_BASE_URL || 'https://hi.hirey.ai';
-  const { baseUrl, profile } = loadHiSettings({
-    HI_PLATFORM_BASE_URL: url,
-    HI_MCP_PROFILE: chosen,
-  });
-  const env = { HI_PLATFORM_BASE_URL: baseUrl, HI_MCP_TRANSPORT: 'stdio', HI_MCP_PROFILE: profile };
-  const entry = (own: object): object => ({ command: 'hyperagent-svc', args: ['hi'], env: { ...env, ...own } });
-  const flags = Object.entries(env).map(([name, value]) => `-e ${shellQuoted(`${name}=${value}`)}`);
-  const ofOpenClaw = chosen ? profile : openClawProfile();
-  const token = randomBytes(24).toString('hex');
-  const openClawEnv = {
-    HI_MCP_PROFILE: ofOpenClaw,
-    HI_MCP_STATE_DIR: openClawStateDir(ofOpenClaw),
-    HI_HOST_ADAPTER_TOKEN: token,
-  };
-  const entries = {
-    'Claude Code: run this': `claude mcp add hi ${flags.join(' ')} -- hyperagent-svc hi`,
-    'OpenClaw: in ~/.openclaw/openclaw.json. If it has a hooks.token already, keep that one, in both places':
-      JSON.stringify(
-        { mcp: { servers: { hi: entry(openClawEnv) } }, hooks: { enabled: true, token, path: '/hooks' } },
-        null,
-        2,
-      ),
-    'Any other host': JSON.stringify({ mcpServers: { hi: entry({}) } }, null, 2),
-  };
-  saySnippet({
-    where: 'Add the entry for your host, and then have it call hi_agent_install.',
-    text: Object.entries(entries)
-      .map(([host, text]) => `# ${host}\n${text}`)
-      .join('\n\n'),
-  });
+export function showHiConfig(profile = process.env.HI_MCP_PROFILE): void {
+  saySnippet(hostEntries(profile));
 }

@@ -11,13 +11,13 @@ import { cancelled, isInteractive, remark, say } from '../terminal.js';
 import { saveCookies } from './cookies.js';
 import { login } from './login.js';
 
-type Flags = ProfileFlag & Omit<InstallOptions, 'env'> & { port?: number; cookies?: string; yes: boolean };
+type Flags = ProfileFlag & Omit<InstallOptions, 'env' | 'clients'> & { port?: number; cookies?: string; yes: boolean };
 
 export async function runInstall(flags: Flags): Promise<number> {
   const env = environmentOf(flags);
   if (flags.port) env.HYPERAGENT_PROVIDER_PORT = String(flags.port);
   if (flags.cookies) env.HYPERAGENT_COOKIES_FILE = flags.cookies;
-  const options = { ...flags, env };
+  const options = { ...flags, env, clients: { ...flags } };
   const plan = await planInstall(options, createLog('silent'));
   try {
     if (isInteractive() && !flags.yes && !flags.dryRun) {

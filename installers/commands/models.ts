@@ -4,9 +4,10 @@ import { BridgeError } from '../../src/base/errors.js';
 import { withLock } from '../../src/base/file-lock.js';
 import { DEFAULT_MODELS, describeModel } from '../../src/base/models.js';
 import type { Bridge } from '../../src/bridge.js';
+import { loadSetUps } from '../../src/clients/index.js';
 import { allowedModels, type SavedModel, savedModelSchema, savedModels, saveModels } from '../../src/profile/models.js';
 import { statePath } from '../../src/profile/paths.js';
-import { refreshOpenCodeModels } from '../clients/opencode/config-file.js';
+import { contextOf } from '../../src/set-up/context.js';
 import { say, sayJson, sayTable } from '../terminal.js';
 
 export function listModels({ settings }: Bridge, { json }: { json: boolean }): void {
@@ -60,7 +61,7 @@ function changeModels({ settings, store }: Bridge, change: (saved: SavedModel[])
     saveModels(settings, change(savedModels(settings)));
     // MCP servers tell their hosts that the tools have changed.
     await store.notifier.notify();
-    const file = refreshOpenCodeModels(settings);
-    if (file) say(`Updated the models in ${file}`);
+    for (const { installer } of (await loadSetUps()).values())
+      for (const line of installer?.refresh(contextOf(settings)) ?? []) say(line);
   });
 }

@@ -2,7 +2,7 @@ import yargs from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { PROFILE_NAME, PROFILE_RULE } from '../../src/base/advice.js';
 import { RUNNING } from '../../src/base/package-info.js';
-import { flagsIn } from '../../src/clients/launcher.js';
+import { flagsIn } from '../../src/set-up/arguments.js';
 import { EXIT } from '../exit.js';
 import { remark } from '../terminal.js';
 import { addClientCommands } from './client-flags.js';
@@ -43,7 +43,7 @@ await cli
   .version(RUNNING.version)
   .alias('help', 'h')
   .wrap(Math.min(110, process.stdout.columns || 110))
-  .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 installed but for OpenCode, 78 bad settings')
+  .epilogue('Exit status: 0 done, 1 failed, 2 bad usage, 3 not running, 4 partly installed, 78 bad settings')
   .check(refuseSwitchValues)
   .fail((message, error) => exitWithUsage(message ?? error.message))
   .parseAsync()

@@ -4,19 +4,24 @@ import type { ProfileFlag } from '../profile-flag.js';
 import { NOW_FLAG } from './service-flags.js';
 import { EVEN_IF_BROKEN, inProfile, wholeNumberFlag } from './shared.js';
 
+async function clientFlags(): Promise<object> {
+  const setUps = await (await import('../../src/clients/index.js')).loadSetUps();
+  const flag = (name: string): object => ({
+    type: 'boolean',
+    describe: `Add our entries to ${name}'s file (--no-${name}: don't)`,
+  });
+  return Object.fromEntries([...setUps].flatMap(([name, { installer }]) => (installer ? [[name, flag(name)]] : [])));
+}
+
 export function addSetupCommands(cli: Argv<ProfileFlag>): void {
   cli.command(
     'install',
-    'Set up the user service and OpenCode',
-    (command) =>
+    'Set up the user service, and add it to the clients that keep a list of providers',
+    async (command) =>
       command.options({
         port: wholeNumberFlag('port', 1, 65535, 'Port on 127.0.0.1'),
         cookies: { type: 'string', requiresArg: true, describe: "Make this the profile's cookie file" },
-        opencode: {
-          type: 'boolean',
-          default: true,
-          describe: "Add the entries to OpenCode's file (--no-opencode: don't)",
-        },
+        ...(await clientFlags()),
         manager: { choices: ['systemd', 'launchd'] as const, describe: "Service manager; by default the system's own" },
         'dry-run': { type: 'boolean', default: false, describe: 'Print every file and command, and touch nothing' },
         yes: { type: 'boolean', alias: 'y', default: false, describe: 'Ask nothing' },

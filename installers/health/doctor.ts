@@ -2,16 +2,16 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
-import { exemptsLoopback } from '../../src/clients/launcher.js';
+import { loadSetUps } from '../../src/clients/index.js';
 import type { Settings } from '../../src/profile/settings.js';
+import { contextOf } from '../../src/set-up/context.js';
+import { readInstallRecord } from '../../src/set-up/install-record.js';
+import { exemptsLoopback } from '../../src/set-up/proxy.js';
 import { probeAccount } from '../../src/status/account-checks.js';
 import { type Check, checkEach, type Diagnosis, diagnosisOf, fail, ok, warn } from '../../src/status/check.js';
 import { readChecks } from '../../src/status/faults.js';
 import { isOutdated } from '../../src/status/health.js';
 import { checkStore } from '../../src/status/stored-status.js';
-import { SET_UPS } from '../clients/index.js';
-import type { ClientSetUp } from '../clients/set-up.js';
-import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
 import { attempt } from '../managers/manager.js';
 import { isPortFree, probeHealth } from './probe.js';
@@ -32,7 +32,7 @@ export async function diagnose(bridge: Bridge): Promise<Diagnosis> {
       return [...readChecks(bridge), ...agents];
     },
     ...Object.fromEntries(
-      Object.entries<ClientSetUp>(SET_UPS).map(([name, setUp]) => [name, () => setUp.check?.(settings) ?? []]),
+      [...(await loadSetUps())].map(([name, { check }]) => [name, () => check?.(contextOf(settings)) ?? []]),
     ),
     proxy: () => checkProxy(settings, process.env),
   });
@@ -83,13 +83,13 @@ async function checkPort(bridge: Bridge): Promise<Check> {
   return fail('port', `Another program or profile holds ${settings.port}.`, run('install --port N'));
 }
 
-/** `launch` sees to this itself, but plain OpenCode and the SDKs go by the user's variables. */
+/** `launch` sees to this itself, but a client that is started by hand goes by the user's variables. */
 function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
   const name = ['http_proxy', 'HTTP_PROXY', 'all_proxy', 'ALL_PROXY'].find((candidate) => env[candidate]);
   // Programs differ on which of the two wins.
   const lists = [env.no_proxy, env.NO_PROXY].filter((list) => list !== undefined && list !== '');
   const exempts = (list = ''): boolean => exemptsLoopback(list.replace(`127.0.0.1:${port}`, '127.0.0.1'));
   if (!name || (lists.length && lists.every(exempts))) return ok('proxy', 'No proxy captures loopback.');
-  const detail = `${name} would get the prompts that OpenCode or an SDK sends to 127.0.0.1.`;
-  return fail('proxy', detail, `Add 127.0.0.1 to NO_PROXY and no_proxy, or use ${ourCommand('launch opencode')}.`);
+  const detail = `${name} would get the prompts that a client or an SDK sends to 127.0.0.1, unless it is started with \`launch\`.`;
+  return fail('proxy', detail, 'Add 127.0.0.1 to NO_PROXY and no_proxy.');
 }

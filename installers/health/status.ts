@@ -1,11 +1,11 @@
 import { buildOnDisk } from '../../src/base/package-info.js';
 import { SECOND, withDeadline } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
+import { readInstallRecord } from '../../src/set-up/install-record.js';
 import { readFaults } from '../../src/status/faults.js';
 import { isOutdated } from '../../src/status/health.js';
 import type { Status } from '../../src/status/report.js';
 import { readStoredStatus } from '../../src/status/stored-status.js';
-import { readInstallRecord } from '../install-record.js';
 import { installedManager } from '../managers/choose.js';
 import { probeHealth } from './probe.js';
 

@@ -10,18 +10,25 @@ import { parseJson } from '../../src/base/json.js';
 import { isOurModel } from '../../src/base/models.js';
 import type { Environment } from '../../src/base/variables.js';
 import type { Bridge } from '../../src/bridge.js';
-import { flagsIn, LAUNCH_KEY_VARIABLE, type Launcher, LOCAL_KEY, proxyExemption } from '../../src/clients/launcher.js';
+import { flagsIn } from '../../src/set-up/arguments.js';
+import { contextOf, LOCAL_KEY } from '../../src/set-up/context.js';
+import { readLaunchRecord, writeLaunchRecord } from '../../src/set-up/launch-record.js';
+import { LAUNCH_KEY_VARIABLE, type Launcher } from '../../src/set-up/launcher.js';
+import { isOnPath } from '../../src/set-up/program.js';
+import { proxyExemption } from '../../src/set-up/proxy.js';
 import { ensureRunning } from '../commands/service.js';
-import { isOnPath } from '../program.js';
 import { remark } from '../terminal.js';
-import { launchContext } from './context.js';
-import { readLaunchRecord, writeLaunchRecord } from './record.js';
 import { sumUp, warnOfFaults } from './remarks.js';
 import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices.js';
 
 /** Returns the client's exit status. */
-export async function launchClient(bridge: Bridge, launcher: Launcher, args: string[]): Promise<number> {
-  const { program, npmPackage, refusedFlags, refusedCommand } = launcher;
+export async function launchClient(
+  bridge: Bridge,
+  program: string,
+  launcher: Launcher,
+  args: string[],
+): Promise<number> {
+  const { npmPackage, refusedFlags, refusedCommand } = launcher;
   const ownFlags = flagsIn(args);
   const refused = ownFlags.find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
   if (refused) {
@@ -35,7 +42,7 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
 
   const record = readLaunchRecord(bridge.settings);
   const id = newId();
-  const context = { ...launchContext(bridge.settings, args, record.defaults[program]), key: `${LOCAL_KEY}-${id}` };
+  const context = { ...contextOf(bridge.settings, args, record.defaults[program]), key: `${LOCAL_KEY}-${id}` };
   const {
     flags = [],
     lastFlags = [],
@@ -74,7 +81,7 @@ export async function launchClient(bridge: Bridge, launcher: Launcher, args: str
     });
   } finally {
     for (const choice of savedChoices) restoreChoice(choice, record.originals[keyOf(choice)] ?? null);
-    if (process.stderr.isTTY) await sumUp(bridge, id, launcher);
+    if (process.stderr.isTTY) await sumUp(bridge, id, program, launcher);
   }
 }
 

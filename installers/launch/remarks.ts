@@ -3,7 +3,7 @@ import { ourCommand } from '../../src/base/advice.js';
 import { tryOr } from '../../src/base/errors.js';
 import { pollFor, SECOND, sleep } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
-import type { Launcher } from '../../src/clients/launcher.js';
+import type { Launcher } from '../../src/set-up/launcher.js';
 import { readFaults } from '../../src/status/faults.js';
 import { costOfTotals, countOf } from '../../src/status/wording.js';
 import type { Totals } from '../../src/turns/usage-report.js';
@@ -24,7 +24,8 @@ export async function warnOfFaults(bridge: Bridge): Promise<void> {
 export async function sumUp(
   { usage, accountStatus }: Bridge,
   launchId: string,
-  { program, resumeArgs }: Launcher,
+  program: string,
+  { resumeArgs }: Launcher,
 ): Promise<void> {
   const read = (): Totals | undefined | null => tryOr(null, () => usage.ofLaunch(launchId));
   if (accountStatus.route() === 'session') await pollFor(LAST_COST_MS, () => !read()?.turns_without_cost);

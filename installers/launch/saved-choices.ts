@@ -1,8 +1,8 @@
 // A client's /model saves its choice in the user's own settings, where the plain client would find a model it can't use.
 import fs from 'node:fs';
 import { readIfExists, writeAtomically } from '../../src/base/files.js';
-import type { LaunchPlan } from '../../src/clients/launcher.js';
-import { nodeAt, removeProperty, replaceSource, sourceOf } from '../clients/jsonc-edit.js';
+import { nodeAt, removeProperty, replaceSource, sourceOf } from '../../src/set-up/jsonc-edit.js';
+import type { LaunchPlan } from '../../src/set-up/launcher.js';
 
 export type SavedChoice = NonNullable<LaunchPlan['savedChoices']>[number];
 

@@ -6,8 +6,8 @@ import { endProcess } from '../../src/base/processes.js';
 import { SECOND } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
 import { statePath } from '../../src/profile/paths.js';
-import { installRecordFile } from '../install-record.js';
-import type { Program } from '../program.js';
+import { installRecordFile } from '../../src/set-up/install-record.js';
+import type { Program } from '../../src/set-up/program.js';
 import { type Manager, tailCommand } from './manager.js';
 
 /**

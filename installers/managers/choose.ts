@@ -1,6 +1,6 @@
 import type { Bridge } from '../../src/bridge.js';
-import { readInstallRecord } from '../install-record.js';
-import { programOf } from '../program.js';
+import { readInstallRecord } from '../../src/set-up/install-record.js';
+import { programOf } from '../../src/set-up/program.js';
 import { background } from './background.js';
 import { launchd } from './launchd.js';
 import type { Manager, ManagerName } from './manager.js';

@@ -1,5 +1,5 @@
 import { BridgeError } from '../../src/base/errors.js';
-import type { Program } from '../program.js';
+import type { Program } from '../../src/set-up/program.js';
 
 function string(text: string): string {
   if (/\p{Cc}/u.test(text)) {

@@ -6,7 +6,7 @@ import { createPrivateFile, readIfExists, writeIfChanged } from '../../src/base/
 import { pollFor, SECOND, sleep } from '../../src/base/time.js';
 import { publicName, statePath } from '../../src/profile/paths.js';
 import type { Settings } from '../../src/profile/settings.js';
-import type { Program } from '../program.js';
+import type { Program } from '../../src/set-up/program.js';
 import { plistText, withSessionType } from './launchd-plist.js';
 import { attempt, commandFailed, type Manager, run, tailCommand } from './manager.js';
 

@@ -1,4 +1,4 @@
-import type { Program } from '../program.js';
+import type { Program } from '../../src/set-up/program.js';
 
 /** One word of a unit file. `%` starts a specifier everywhere. */
 function quoted(word: string): string {

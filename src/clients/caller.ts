@@ -1,28 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { claudeCode } from './claude-code.js';
-import { cline } from './cline.js';
-import { codex } from './codex.js';
-import { copilot } from './copilot.js';
 import type { Caller, Habits } from './habits.js';
-import { kilo } from './kilo.js';
-import { openClaw } from './openclaw.js';
-import { openCode } from './opencode.js';
-import { pi } from './pi.js';
-import { qwenCode } from './qwen-code.js';
-import { zed } from './zed.js';
+import { CLIENTS } from './index.js';
 
-export const CLIENTS: readonly Habits[] = [
-  codex,
-  claudeCode,
-  kilo,
-  openCode,
-  cline,
-  qwenCode,
-  zed,
-  pi,
-  copilot,
-  openClaw,
-];
+const HABITS: readonly Habits[] = CLIENTS.flatMap(({ habits }) => habits ?? []);
 
 const RUNTIMES = /^(?:unknown|node|node-fetch|undici|bun|deno|mozilla)$/i;
 const LIBRARIES =
@@ -52,9 +32,9 @@ export function callerOf(headers: IncomingHttpHeaders): Caller {
   const isAnonymous = RUNTIMES.test(product) || agent.includes('runtime/bun');
   // Forks and proxies show only the libraries that they are built on, so they may be any client.
   const mayBeAnyone = isAnonymous || LIBRARIES.test(product);
-  const byHeader = mayBeAnyone ? CLIENTS.find(({ knownBy }) => knownBy && headers[knownBy.header]) : undefined;
-  const client = byHeader ?? CLIENTS.find((candidate) => candidate.product.test(product));
-  const possibleClients = mayBeAnyone ? CLIENTS : [];
+  const byHeader = mayBeAnyone ? HABITS.find(({ knownBy }) => knownBy && headers[knownBy.header]) : undefined;
+  const client = byHeader ?? HABITS.find((candidate) => candidate.product.test(product));
+  const possibleClients = mayBeAnyone ? HABITS : [];
   const habits = client ? [client] : possibleClients;
   return { name: byHeader?.knownBy?.name ?? product, headers, client, habits, isAnonymous };
 }

@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Conversation, Part, Purpose } from '../conversation/conversation.js';
-import type { Launcher } from './launcher.js';
 
 /** Who sent a request, as far as its headers tell. */
 export interface Caller {
@@ -21,8 +20,6 @@ export interface Habits {
   product: RegExp;
   /** For a client whose User-Agent is only its SDK's: a header that it alone sends, and its name in the books. */
   knownBy?: { header: string; name: string };
-  /** How `launch` opens it. */
-  launcher?: Launcher;
   /** How it runs the calls of one reply, where that was measured. If `at once`, the bridge hands them out in steps. */
   runsCalls?: 'in order' | 'at once';
   /** Tags that hold the user's own words. What any other tag holds is the client's. */
@@ -73,6 +70,8 @@ export interface Habits {
   sendsEffortUnasked?: boolean;
   /** Its sessions may go on at Anthropic, which refuses a thinking block with a signature of ours. */
   refusesSignature?: boolean;
+  /** It sends a request again after every status but 400, and shows that one's body as it is. */
+  showsRawErrors?: boolean;
   /** It prints only the text that follows the last piece of reasoning. */
   losesTextBeforeReasoning?: boolean;
   /** It sends a request again if the error's text has certain words. */

@@ -70,3 +70,19 @@ export function serviceOrigin({ port }: { port: number }): string {
 export function providerUrl(settings: { port: number }): string {
   return `${serviceOrigin(settings)}/v1`;
 }
+
+/** The name and the config folder of every other profile. */
+export function otherProfiles({
+  configHome,
+  profile,
+}: {
+  configHome: string;
+  profile: string;
+}): { profile: string; configDir: string }[] {
+  const folder = namedProfilesDir(configHome);
+  const named = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
+  const profiles = [DEFAULT_PROFILE, ...named.filter((entry) => entry.isDirectory()).map(({ name }) => name)];
+  return profiles
+    .filter((other) => other !== profile)
+    .map((other) => ({ profile: other, configDir: configDirOf(configHome, other) }));
+}

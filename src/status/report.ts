@@ -53,7 +53,7 @@ export interface Control {
   doctor(): Promise<Diagnosis>;
   install(options: {
     port?: number;
-    opencode: boolean;
+    clients: Record<string, boolean | undefined>;
     dryRun: boolean;
   }): Promise<{ complete: boolean; report: string }>;
 }

@@ -15,7 +15,7 @@ const install = defineTool({
     dry_run: z.boolean().default(false),
   }),
   output: z.object({ complete: z.boolean(), report: z.string() }),
-  run: ({ port, opencode, dry_run }, { control }) => control.install({ port, opencode, dryRun: dry_run }),
+  run: ({ port, opencode, dry_run }, { control }) => control.install({ port, clients: { opencode }, dryRun: dry_run }),
 });
 
 const reset = defineTool({

@@ -1,5 +1,4 @@
 import { BridgeError } from '../../base/errors.js';
-import { codex } from '../../clients/codex.js';
 import type { Caller } from '../../clients/habits.js';
 import { invitesRetry, openAiError, statusOf } from '../errors.js';
 import { type Protocol, type Refusal, withTextInOnePiece } from '../protocol.js';
@@ -56,13 +55,12 @@ function refusing(reason: string, nextStep: string): () => never {
   };
 }
 
-/** Codex sends a request again after every status but 400, and shows that one's body as it is. */
 function refuse(error: BridgeError, caller: Caller): Refusal {
   const usual = statusOf(error);
   const body = { error: openAiError(error, caller) };
-  const isCodex = caller.client === codex;
-  const isFinal = error.billed || error.code === 'budget_reached' || (isCodex && !invitesRetry(usual));
+  const isRaw = caller.client?.showsRawErrors ?? false;
+  const isFinal = error.billed || error.code === 'budget_reached' || (isRaw && !invitesRetry(usual));
   // It compacts on the code, which only JSON can carry.
-  const isPlain = isCodex && isFinal && error.code !== 'context_length_exceeded';
+  const isPlain = isRaw && isFinal && error.code !== 'context_length_exceeded';
   return { status: isFinal ? 400 : usual, body: isPlain ? error.message : body };
 }
