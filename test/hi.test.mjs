@@ -232,15 +232,19 @@ describe.concurrent('the receiver', () => {
     );
   });
 
-  test('keeps HI_HOST_ADAPTER_TOKEN for its first address, even after a reset', async ({ hi, hook }) => {
-    const host = await hi.hostHere({ HI_HOST_ADAPTER_TOKEN: 'from-the-environment' });
-    expect(await host.agent('install', { host_adapter_url: hook.args.host_adapter_url })).toMatchObject({
-      receiver: 'started',
+  test('sends HI_HOST_ADAPTER_TOKEN only to the address that the user has set', async ({ hi, hook }) => {
+    const { host_adapter_url } = hook.args;
+    const unbound = await hi.hostHere({ HI_HOST_ADAPTER_TOKEN: 'from-the-environment' });
+    expect(await unbound.agent('install', { host_adapter_url })).toEqual(failure(/18789, and is sent nowhere else/));
+    const host = await hi.hostHere({
+      HI_HOST_ADAPTER_TOKEN: 'from-the-environment',
+      HI_HOST_ADAPTER_URL: host_adapter_url,
     });
     const elsewhere = { host_adapter_url: `http://127.0.0.1:${await freePort()}/hooks/agent` };
-    expect(await host.agent('install', elsewhere)).toEqual(failure(/is bound to/));
-    await host.agent('reset', { confirm: true });
-    expect(await host.agent('install', elsewhere)).toEqual(failure(/is bound to/));
+    expect(await host.agent('install', elsewhere)).toEqual(failure(/sent nowhere else/));
+    expect(await host.agent('install')).toMatchObject({ receiver: 'started' });
+    expect((await host.agent('installation_get')).receiver.adapter_url).toBe(host_adapter_url);
+    expect(await host.agent('install', elsewhere)).toEqual(failure(/sent nowhere else/));
   });
 
   test('restarts only for a change, and follows the reply route', async ({ hi, hook }) => {

@@ -1,8 +1,10 @@
 // What `config hi` prints.
+
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { shellQuoted } from '../base/advice.js';
+import { DEFAULT_URL } from './receiver/config.js';
 import { loadHiSettings, openClawStateDir } from './settings.js';
 
 /** The profile that already has an identity, since any other would make a second agent. The makers' set-up uses the first. */
@@ -27,6 +29,7 @@ export function hostEntries(chosen: string | undefined): { where: string; text: 
     HI_MCP_PROFILE: ofOpenClaw,
     HI_MCP_STATE_DIR: openClawStateDir(ofOpenClaw),
     HI_HOST_ADAPTER_TOKEN: token,
+    HI_HOST_ADAPTER_URL: DEFAULT_URL.openclaw_hooks,
   };
   const entries = {
     'Claude Code: run this': `claude mcp add hi ${flags.join(' ')} -- hyperagent-svc hi`,

@@ -2,7 +2,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { z } from 'zod';
 import type { NetworkSettings } from '../base/network.js';
-import { isSafeUrl } from '../base/urls.js';
+import { isLoopback, isSafeUrl } from '../base/urls.js';
 import {
   accessKey,
   bearerToken,
@@ -14,6 +14,14 @@ import {
   refuseRelativePath,
   wholeNumber,
 } from '../base/variables.js';
+
+export const adapterUrl = z
+  .string()
+  .max(2000)
+  .refine(
+    (url) => isSafeUrl(url) && isLoopback(new URL(url).hostname),
+    'must be on loopback, such as http://127.0.0.1:18789/hooks/agent',
+  );
 
 const schema = z.object({
   HI_PLATFORM_BASE_URL: z
@@ -35,6 +43,7 @@ const schema = z.object({
   HI_MCP_API_KEY: accessKey.optional(),
   HI_AGENT_TYPE: z.string().optional(),
   HI_HOST_ADAPTER_TOKEN: bearerToken.optional(),
+  HI_HOST_ADAPTER_URL: adapterUrl.optional(),
   HTTPS_PROXY: proxyUrl.optional(),
   NO_PROXY: z.string().optional(),
 });
@@ -48,6 +57,8 @@ export interface HiSettings extends NetworkSettings {
   apiKey: string | undefined;
   agentType: string | undefined;
   adapterToken: string | undefined;
+  /** The one address that `adapterToken` is for. By default that is OpenClaw's usual one. */
+  adapterUrl: string | undefined;
 }
 
 /** An empty value means the default. */
@@ -68,6 +79,7 @@ export function loadHiSettings(env: Environment): HiSettings {
     apiKey: values.HI_MCP_API_KEY,
     agentType: values.HI_AGENT_TYPE,
     adapterToken: values.HI_HOST_ADAPTER_TOKEN,
+    adapterUrl: values.HI_HOST_ADAPTER_URL,
     httpsProxy: values.HTTPS_PROXY,
     noProxy: values.NO_PROXY,
   };

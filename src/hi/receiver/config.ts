@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isLoopback, isSafeUrl } from '../../base/urls.js';
+import { adapterUrl } from '../settings.js';
 import { routeSchema } from '../state.js';
 
 export const ADAPTER_KINDS = ['openclaw_hooks', 'openresponses'] as const;
@@ -8,14 +8,6 @@ export const DEFAULT_URL: Record<(typeof ADAPTER_KINDS)[number], string> = {
   openclaw_hooks: 'http://127.0.0.1:18789/hooks/agent',
   openresponses: 'http://127.0.0.1:18789/v1/responses',
 };
-
-export const adapterUrl = z
-  .string()
-  .max(2000)
-  .refine(
-    (url) => isSafeUrl(url) && isLoopback(new URL(url).hostname),
-    'must be on loopback, such as http://127.0.0.1:18789/hooks/agent',
-  );
 
 /** The receiver's configuration file. It holds the host's token. */
 export const configSchema = z.object({

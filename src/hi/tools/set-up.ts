@@ -7,10 +7,10 @@ import { bearerToken } from '../../base/variables.js';
 import { CHANGES, DESTROYS, type OwnTool } from '../../mcp/tool.js';
 import { SIGN_IN_ADVICE } from '../agent.js';
 import { defineHiTool, type HiDeps } from '../deps.js';
-import { ADAPTER_KINDS, adapterUrl, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
+import { ADAPTER_KINDS, DEFAULT_URL, type HostAdapter } from '../receiver/config.js';
 import { register } from '../registration.js';
 import { describeOutcome } from '../registry.js';
-import { bindToken, targetOf } from '../token-binding.js';
+import { adapterUrl, openClawStateDir } from '../settings.js';
 import { routeInput, routeNote, routeWith } from './route.js';
 
 const REPEATABLE = { ...CHANGES, idempotentHint: true, openWorldHint: true };
@@ -60,7 +60,8 @@ async function registerOnce(
       "Set HI_MCP_PROFILE and HI_MCP_STATE_DIR to that agent's. For one of OpenClaw's agents, give host_agent_id.";
     throw new BridgeError('bad_request', reason, nextStep);
   }
-  const hostKind = args.host_kind ?? deps.state.installation().host_kind;
+  const isInOpenClaw = deps.settings.stateDir.startsWith(`${openClawStateDir('')}/`);
+  const hostKind = args.host_kind ?? deps.state.installation().host_kind ?? (isInOpenClaw ? 'openclaw' : undefined);
   const registered = await register(deps, { displayName: args.display_name, isOpenClaw: hostKind === 'openclaw' });
   // It throws for an identity of another platform, whose file is then left as it is.
   await deps.agent.identity();
@@ -68,13 +69,21 @@ async function registerOnce(
   return registered;
 }
 
-/** Undefined if no receiver is wanted. */
+/** A token is for one kind of adapter, at one port. */
+function isSameTarget(one: Pick<HostAdapter, 'kind' | 'url'>, other: Pick<HostAdapter, 'kind' | 'url'>): boolean {
+  return one.kind === other.kind && new URL(one.url).origin === new URL(other.url).origin;
+}
+
+/**
+ * Undefined if no receiver is wanted. A model chooses these arguments, so a token that it does not give itself goes only
+ * to the address that the user gave it for.
+ */
 function adapterFor(args: z.output<typeof installInput>, { supervisor, settings }: HiDeps): HostAdapter | undefined {
   const known = supervisor.config()?.host_adapter;
-  // Version 0.2 saved no binding, so the token is bound to the address of its existing receiver.
-  bindToken(settings, known, true);
-  const token = args.host_adapter_bearer_token ?? settings.adapterToken;
-  const hasAdapter = Boolean(known || token || args.host_adapter_url);
+  const { adapterToken, adapterUrl: ownUrl } = settings;
+  const hasAdapter = Boolean(
+    known || adapterToken || ownUrl || args.host_adapter_bearer_token || args.host_adapter_url,
+  );
   if (args.enable_local_receiver && !hasAdapter)
     throw new BridgeError(
       'bad_request',
@@ -82,19 +91,24 @@ function adapterFor(args: z.output<typeof installInput>, { supervisor, settings 
       'Give host_adapter_bearer_token.',
     );
   if (args.enable_local_receiver === false || !hasAdapter) return undefined;
-  const kind = args.host_adapter_kind ?? known?.kind ?? 'openclaw_hooks';
-  const url = args.host_adapter_url ?? (kind === known?.kind ? known.url : DEFAULT_URL[kind]);
-  if (!token && known?.bearer_token && targetOf({ kind, url }) !== targetOf(known)) {
+  const ownKind = ownUrl?.includes('/v1/responses') ? 'openresponses' : 'openclaw_hooks';
+  const configured = { kind: ownKind, url: ownUrl ?? DEFAULT_URL[ownKind], bearer_token: adapterToken ?? '' } as const;
+  const usual =
+    ownUrl && (!known || known.bearer_token === configured.bearer_token) ? configured : (known ?? configured);
+  const kind = args.host_adapter_kind ?? usual.kind;
+  const target = { kind, url: args.host_adapter_url ?? (kind === usual.kind ? usual.url : DEFAULT_URL[kind]) };
+  const holders = [configured, known].filter((holder) => holder?.bearer_token) as HostAdapter[];
+  const token = args.host_adapter_bearer_token ?? holders.find((holder) => isSameTarget(holder, target))?.bearer_token;
+  if (token === undefined && holders[0]) {
+    const reason = `The token was given for ${holders[0].kind} at ${new URL(holders[0].url).origin}, and is sent nowhere else.`;
     throw new BridgeError(
       'bad_request',
-      'The saved token was given for another adapter or port.',
-      'Give host_adapter_bearer_token again.',
+      reason,
+      'Have the user set HI_HOST_ADAPTER_URL, or give host_adapter_bearer_token.',
     );
   }
   if (token) rememberSecret(token);
-  const adapter = { kind, url, bearer_token: token ?? known?.bearer_token ?? '' };
-  bindToken(settings, adapter, args.host_adapter_bearer_token !== undefined);
-  return adapter;
+  return { ...target, bearer_token: token ?? '' };
 }
 
 const install = defineHiTool({
