@@ -50,6 +50,15 @@ const FORMS = {
       .join('\n'),
   'cookies.txt': (cookies) =>
     `# Netscape HTTP Cookie File\n${cookies.map(([name, value]) => `#HttpOnly_.hyperagent.com\tTRUE\t/\tTRUE\t1801303200\t${name}\t${value}`).join('\n')}`,
+  ...Object.fromEntries(
+    ['', 'Session'].map((expiry) => [
+      `Netscape with the expiry "${expiry}"`,
+      (cookies) =>
+        cookies.map(([name, value]) => `hyperagent.com\tFALSE\t/\tTRUE\t${expiry}\t${name}\t${value}`).join('\n'),
+    ]),
+  ),
+  'curly quotes and a space of no width': (cookies) =>
+    cookies.map((cookie) => chromeCells(cookie).with(1, `“${cookie[1]}\u200B”`).join('\t')).join('\n'),
   'a JSON export': (cookies) =>
     JSON.stringify(
       cookies.map(([name, value]) => ({ domain: 'hyperagent.com', name, path: '/', value })),

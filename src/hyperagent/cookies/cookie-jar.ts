@@ -5,7 +5,7 @@ import { LIMITS } from '../../base/limits.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { readCopiedRequests } from './copied-request.js';
 import { describeJson, findJsonExport, readJsonExport } from './json-export.js';
-import { type CookieRow, readLines, SESSION_COOKIE } from './rows.js';
+import { type CookieRow, readLines, SESSION_COOKIE, withoutCurlyQuotes } from './rows.js';
 
 export interface CookieSource {
   /** What messages call it: the file's path, say. */
@@ -36,8 +36,9 @@ export class CookieJar {
 
   constructor(bytes: Uint8Array, source: CookieSource) {
     refuseOversize(source, bytes.length);
-    const text = decodeText(bytes);
-    const rows = readRows(text, source);
+    // Characters with no width come along with a copy from a web page or a chat.
+    const text = decodeText(bytes).replace(/\p{Cf}/gu, '');
+    const rows = readRows(text, source).map((row) => ({ ...row, value: withoutCurlyQuotes(row.value) }));
     const ours = rows.filter((row) => isFor(source.host, row));
     const whole = ours.filter((row) => row.name && !row.clipped);
     for (const row of ours) refuseInjection(row, source);

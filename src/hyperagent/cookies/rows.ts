@@ -20,6 +20,11 @@ const HEADER = /^(?:(?:-H|--header) \$?['"])?cookie:\s*|^(?:-b|--cookie) \$?['"]
 const BARE_HEADER = new RegExp(`(?:^|; ?)${SESSION_COOKIE}=`);
 const CLIPPED = 'seems clipped, as by a dragged selection';
 
+/** A word processor or a chat app puts them around a pasted value. No cookie has any. */
+export function withoutCurlyQuotes(value: string): string {
+  return value.replace(/^[“”„‘’«»]+|[“”„‘’«»]$/g, '');
+}
+
 /** Reads each line on its own, so titles, headers, fences and notes between the rows do no harm. */
 export function readLines(text: string): CookieRow[] {
   const all: (CookieRow & { isLoose: boolean })[] = [];
@@ -63,14 +68,16 @@ export function readPairs(pairs: string, row: number, domain: string): CookieRow
 }
 
 function readNetscape(line: string, row: number): CookieRow[] | undefined {
-  const fields = /^(?:#HttpOnly_)?(\S+)\s+(\S+)\s+(\/\S*)\s+(\S+)\s+-?[\d.]+\s+(\S+)\s*(.*)$/s.exec(line);
+  const fields =
+    /^(?:#HttpOnly_)?(\S+)\s+(\S+)\s+(\/\S*)\s+(\S+)(?:\t\t|\s+(?:-?[\d.]+|[Ss]ession)\s+)(\S+)\s*(.*)$/s.exec(line);
   const [, domain = '', subdomains = '', path = '', secure = '', name = '', value = ''] = fields ?? [];
   return FLAG.test(subdomains) && FLAG.test(secure) ? [{ row, name, value, domain, path }] : undefined;
 }
 
 function readCells(cells: string[], row: number): CookieRow[] {
   const [name = '', value = '', domain = '', path = ''] = cells;
-  if (isRow(cells)) return [{ row, name, value, domain, path, clipped: sizeMismatch(cells) }];
+  if (isRow(cells))
+    return [{ row, name, value, domain, path, clipped: sizeMismatch(cells.with(1, withoutCurlyQuotes(value))) }];
   const clipped = (lost: string, host: string): CookieRow[] => [
     { row, name: '', value: '', domain: host, path: '/', clipped: `${CLIPPED}: its ${lost} is missing` },
   ];
