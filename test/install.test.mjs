@@ -320,7 +320,7 @@ describe.concurrent('other commands', () => {
       ['install', '--port', 'x'],
       ['status', '--nope'],
       ['budget', '--turns', ''],
-      ['runs'],
+      ['runs', 'show'],
       ['install', '--dry-run=1'],
       ['launch', '--profile', 'Two words'],
     ])

@@ -12,7 +12,8 @@ import { addRunCommands } from './run-flags.js';
 import { addServiceCommands } from './service-flags.js';
 import { addSetupCommands } from './setup-flags.js';
 
-const cli = yargs(hideBin(process.argv))
+const words = hideBin(process.argv);
+const cli = yargs(words.length ? words : ['--help'])
   .scriptName('hyperagent-svc')
   .locale('en')
   .usage("$0 <command>\n\nUse your Hyperagent account's models from your own tools. Start with: $0 install")
@@ -61,6 +62,11 @@ function refuseSwitchValues(flags: Record<string, unknown>): true {
 
 function exitWithUsage(message: string): never {
   const hint = process.argv.includes('launch') ? "Put the client's own arguments after --. " : '';
-  remark(`hyperagent-svc: ${message}\n${hint}See \`hyperagent-svc --help\`.`);
+  // Only the parser knows which of the words it has taken for commands, and its types leave that out.
+  const commands: string[] = Object(cli)
+    .getInternalMethods()
+    .getContext()
+    .commands.filter((name: string) => name !== '$0');
+  remark(`hyperagent-svc: ${message}\n${hint}See \`${['hyperagent-svc', ...commands, '--help'].join(' ')}\`.`);
   process.exit(EXIT.usage);
 }

@@ -24,7 +24,7 @@ export function addRunCommands(cli: Argv<ProfileFlag>): void {
 function runsCommands(cli: Argv<ProfileFlag>): Argv {
   return cli
     .command(
-      'list',
+      ['list', '$0'],
       'List recent runs, newest first',
       (command) =>
         command.options({
@@ -45,14 +45,13 @@ function runsCommands(cli: Argv<ProfileFlag>): Argv {
       'Stop a run',
       (command) => command.positional('id', REQUIRED),
       inProfile(async () => (await runs()).cancelRun),
-    )
-    .demandCommand(1, 'Name one of list, show and cancel');
+    );
 }
 
 function endpointsCommands(cli: Argv<ProfileFlag>): Argv {
   return cli
     .command(
-      'list',
+      ['list', '$0'],
       'List the endpoints and how their deliveries stand',
       (command) => command.options(JSON_FLAG),
       inProfile(async () => (await endpoints()).listEndpoints),
@@ -84,6 +83,5 @@ function endpointsCommands(cli: Argv<ProfileFlag>): Argv {
       'Send a test event to an endpoint',
       (command) => command.positional('name', REQUIRED),
       inProfile(async () => (await endpoints()).testEndpoint),
-    )
-    .demandCommand(1, 'Name one of list, add, remove and test');
+    );
 }

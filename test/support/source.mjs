@@ -17,7 +17,7 @@ export async function setup() {
     plugins: [rawImports],
     // Libraries are left to Node, but for the dashboard's script and the bundler's own helpers.
     external: /^(?![./]|test\/|idiomorph|.?@oxc)/,
-    output: { file: fileURLToPath(BUNDLE) },
+    output: { file: fileURLToPath(BUNDLE), codeSplitting: false },
   });
 }
 
