@@ -48,8 +48,8 @@ describe.concurrent('a model that the user allows', () => {
 });
 
 test.concurrent.for([
-  ['// mine\n  "models": []', 'line 3: invalid comment token'],
-  ['"models": [],', 'line 4: property name expected'],
+  ['models: []', 'line 3: invalid symbol'],
+  ['"models": [', 'line 4: value expected'],
 ])('a models.json with %j is refused with its line', async ([rest, cause], { rig }) => {
   rig.write('.config/hyperagent/models.json', `{\n  "format": 1,\n  ${rest}\n}`);
   expect(await rig.run(['models'])).toMatchObject({ status: 78, all: expect.stringContaining(cause) });

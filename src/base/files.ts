@@ -5,7 +5,7 @@ import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { z } from 'zod';
 import { BridgeError, systemCode, tryOr } from './errors.js';
-import { isObject, parseJson } from './json.js';
+import { isObject, type JsonObject, parseJson } from './json.js';
 
 /** The text of a file that a user may have saved with any editor. */
 export function decodeText(bytes: Uint8Array): string {
@@ -75,6 +75,15 @@ export function writeIfChanged(file: string, text: string, mode?: number): void 
   if (readIfExists(file)?.toString() !== text) writeAtomically(file, text, mode);
 }
 
+/** Copies a file to a new name beside it, and returns that. An earlier copy with other content stays. */
+export function keepCopy(file: string, suffix: string): string {
+  const content = fs.readFileSync(file);
+  let copy = `${file}.${suffix}`;
+  for (let number = 2; readIfExists(copy)?.equals(content) === false; number++) copy = `${file}.${suffix}-${number}`;
+  writeAtomically(copy, content);
+  return copy;
+}
+
 export function removeFolderIfEmpty(folder: string): void {
   if (fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && !fs.readdirSync(folder).length) {
     fs.rmdirSync(folder);
@@ -96,11 +105,9 @@ export function readVersionedJson<T>(
 ): T | undefined {
   const bytes = readIfExists(file);
   if (!bytes) return undefined;
-  const text = decodeText(bytes);
-  const content = parseJson(text);
+  const content = parseUsersJson(file, decodeText(bytes), howToMend);
   const refuse = (cause: string, nextStep = howToMend): BridgeError =>
     new BridgeError('bad_settings', `${file} ${cause}.`, nextStep);
-  if (!isObject(content)) throw refuse(`is not a JSON object${whereBroken(text)}`);
   if (Number(content.format) > FORMAT) throw refuse('was written by a newer hyperagent-svc', 'Upgrade the package.');
   if (content.format !== FORMAT && !mayLackFormat) throw refuse(`lacks "format": ${FORMAT}`);
   const result = schema.safeParse(content);
@@ -109,11 +116,13 @@ export function readVersionedJson<T>(
   throw refuse(`has a missing or wrong ${place.join('.')} (${message})`);
 }
 
-/** JSON.parse's own message would quote the text, which may hold a secret. */
-function whereBroken(text: string): string {
+/** A JSON object that may have comments and trailing commas. An error quotes none of it, since it may hold a secret. */
+export function parseUsersJson(file: string, text: string, howToMend = 'Mend it or delete it.'): JsonObject {
   const errors: ParseError[] = [];
-  tryOr(undefined, () => parse(text, errors, { disallowComments: true }));
-  return errors[0] ? ` (${describeParseError(text, errors[0])})` : '';
+  const content = parseJson(text) ?? tryOr(undefined, () => parse(text, errors, { allowTrailingComma: true }));
+  if (isObject(content) && !errors.length) return content;
+  const where = errors[0] ? ` (${describeParseError(text, errors[0])})` : '';
+  throw new BridgeError('bad_settings', `${file} is not a JSON object${where}.`, howToMend);
 }
 
 export function describeParseError(text: string, { error, offset }: ParseError): string {

@@ -1,8 +1,10 @@
 // The models that a profile allows: the defaults, and what `models add` has saved.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { readVersionedJson, versionedJson, writeAtomically } from '../base/files.js';
+import { updatedJson } from '../base/json-update.js';
 import { DEFAULT_MODELS, MODEL_ID, type Model, type Models } from '../base/models.js';
 
 /** For a model of which we know nothing. Too low a context makes clients compact early, and too high fails a turn. */
@@ -50,8 +52,10 @@ export function savedModels(profile: Profile): SavedModel[] {
 }
 
 export function saveModels(profile: Profile, models: SavedModel[]): void {
-  if (models.length) writeAtomically(modelsFile(profile), versionedJson({ models }));
-  else fs.rmSync(modelsFile(profile), { force: true });
+  const file = modelsFile(profile);
+  const text = updatedJson(file, { models });
+  if (text === versionedJson({ models: [] })) fs.rmSync(file, { force: true });
+  else writeAtomically(file, text);
 }
 
 /** It checks the file each time, so a change applies at once in every process. */
