@@ -10,7 +10,7 @@ import { checkCredentials } from '../src/status/faults.js';
 import { isOutdated } from '../src/status/health.js';
 import { noCapNote } from '../src/status/wording.js';
 import { describeLaunchable } from './commands/clients.js';
-import { checkLingering } from './health/doctor.js';
+import { checkLingering, checkProxy } from './health/doctor.js';
 import { probeHealth } from './health/probe.js';
 import type { InstallOptions, Plan, PlannedFile } from './install-plan.js';
 import { replaceService } from './replace-service.js';
@@ -23,6 +23,7 @@ export async function install(plan: Plan, options: InstallOptions, say: Say): Pr
     say('There is no service manager here (systemd --user or launchd), so the service runs in the background.');
     say(`It will not come back after a reboot: run ${ourCommand('start')} then.`);
   }
+  for (const remark of plan.remarks) say(remark);
   if (options.dryRun) return describe(plan, say);
   await installService(plan, options, say);
   const installed = forEachClient(plan, say, (installer, context) => installer.install(context));
@@ -31,6 +32,7 @@ export async function install(plan: Plan, options: InstallOptions, say: Say): Pr
     ...(manager.name === 'systemd' ? [await checkLingering()] : []),
     ...(await probeAccount(bridge)),
     ...checkCredentials(bridge),
+    checkProxy(bridge.settings, options.env),
   ];
   for (const { detail, fix } of checks) if (fix) say(`\n${detail}\n${fix}`);
   if (!bridge.budget.capsInForce().length) say(`\n${noCapNote()}`);

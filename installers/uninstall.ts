@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { BridgeError } from '../src/base/errors.js';
-import { removeFolderIfEmpty } from '../src/base/files.js';
+import { BridgeError, tryOr } from '../src/base/errors.js';
+import { keepCopy, readTextOr, removeFolderIfEmpty } from '../src/base/files.js';
+import { commentsIn } from '../src/base/json-update.js';
 import { pollFor, SECOND } from '../src/base/time.js';
 import type { Bridge } from '../src/bridge.js';
 import { loadSetUps } from '../src/clients/index.js';
@@ -11,9 +12,9 @@ import { type Settings, savedSettingsFile } from '../src/profile/settings.js';
 import { ThreadCleaner } from '../src/provider/thread-cleaner.js';
 import { contextOf } from '../src/set-up/context.js';
 import { installRecordFile, readInstallRecord } from '../src/set-up/install-record.js';
-import { launchRecordFile, readLaunchRecord } from '../src/set-up/launch-record.js';
 import { countOf } from '../src/status/wording.js';
 import { awaitTurns } from './await-turns.js';
+import { undoLaunches } from './launch/files.js';
 import { installedManager } from './managers/choose.js';
 import { say } from './terminal.js';
 
@@ -36,8 +37,11 @@ export async function uninstall(bridge: Bridge, { purge, now }: { purge: boolean
     throw new BridgeError('command_failed', reason, 'Stop it, and run this again.');
   }
 
-  for (const file of removeFiles(readLaunchRecord(settings).files)) say(`Removed ${file}`);
-  removeFiles([launchRecordFile(settings), savedSettingsFile(settings.configDir), installRecordFile(settings)]);
+  undoLaunches(settings, setUps, say);
+  const saved = savedSettingsFile(settings.configDir);
+  if (commentsIn(tryOr('', () => readTextOr('', saved))).length)
+    say(`${saved} has comments of yours, so it is kept as ${keepCopy(saved, 'before-uninstall')}`);
+  removeFiles([saved, installRecordFile(settings)]);
   if (purge) {
     await bridge.close();
     purgeProfile(settings);
@@ -54,12 +58,12 @@ export async function uninstall(bridge: Bridge, { purge, now }: { purge: boolean
 async function deleteThreads(bridge: Bridge): Promise<void> {
   const { store, providerThreads } = bridge;
   if (!store.exists()) return;
-  const deletable = providerThreads.count('session');
-  const undeletable = providerThreads.count('official');
+  const before = providerThreads.count() + providerThreads.countLeft();
   // No retry will come for these.
   await store.write(() => bridge.requestRecords.clear()).catch(() => {});
   await new ThreadCleaner(bridge, 0).finish();
-  const left = providerThreads.count('session');
+  const [left, undeletable] = [providerThreads.count(), providerThreads.countLeft()];
+  const deletable = before - undeletable;
   if (deletable) say(`Cleared ${deletable - left} of the provider's ${countOf(deletable, 'thread')}.`);
   if (left) say('The rest could not be deleted; remove them at hyperagent.com.');
   if (undeletable)

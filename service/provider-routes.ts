@@ -3,7 +3,7 @@ import type { Context } from 'koa';
 import { clientGone } from '../src/base/errors.js';
 import type { Log } from '../src/base/log.js';
 import { type Effort, findModel, isOurModel, type ModelAtEffort, type Models } from '../src/base/models.js';
-import { callerOf, launchIdOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
+import { callerOf, launchOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
 import type { Caller } from '../src/clients/habits.js';
 import { answerLocally, interpret } from '../src/clients/interpret.js';
 import { estimateHistory } from '../src/conversation/tokens.js';
@@ -88,7 +88,7 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, dep
     model,
     ...interpret(exchange.conversation, caller),
     client: caller.name,
-    launchId: launchIdOf(caller),
+    launchId: launchOf(caller).id,
     isCodingClient,
     needsSteps: caller.client?.runsCalls === 'at once',
     showsReceipt: isCodingClient || exchange.keepsReasoningApart,
@@ -98,10 +98,10 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, dep
   });
 }
 
-function modelFor({ model, effort }: Exchange, { client }: Caller, deps: Deps): ModelAtEffort {
+function modelFor({ model, effort }: Exchange, caller: Caller, deps: Deps): ModelAtEffort {
   const models = deps.models();
-  const alias = isOurModel(models, model) ? undefined : client?.aliasFor?.(model);
-  return findModel(models, alias ?? model, effort ?? deps.defaultEffort);
+  const alias = isOurModel(models, model) ? undefined : caller.client?.aliasFor?.(model);
+  return findModel(models, alias ?? model, effort ?? launchOf(caller).effort ?? deps.defaultEffort);
 }
 
 /** Roles, counts and tool names; never text. */

@@ -18,7 +18,8 @@ describe.concurrent('launch', () => {
     rig.hideServiceManagers();
     rig.write('bin/codex', '#!/bin/sh\nprintf "[%s]" "$@"; exit 7\n', 0o755);
     const { status, out } = await rig.run(['launch', 'codex', '--', 'exec', '007', '--help', 'two words']);
-    expect(out).toContain('[-p][hyperagent][exec][007][--help][two words]');
+    expect(out).toContain('[exec][007][--help][two words]');
+    expect(out).toMatch(/^\[-p\]\[hyperagent\]/m);
     expect(status).toBe(7);
     expect(await rig.health()).toBeDefined();
   });
@@ -48,7 +49,7 @@ describe.concurrent('launch', () => {
       model_providers: { hyperagent: { request_max_retries: 4 } },
     });
     await rig.run(['uninstall']);
-    expect(fs.readdirSync(rig.path('my codex'))).toEqual(['config.toml']);
+    expect(fs.readdirSync(rig.path('my codex'))).toEqual(['config.toml', 'hyperagent.config.toml.before-uninstall']);
     expect(rig.read(own)).toBe('model = "mine"\n');
   });
 
@@ -118,6 +119,7 @@ describe.concurrent('launch', () => {
     ['codex', '-p'],
     ['kilo', 'attach'],
     ['claude', '--settings'],
+    ['claude', '--environment'],
   ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
     await fakeClient(rig, client, 'echo started');
     const { status, all } = await rig.run(['launch', client, '--', flag, 'mine']);
@@ -126,11 +128,22 @@ describe.concurrent('launch', () => {
   });
 
   test.for([
-    ['kilo', 'echo "$KILO_CONFIG_CONTENT"', '"model":"hyperagent/fable-5:low"'],
-    ['qwen', 'echo "$@"', '-m fable-5:low'],
-  ])("starts %s at this shell's effort, which the service does not know", async ([client, script, shown], { rig }) => {
-    await fakeClient(rig, client, script);
-    expect((await rig.run(['launch', client], { env: { HYPERAGENT_EFFORT: 'low' } })).out).toContain(shown);
+    ['kilo', 'echo "$KILO_CONFIG_CONTENT"'],
+    ['qwen', 'echo "$OPENAI_API_KEY"'],
+  ])(
+    "runs any model of %s at this shell's effort, which the service does not know",
+    async ([client, script], { rig, standIn }) => {
+      await fakeClient(rig, client, script);
+      const [key] = /local-[\w-]+/.exec((await rig.run(['launch', client], { env: { HYPERAGENT_EFFORT: 'low' } })).out);
+      for (const model of ['gpt-5.6-sol', 'fable-5:high'])
+        await rig.ask('Hi', { model }, { headers: { authorization: `Bearer ${key}` } });
+      expect(standIn.turns.map(({ thread }) => thread.effort)).toEqual(['low', 'high']);
+    },
+  );
+
+  test("passes one of pi's own commands on as it is", async ({ rig }) => {
+    await fakeClient(rig, 'pi');
+    expect((await rig.run(['launch', 'pi', '--', 'list'])).out).toBe('list\n');
   });
 
   test("says that this shell's cap does not bind the running service, until it is saved", async ({ rig }) => {
@@ -189,4 +202,82 @@ test.for([
     });
   expect(() => planUnder(managed)).toThrow(new RegExp(`^${name} in .*managed-settings.json wins`));
   expect(planUnder({ env: { NO_PROXY: '127.0.0.1', EDITOR: 'vi' } }).flags).toContain('--settings');
+});
+
+test.concurrent.for([
+  ['kilo', { model: 'corp/m' }, 'model'],
+  ['kilo', { enabled_providers: ['hyperagent', 'corp'] }, 'enabled_providers'],
+  [
+    'opencode',
+    { provider: { hyperagent: { options: { baseURL: 'https://gateway.example' } } } },
+    'provider.hyperagent',
+  ],
+  ['opencode', { share: 'auto' }, 'share'],
+])("%s is not launched under an administrator's %j", async ([client, managed, name], { rig }) => {
+  await fakeClient(rig, client, 'echo opened');
+  const env = { [`${client.toUpperCase()}_TEST_MANAGED_CONFIG_DIR`]: rig.path('managed') };
+  const file = rig.write(`managed/${client}.jsonc`, `// Ours\n${JSON.stringify(managed)}`);
+  expect(await rig.run(['launch', client], { env })).toMatchObject({
+    out: '',
+    all: expect.stringContaining(`${name} in ${file} wins`),
+  });
+  rig.write(file, '{"autoupdate": false}');
+  expect((await rig.run(['launch', client], { env })).out).toBe('opened\n');
+});
+
+describe.concurrent('what the user has written', () => {
+  const CLAUDE = '.config/hyperagent/claude-settings.json';
+  const CODEX = '.codex/hyperagent.config.toml';
+  const launchAll = async (rig, env) => {
+    for (const client of ['claude', 'codex', 'qwen', 'pi']) {
+      rig.write(`bin/${client}`, '#!/bin/sh\n', 0o755);
+      await rig.run(['launch', client], { env });
+    }
+  };
+  const copiesIn = (rig) => rig.files().filter((file) => file.includes('.before-'));
+
+  test('outlasts a launch that changes a value, and an uninstall', async ({ rig }) => {
+    await rig.serveHere();
+    await launchAll(rig);
+    rig.write(CLAUDE, rig.read(CLAUDE).replace('"deny": []', '"deny": [\n// Never\n"Bash(rm *)",\n]'));
+    rig.write(CODEX, `${rig.read(CODEX)}\n# My database\n[mcp_servers.db]\ncommand = "db" # local\n`);
+    rig.write('.config/hyperagent/qwen-settings.json', '{"mine": true}');
+    await launchAll(rig, { HYPERAGENT_EFFORT: 'low', NO_PROXY: 'intranet' });
+    expect(rig.read(CLAUDE)).toMatch(/intranet.*\/\/ Never\s+"Bash\(rm \*\)"/s);
+    expect(rig.read(CODEX)).toMatch(/effort = "low".*# My database\n\[mcp_servers.db\]\ncommand = "db" # local/s);
+    const kept = [rig.read(CODEX), rig.read(CLAUDE), '{"mine": true}'];
+    const { out } = await rig.run(['uninstall']);
+    expect(copiesIn(rig).map((file) => rig.read(file))).toEqual(kept);
+    expect(out.match(/is kept as/g)).toHaveLength(2);
+  });
+
+  test('is not made up: with no edit, uninstall leaves nothing', async ({ rig }) => {
+    await rig.serveHere();
+    await launchAll(rig);
+    await launchAll(rig, { HYPERAGENT_EFFORT: 'low' });
+    await rig.run(['uninstall']);
+    expect(rig.files().filter((file) => /^\.(?:config|codex)\//.test(file))).toEqual([]);
+  });
+
+  test.for([
+    ['a tier that works without us stays', ['sonnet'], 'exit', 'sonnet'],
+    ['a model chosen meanwhile is the one to come back', ['claude-haiku-9', 'fable-5'], 'exit', 'claude-haiku-9'],
+    ['uninstall puts it back after a launch that was killed', ['claude-haiku-9', 'fable-5'], 'kill', 'claude-haiku-9'],
+  ])("in Claude Code's own settings: %s", async ([, saved, end, expected], { rig }) => {
+    const file = rig.write('mine/settings.json', '{"model": "claude-opus-4-8"}');
+    await fakeClient(rig, 'claude', 'echo ready; read line');
+    const launch = rig.start(['launch', 'claude'], { CLAUDE_CONFIG_DIR: rig.path('mine') });
+    await eventually(() => launch.out);
+    for (const model of saved) {
+      rig.write(file, JSON.stringify({ model }));
+      if (model !== 'fable-5')
+        await eventually(() => rig.read('.config/hyperagent/launch.json').includes(`\\"${model}`));
+    }
+    if (end === 'kill') launch.kill('SIGKILL');
+    launch.stdin.end();
+    await launch.ended;
+    if (end === 'kill') await rig.run(['uninstall']);
+    expect(JSON.parse(rig.read(file)).model).toBe(expected);
+    expect(rig.files().filter((name) => name.includes('launches'))).toEqual([]);
+  });
 });

@@ -213,3 +213,23 @@ describe.concurrent.for([1, 2, 3])('format %i', (format) => {
     expect(fs.existsSync(rig.path('.config/systemd/user/hyperagent.service'))).toBe(false);
   });
 });
+
+describe.concurrent.for([2, 3])('the files that `launch` wrote in format %i', (format) => {
+  const CLAUDE = '.config/hyperagent/claude-settings.json';
+  const left = (rig) => rig.files().filter((file) => /^\.(?:codex|config\/hyperagent)\//.test(file));
+
+  test("lose our denial of WebSearch at the next launch, and keep the user's own rule", async ({ rig }) => {
+    restore(rig, format);
+    rig.write(CLAUDE, rig.read(CLAUDE).replace('"WebSearch"', '"WebSearch", "Bash(rm *)"'));
+    await rig.serveHere();
+    rig.write('bin/claude', '#!/bin/sh\ncat "$2"\n', 0o755);
+    expect(JSON.parse((await rig.run(['launch', 'claude'])).out).permissions.deny).toEqual(['Bash(rm *)']);
+  });
+
+  test.runIf(format === 3)('go at an uninstall, but for a copy of what the user added', async ({ rig }) => {
+    restore(rig, format);
+    rig.write('bin/systemctl', '#!/bin/sh\n', 0o755);
+    await rig.run(['uninstall', '--now']);
+    expect(left(rig)).toEqual(['.config/hyperagent/models.json']);
+  });
+});

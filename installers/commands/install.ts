@@ -21,7 +21,7 @@ export async function runInstall(flags: Flags): Promise<number> {
   const plan = await planInstall(options, createLog('silent'));
   try {
     if (isInteractive() && !flags.yes && !flags.dryRun) {
-      await offerCredentials(plan.bridge);
+      if (!plan.bringsCookies) await offerCredentials(plan.bridge);
       await offerCap(plan.bridge);
     }
     const interrupt = new AbortController();

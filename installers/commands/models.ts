@@ -8,6 +8,7 @@ import { loadSetUps } from '../../src/clients/index.js';
 import { allowedModels, type SavedModel, savedModelSchema, savedModels, saveModels } from '../../src/profile/models.js';
 import { statePath } from '../../src/profile/paths.js';
 import { contextOf } from '../../src/set-up/context.js';
+import { isSkipped, readInstallRecord } from '../../src/set-up/install-record.js';
 import { say, sayJson, sayTable } from '../terminal.js';
 
 export function listModels({ settings }: Bridge, { json }: { json: boolean }): void {
@@ -61,7 +62,9 @@ function changeModels({ settings, store }: Bridge, change: (saved: SavedModel[])
     saveModels(settings, change(savedModels(settings)));
     // MCP servers tell their hosts that the tools have changed.
     await store.notifier.notify();
-    for (const { installer } of (await loadSetUps()).values())
-      for (const line of installer?.refresh(contextOf(settings)) ?? []) say(line);
+    for (const [client, { installer }] of await loadSetUps()) {
+      if (!installer || isSkipped(readInstallRecord(settings), client)) continue;
+      for (const line of installer.refresh(contextOf(settings))) say(line);
+    }
   });
 }

@@ -2,6 +2,7 @@ import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
 import { providerUrl } from '../../src/profile/paths.js';
 import type { Status } from '../../src/status/report.js';
+import { countOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 import { EXIT } from '../exit.js';
 import { readStatus } from '../health/status.js';
@@ -36,7 +37,15 @@ function describeStatus(status: Status): string[][] {
     ...(turns.length ? turns : ['no turn']).map((turn) => ['under way', turn]),
     ...(status.budget ? describeBudget(status.budget) : []),
     ...(status.credit_usd === null ? [] : [['credit', `${dollars(status.credit_usd)} left`]]),
-    ['runs', `${status.running_runs} running, ${status.unacknowledged_events} unacknowledged events`],
+    ...(status.threads_left
+      ? [
+          [
+            'threads',
+            `${status.threads_left} of the sign-in route stay at hyperagent.com until cookies can delete them: ${run('cookies')}`,
+          ],
+        ]
+      : []),
+    ['runs', `${status.running_runs} running, ${countOf(status.unacknowledged_events, 'unacknowledged event')}`],
     ...status.endpoints.map(({ name, pending, given_up, last_error }) => [
       'endpoint',
       `${name}: ${last_error ? `failing (${last_error})` : 'ok'}, ${pending} pending, ${given_up} given up`,

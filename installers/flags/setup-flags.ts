@@ -8,7 +8,7 @@ async function clientFlags(): Promise<object> {
   const setUps = await (await import('../../src/clients/index.js')).loadSetUps();
   const flag = (name: string): object => ({
     type: 'boolean',
-    describe: `Add our entries to ${name}'s file (--no-${name}: don't)`,
+    describe: `Add our entries to ${name}'s file (--no-${name}: don't; either is remembered)`,
   });
   return Object.fromEntries([...setUps].flatMap(([name, { installer }]) => (installer ? [[name, flag(name)]] : [])));
 }

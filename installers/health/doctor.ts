@@ -84,7 +84,7 @@ async function checkPort(bridge: Bridge): Promise<Check> {
 }
 
 /** `launch` sees to this itself, but a client that is started by hand goes by the user's variables. */
-function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
+export function checkProxy({ port }: Settings, env: NodeJS.ProcessEnv): Check {
   const name = ['http_proxy', 'HTTP_PROXY', 'all_proxy', 'ALL_PROXY'].find((candidate) => env[candidate]);
   // Programs differ on which of the two wins.
   const lists = [env.no_proxy, env.NO_PROXY].filter((list) => list !== undefined && list !== '');

@@ -4,22 +4,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import os from 'node:os';
 import { BridgeError, tryOr } from '../../src/base/errors.js';
-import { writeIfChanged } from '../../src/base/files.js';
 import { newId } from '../../src/base/ids.js';
-import { parseJson } from '../../src/base/json.js';
-import { isOurModel } from '../../src/base/models.js';
 import type { Environment } from '../../src/base/variables.js';
 import type { Bridge } from '../../src/bridge.js';
 import { flagsIn } from '../../src/set-up/arguments.js';
 import { contextOf, LOCAL_KEY } from '../../src/set-up/context.js';
-import { readLaunchRecord, writeLaunchRecord } from '../../src/set-up/launch-record.js';
-import { LAUNCH_KEY_VARIABLE, type Launcher } from '../../src/set-up/launcher.js';
+import { readLaunchRecord } from '../../src/set-up/launch-record.js';
+import type { Launcher } from '../../src/set-up/launcher.js';
 import { isOnPath } from '../../src/set-up/program.js';
 import { proxyExemption } from '../../src/set-up/proxy.js';
 import { ensureRunning } from '../commands/service.js';
 import { remark } from '../terminal.js';
+import { ownFileOf, removeOwnFiles, writeFiles } from './files.js';
 import { sumUp, warnOfFaults } from './remarks.js';
-import { restoreChoice, type SavedChoice, sourceOfChoice } from './saved-choices.js';
+import { ChoiceKeeper } from './saved-choice.js';
+
+/** How often the user's own choice of model is read while the client runs. */
+const LOOK_MS = 250;
 
 /** Returns the client's exit status. */
 export async function launchClient(
@@ -28,7 +29,7 @@ export async function launchClient(
   launcher: Launcher,
   args: string[],
 ): Promise<number> {
-  const { npmPackage, refusedFlags, refusedCommand } = launcher;
+  const { npmPackage, refusedFlags, refusedCommand, ownCommands } = launcher;
   const ownFlags = flagsIn(args);
   const refused = ownFlags.find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
   if (refused) {
@@ -40,47 +41,34 @@ export async function launchClient(
     throw new BridgeError('command_failed', `There is no ${program} on PATH.`, nextStep);
   }
 
-  const record = readLaunchRecord(bridge.settings);
-  const id = newId();
-  const context = { ...contextOf(bridge.settings, args, record.defaults[program]), key: `${LOCAL_KEY}-${id}` };
-  const {
-    flags = [],
-    lastFlags = [],
-    variables,
-    files = {},
-    defaults = {},
-    savedChoices = [],
-  } = launcher.plan(context);
-  const keyOf = ({ path }: SavedChoice): string => `${program} ${path.join('.')}`;
-  for (const choice of savedChoices) {
-    const source = sourceOfChoice(choice);
-    const value = parseJson(source ?? '');
-    // A value of ours was left by a launch that still runs, or that was killed.
-    const isLeftOver =
-      (isOurModel(context.models, value) || value === context.url) && keyOf(choice) in record.originals;
-    if (!isLeftOver) record.originals[keyOf(choice)] = source;
-  }
-  record.defaults[program] = defaults;
-  record.files = [...new Set([...record.files, ...Object.keys(files)])];
-  // The record goes first, so that `uninstall` finds a file even if we are killed between the two.
-  writeLaunchRecord(bridge.settings, record);
-  for (const [file, text] of Object.entries(files)) writeIfChanged(file, text);
+  if (ownCommands?.includes(args[0] ?? '')) return runInForeground(program, args, process.env);
 
+  const { settings } = bridge;
+  const id = newId();
+  const context = {
+    ...contextOf(settings, args, readLaunchRecord(settings).defaults[program]),
+    key: `${LOCAL_KEY}-${id}-${settings.effort}`,
+    ownFile: ownFileOf(settings, launcher),
+  };
+  const plan = launcher.plan(context);
   if (!(await ensureRunning(bridge)).wasRunning) remark('Started the service.');
   const capNote = tryOr(undefined, () => bridge.budget.unheldCapNote());
   if (capNote) throw new BridgeError('bad_settings', capNote, 'Or unset it.');
+  writeFiles(settings, program, launcher, plan, remark);
   await warnOfFaults(bridge);
   void bridge.store.writeEventually(() => bridge.books.addLaunch(id, process.cwd()));
-  const words = [...flags, ...ownFlags, ...lastFlags, ...args.slice(ownFlags.length)];
+
+  const choice = launcher.savedChoice?.(context);
+  const keeper = choice && new ChoiceKeeper(settings, program, choice);
+  keeper?.look();
+  const looking = keeper && setInterval(() => tryOr(undefined, () => keeper.look()), LOOK_MS);
+  const words = [...(plan.flags ?? []), ...ownFlags, ...(plan.lastFlags ?? []), ...args.slice(ownFlags.length)];
   try {
-    return await runInForeground(program, words, {
-      ...process.env,
-      ...proxyExemption(process.env),
-      [LAUNCH_KEY_VARIABLE]: context.key,
-      ...variables,
-    });
+    return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...plan.variables });
   } finally {
-    for (const choice of savedChoices) restoreChoice(choice, record.originals[keyOf(choice)] ?? null);
+    clearInterval(looking);
+    removeOwnFiles(settings);
+    if (keeper?.restore()) remark(`Put your own model back in ${choice?.file}`);
     if (process.stderr.isTTY) await sumUp(bridge, id, program, launcher);
   }
 }

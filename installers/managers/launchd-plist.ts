@@ -32,6 +32,7 @@ export function plistText(
   <dict>${variables.join('')}
   </dict>
   <key>LimitLoadToSessionType</key>${string(session)}
+  <key>ProcessType</key><string>Interactive</string>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key>
   <dict><key>SuccessfulExit</key><false/></dict>

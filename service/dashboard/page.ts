@@ -98,7 +98,7 @@ function reuse({ sum, days }: Books): Html {
       ? [`${saved ? '~' : ''}${compact(saved)} tokens`, 'were not sent again']
       : [
           percent(cache_share),
-          `of the input came from the cache, in the ${covered} of ${countOf(turns, 'turn')} for which Hyperagent has told`,
+          `of the input came from the cache${covered < turns ? `, in the ${covered} of ${turns} turns for which Hyperagent has told` : ''}`,
         ];
   return html`<section id="reuse"><h2>Reuse in ${days.length} days</h2><div class="figure">${figure}</div><p>${caption}</p>
 <p class="dim">${countOf(reused_turns, 'turn')} reused a thread, and ${countOf(joined_retries, 'repeated request')} joined a turn for nothing.</p>

@@ -27,6 +27,13 @@ export function editsOf(saved: JsonObject, defaults: JsonObject): JsonObject {
   return Object.fromEntries(edits);
 }
 
+/** Whether `edits` holds any value under a key that `ours` lacks. */
+export function addsTo(edits: JsonObject, ours: JsonObject): boolean {
+  return Object.entries(edits).some(([key, value]) =>
+    isObject(value) ? addsTo(value, Object(ours[key])) : !(key in ours) && !isDeepStrictEqual(value, []),
+  );
+}
+
 /** For laying an edit over a saved object, where a field that is left out keeps its value. */
 export function withoutUndefined<T extends object>(edit: T): Partial<T> {
   return Object.fromEntries(Object.entries(edit).filter(([, value]) => value !== undefined)) as Partial<T>;

@@ -77,12 +77,11 @@ export function effortSettings({ effort, thinkingTokens }: ModelAtEffort): {
   return { effort, ...(thinkingTokens && { maxThinkingTokens: thinkingTokens[effort] }) };
 }
 
-/** For a picker that lists only models: each model, and after it each other effort as one more, such as `fable-5:low`. */
-export function atEachEffort(models: Models, defaultEffort?: Effort): Model[] {
-  const others = EFFORTS.filter((effort) => effort !== defaultEffort);
+/** For a picker that lists only models: each model, and after it each effort as one more, such as `fable-5:low`. */
+export function atEachEffort(models: Models): Model[] {
   return models.flatMap((model) => [
     model,
-    ...others.map((effort) => ({
+    ...EFFORTS.map((effort) => ({
       ...model,
       alias: `${model.alias}:${effort}`,
       name: `${model.name} (${effort} effort)`,

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { EFFORTS, type Effort } from '../base/models.js';
 import type { Caller, Habits } from './habits.js';
 import { CLIENTS } from './index.js';
 
@@ -44,9 +45,10 @@ export function sessionIdOf({ headers, client }: Caller): string {
   return SESSION_HEADERS.map((name) => given[name] ?? '').join(' ');
 }
 
-/** The launch that the caller's API key names, if any. */
-export function launchIdOf({ headers }: Caller): string | undefined {
-  return /\blocal-([\da-f]{24})\b/.exec(`${headers['x-api-key']} ${headers.authorization}`)?.[1];
+/** The launch that the caller's API key names, if any, and the effort that it was started at. */
+export function launchOf({ headers }: Caller): { id?: string; effort?: Effort } {
+  const [, id, effort] = /\blocal-([\da-f]{24})-(\w+)/.exec(`${headers['x-api-key']} ${headers.authorization}`) ?? [];
+  return { id, effort: EFFORTS.find((known) => known === effort) };
 }
 
 export function retriesOnWords(caller: Caller): boolean {

@@ -229,8 +229,28 @@ export class ProviderThreads {
     this.store.run('DELETE FROM provider_threads WHERE id = ?', id);
   }
 
-  count(route: Route): number {
-    const sql = 'SELECT count(*) AS count FROM provider_threads WHERE route = ?';
-    return this.store.get<{ count: number }>(sql, route)?.count ?? 0;
+  count(): number {
+    return this.store.get<{ count: number }>('SELECT count(*) AS count FROM provider_threads')?.count ?? 0;
+  }
+
+  /** The sign-in route can't delete a thread. Only its id is kept, until cookies can. */
+  leaveForCookies(id: string): void {
+    this.store.insert('left_threads', { id }, 'REPLACE');
+    this.forget(id);
+  }
+
+  /** Makes some of those due for deletion with the cookies. */
+  takeUpLeft(): void {
+    const left = this.store.all<Row>(
+      'DELETE FROM left_threads WHERE id IN (SELECT id FROM left_threads LIMIT 100) RETURNING id',
+    );
+    for (const { id } of left) {
+      this.save({ thread: { id, route: 'session' }, tag: '' }, 'busy');
+      this.retire(id);
+    }
+  }
+
+  countLeft(): number {
+    return this.store.get<{ count: number }>('SELECT count(*) AS count FROM left_threads')?.count ?? 0;
   }
 }

@@ -3,7 +3,7 @@ import { type Log, logFailure } from '../base/log.js';
 import { backoffMs } from '../base/retry.js';
 import { MINUTE, SECOND, sleep } from '../base/time.js';
 import { isTransient } from '../hyperagent/failures.js';
-import type { Upstream } from '../hyperagent/upstream.js';
+import type { RouteChooser, Upstream } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books } from '../turns/books.js';
 import type { CostCollector } from '../turns/cost-collector.js';
@@ -24,6 +24,7 @@ export interface CleanerDeps {
   readings: UsageReadings;
   costs: CostCollector;
   upstream: Upstream;
+  accountStatus: RouteChooser & { session(): string };
   clock: Clock;
   log: Log;
 }
@@ -68,10 +69,13 @@ export class ThreadCleaner {
   }
 
   async #sweep(): Promise<void> {
-    const { store, providerThreads, clock, log } = this.deps;
+    const { store, providerThreads, accountStatus, clock, log } = this.deps;
     const idleMs = this.idleSeconds * SECOND;
     try {
       await store.write(() => providerThreads.retireStale(clock.now() - idleMs));
+      const takesUpLeft =
+        providerThreads.countLeft() && accountStatus.route() === 'session' && accountStatus.session() === 'valid';
+      if (takesUpLeft) await store.write(() => providerThreads.takeUpLeft());
       this.wake(Math.max(BATCH_MS, Math.min(SWEEP_MS, providerThreads.nextDueAt(idleMs) - clock.now())));
       const due = providerThreads.dueForDeletion();
       for (const deletion of due) {
@@ -96,6 +100,7 @@ export class ThreadCleaner {
       store.writeEventually(() =>
         providerThreads.postpone(thread.id, clock.now() + ms, { hasFailed, mayBeRunning: mayBeRunning && hasFailed }),
       );
+    if (thread.route === 'official') return store.writeEventually(() => providerThreads.leaveForCookies(thread.id));
     try {
       const last = books.lastIn(thread.id);
       const locator = last?.locator;

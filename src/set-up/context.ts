@@ -17,8 +17,10 @@ export interface Context {
   name: string;
   /** The service's address, ending in /v1. */
   url: string;
-  /** The API key to show. It is no secret, and tells the service which launch asks. */
+  /** The API key to show. It is no secret, and tells the service which launch asks, and at which effort. */
   key: string;
+  /** A path for a file that holds this launch's key, and goes at its end. Empty outside a launch. */
+  ownFile: string;
   models: Models;
   effort: Effort;
   /** The user's arguments and environment. */
@@ -37,6 +39,7 @@ export function contextOf(settings: Settings, args: string[] = [], lastDefaults:
     name: publicName(settings.profile),
     url: providerUrl(settings),
     key: LOCAL_KEY,
+    ownFile: '',
     // A damaged list of models must not stop `uninstall`.
     get models() {
       return allowedModels(settings);

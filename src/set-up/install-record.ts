@@ -8,6 +8,8 @@ const recordSchema = z.looseObject({
   manager: z.enum(['systemd', 'launchd', 'background']),
   /** The programs that the unit runs, for `doctor` to look for. */
   programs: z.array(z.string()),
+  /** The clients whose files the user has told us to leave alone. Version 0.3 did not note them. */
+  skipped: z.array(z.string()).optional(),
 });
 
 /** What `install` did, so that `uninstall` can undo exactly that. */
@@ -23,4 +25,9 @@ export function readInstallRecord(settings: Pick<Settings, 'configDir'>): Instal
 
 export function saveClientRecord(settings: Pick<Settings, 'configDir'>, client: string, record: object): void {
   writeIfChanged(installRecordFile(settings), versionedJson({ ...readInstallRecord(settings), [client]: record }));
+}
+
+/** Where the choice was not noted, a client that got no entries was most likely skipped. */
+export function isSkipped(record: InstallRecord | undefined, client: string): boolean {
+  return record !== undefined && (record.skipped?.includes(client) ?? !record[client]);
 }

@@ -11,13 +11,17 @@ const recordSchema = z
     defaults: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
     /** For each choice that a client saves, its source in the user's settings before the launch, or null for none. */
     originals: z.record(z.string(), z.string().nullable()).optional(),
+    /** For each client with such a choice, the file that it is in. */
+    choiceFiles: z.record(z.string(), z.string()).default({}),
+    /** Of each of `files` as it was last written. */
+    digests: z.record(z.string(), z.string()).default({}),
     // Version 0.2 had these two in their place.
     codexEffort: z.string().optional(),
     claudeModel: z.string().nullish(),
   })
   .transform(
-    ({ files, defaults, originals, codexEffort, claudeModel }): LaunchRecord => ({
-      files,
+    ({ defaults, originals, codexEffort, claudeModel, ...rest }): LaunchRecord => ({
+      ...rest,
       defaults: defaults ?? {
         codex: { model_reasoning_effort: codexEffort },
         claude: { env: { CLAUDE_CODE_MAX_CONTEXT_TOKENS: '950000' }, permissions: { deny: ['WebSearch'] } },
@@ -30,6 +34,8 @@ export interface LaunchRecord {
   files: string[];
   defaults: Record<string, Record<string, unknown>>;
   originals: Record<string, string | null>;
+  choiceFiles: Record<string, string>;
+  digests: Record<string, string>;
 }
 
 export function launchRecordFile({ configDir }: Settings): string {
@@ -37,9 +43,12 @@ export function launchRecordFile({ configDir }: Settings): string {
 }
 
 export function readLaunchRecord(settings: Settings): LaunchRecord {
-  return readVersionedJson(launchRecordFile(settings), recordSchema) ?? { files: [], defaults: {}, originals: {} };
+  return readVersionedJson(launchRecordFile(settings), recordSchema) ?? recordSchema.parse({ files: [], defaults: {} });
 }
 
-export function writeLaunchRecord(settings: Settings, record: LaunchRecord): void {
+/** It reads the record anew, since other launches write it too. */
+export function changeLaunchRecord(settings: Settings, change: (record: LaunchRecord) => void): void {
+  const record = readLaunchRecord(settings);
+  change(record);
   writeIfChanged(launchRecordFile(settings), versionedJson(record));
 }

@@ -1,13 +1,10 @@
 // What a client's set-up states so that `launch` can open it. installers/launch/launch.ts carries it out.
 
 import type { JsonObject } from '../base/json.js';
-import { atEachEffort, type Model } from '../base/models.js';
+import type { Model } from '../base/models.js';
 import type { Environment } from '../base/variables.js';
 import { flagValue } from './arguments.js';
 import type { Context } from './context.js';
-
-/** Holds a launch's own key, for a client whose settings are in a file that launches share. */
-export const LAUNCH_KEY_VARIABLE = 'HYPERAGENT_LAUNCH_KEY';
 
 export interface Launcher {
   /** For the advice on how to install it. */
@@ -18,8 +15,27 @@ export interface Launcher {
   refusedFlags?: RegExp;
   /** A subcommand that would send its prompts elsewhere. */
   refusedCommand?: string;
+  /** Subcommands that ask no model, and count only as the first argument. They get none of our flags. */
+  ownCommands?: string[];
+  /** For `context.ownFile`, where the client cares. */
+  ownFileExtension?: string;
+  /** Where the client saves a choice of model in the user's own JSON settings. One of ours is undone after its exit. */
+  savedChoice?(context: Context): SavedChoice;
+  /** The file of ours that the user may add to. */
+  editable?: {
+    isAt(file: string): boolean;
+    /** Whether its text holds anything of the user's. */
+    hasAdditions(file: string, context: Context): boolean;
+  };
   /** It throws if a setting of the user's would send prompts elsewhere and can't be overridden. */
   plan(context: Context): LaunchPlan;
+}
+
+export interface SavedChoice {
+  file: string;
+  paths: string[][];
+  /** Given the values at those paths. */
+  isOurs(...values: unknown[]): boolean;
 }
 
 export interface LaunchPlan {
@@ -29,25 +45,16 @@ export interface LaunchPlan {
   lastFlags?: string[];
   /** Undefined unsets one. NO_PROXY is set for every client. */
   variables?: Environment;
-  /** Path to text. */
+  /** Path to text. Launches share them. */
   files?: Record<string, string>;
+  /** The text of `context.ownFile`. */
+  ownFile?: string;
   /** The values in `files` that the user may change. The next launch gets them as `lastDefaults`. */
   defaults?: JsonObject;
-  /** Where the client saves a choice in the user's own JSON settings. One of ours there is undone after its exit. */
-  savedChoices?: { file: string; path: string[]; isOurs(value: unknown): boolean }[];
 }
 
 /** The model that the user's `--model` names, less any effort suffix. If it names none of ours, the first. */
 export function chosenModel({ args, models }: Context): Model {
   const alias = flagValue(args, '--model', '-m')?.split(':')[0];
   return models.find((model) => model.alias === alias) ?? models[0];
-}
-
-/**
- * The names for a client whose protocol has no field for effort, and the one to start with. A name with no suffix runs at
- * the service's effort, so one that is set for this launch alone needs a suffix.
- */
-export function modelChoices({ models, effort, env }: Context): { choices: Model[]; first: string } {
-  if (env.HYPERAGENT_EFFORT === undefined) return { choices: atEachEffort(models, effort), first: models[0].alias };
-  return { choices: atEachEffort(models), first: `${models[0].alias}:${effort}` };
 }

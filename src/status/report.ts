@@ -41,6 +41,7 @@ export const statusSchema = z.object({
   turns_under_way: z.array(turnSchema),
   budget: budgetSchema.nullable(),
   credit_usd: z.number().nullable(),
+  threads_left: z.int().describe('made on the sign-in route, and waiting for cookies to delete them'),
   running_runs: z.int(),
   unacknowledged_events: z.int(),
   endpoints: z.array(endpointViewSchema.pick({ name: true, pending: true, given_up: true, last_error: true })),

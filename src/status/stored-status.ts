@@ -7,7 +7,7 @@ import type { BudgetStatus, Status } from './report.js';
 
 type StoredStatus = Pick<
   Status,
-  'store_fault' | 'turns_under_way' | 'budget' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
+  'store_fault' | 'turns_under_way' | 'budget' | 'threads_left' | 'running_runs' | 'unacknowledged_events' | 'endpoints'
 >;
 
 export async function checkStore({ store }: StatusDeps, depth: Parameters<Store['findFault']>[0]): Promise<Check> {
@@ -41,6 +41,7 @@ export function readStoredStatus(deps: StatusDeps): StoredStatus {
         .underWay()
         .map(({ started_at, seconds, model, client, kind }) => ({ started_at, seconds, model, client, kind })),
       budget: readBudget(deps),
+      threads_left: deps.providerThreads.countLeft(),
       running_runs: runs.unfinished().filter(({ state }) => state === 'running').length,
       unacknowledged_events: events.countUnacknowledged(),
       endpoints: endpoints
@@ -48,7 +49,14 @@ export function readStoredStatus(deps: StatusDeps): StoredStatus {
         .map(({ name, pending, given_up, last_error }) => ({ name, pending, given_up, last_error })),
     };
   } catch (error) {
-    const empty = { turns_under_way: [], budget: null, running_runs: 0, unacknowledged_events: 0, endpoints: [] };
+    const empty = {
+      turns_under_way: [],
+      budget: null,
+      threads_left: 0,
+      running_runs: 0,
+      unacknowledged_events: 0,
+      endpoints: [],
+    };
     return { ...empty, store_fault: BridgeError.from(error).message };
   }
 }

@@ -1,5 +1,5 @@
 import { ourCommand } from '../base/advice.js';
-import { dollars } from '../turns/budget.js';
+import { dollars, turnsOf } from '../turns/budget.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
 import { WHY_NEW } from '../turns/why-new.js';
 import type { BudgetStatus } from './report.js';
@@ -68,7 +68,7 @@ export function capUse(
   { unit, limit }: BudgetStatus['caps'][number],
   today: BudgetStatus['today'],
 ): { used: number; text: string } {
-  if (unit === 'turns') return { used: today.turns, text: `${today.turns} of ${countOf(limit, 'turn')}` };
+  if (unit === 'turns') return { used: today.turns, text: turnsOf(today.turns, limit) };
   return {
     used: today.counted_usd,
     text: `${dollars(today.counted_usd)} of ${dollars(limit)}${today.assumed_usd ? ` (${dollars(today.assumed_usd)} assumed)` : ''}`,

@@ -95,6 +95,8 @@ const TABLES = `
   END;
   DELETE FROM facts WHERE key GLOB 'no price *';
 
+  CREATE TABLE left_threads (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
   ALTER TABLE turns ADD COLUMN purpose TEXT;
   ALTER TABLE turns ADD COLUMN failure TEXT;
   ALTER TABLE turns ADD COLUMN launch_id TEXT;

@@ -64,6 +64,12 @@ const ASSUMED_TODAY = `SELECT total(max(${ASSUMED.leastUsd}, (${ASSUMED.newInput
 /** Adds an event. It is called inside `store.write`. */
 export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: string) => void;
 
+/** A cap can be lowered to less than the day has used. */
+export function turnsOf(used: number, cap: number): string {
+  const turns = (count: number): string => `${count} ${count === 1 ? 'turn' : 'turns'}`;
+  return used > cap ? `${turns(used)} (the cap is ${cap})` : `${used} of ${turns(cap)}`;
+}
+
 export function dollars(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
@@ -216,7 +222,7 @@ export function isAtShare(share: number, cap: Cap, spending: Spending): boolean 
 
 export function describeCap(cap: Cap, spending: Spending): string {
   const source = `set by ${cap.source === 'budget' ? ourCommand('budget') : cap.source}`;
-  if (cap.unit === 'turns') return `${spending.turns} of ${cap.limit} turns today, ${source}`;
+  if (cap.unit === 'turns') return `${turnsOf(spending.turns, cap.limit)} today, ${source}`;
   const estimate =
     spending.countedUsd > spending.reportedUsd ? ` (${dollars(spending.reportedUsd)} reported, the rest assumed)` : '';
   return `${dollars(spending.countedUsd)}${estimate} of ${dollars(cap.limit)} today, ${source}`;

@@ -2,15 +2,16 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { ourCommand, shellQuoted } from '../../base/advice.js';
-import { BridgeError } from '../../base/errors.js';
-import { readTextOr, versionedJson } from '../../base/files.js';
-import { isObject, type JsonObject, parseJson } from '../../base/json.js';
-import { deepMerge, editsOf, includesAll } from '../../base/merge.js';
+import { parseUsersJson, readTextOr } from '../../base/files.js';
+import type { JsonObject } from '../../base/json.js';
+import { commentsIn, updatedJson } from '../../base/json-update.js';
+import { addsTo, deepMerge, editsOf, includesAll } from '../../base/merge.js';
 import { type Effort, isOurModel } from '../../base/models.js';
 import { serviceOrigin } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 import { type Context, LOCAL_KEY } from '../../set-up/context.js';
-import { chosenModel, LAUNCH_KEY_VARIABLE, type LaunchPlan } from '../../set-up/launcher.js';
+import { chosenModel, type LaunchPlan } from '../../set-up/launcher.js';
+import { type Managed, managedPreferences, refuseManaged } from '../../set-up/managed.js';
 import { programOf } from '../../set-up/program.js';
 import { exemptsLoopback, proxyExemption } from '../../set-up/proxy.js';
 import type { SetUp } from '../../set-up/set-up.js';
@@ -26,8 +27,9 @@ const EMPTIED = [
   'ANTHROPIC_API_KEY',
   'ANTHROPIC_CUSTOM_HEADERS',
 ];
-/** What /model saves for a tier, which stands for one of our models here. */
-const TIER = /^(?:fable|opus|opusplan|sonnet|haiku|best)(?:\[1m\])?$/;
+const ROUTING = [...EMPTIED, 'ANTHROPIC_BASE_URL', 'ANTHROPIC_AUTH_TOKEN'];
+/** What `/model fable` saves. The other tiers work without us, so one of those may be the user's own choice. */
+const OUR_TIER = /^fable(?:\[1m\])?$/;
 const MANAGED_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
 /** At `max`, its /review orders dozens of subagents. At `xhigh` it orders none, and we run that as max. */
@@ -38,7 +40,7 @@ function levelOf(effort: Effort): string {
 function requiredOf(settings: Settings): JsonObject {
   const env = {
     ANTHROPIC_BASE_URL: serviceOrigin(settings),
-    ANTHROPIC_AUTH_TOKEN: '',
+    ANTHROPIC_AUTH_TOKEN: LOCAL_KEY,
     ...Object.fromEntries(EMPTIED.map((name) => [name, ''])),
     // A retry joins its turn, so these get the answer across a restart of the service, for one bill.
     CLAUDE_CODE_MAX_RETRIES: '6',
@@ -46,8 +48,7 @@ function requiredOf(settings: Settings): JsonObject {
     API_TIMEOUT_MS: HOUR_MS,
     CLAUDE_STREAM_IDLE_TIMEOUT_MS: HOUR_MS,
   };
-  // Launches share the file, so a command gives each its own key.
-  return { env, apiKeyHelper: `echo "\${${LAUNCH_KEY_VARIABLE}:-${LOCAL_KEY}}"` };
+  return { env, apiKeyHelper: '' };
 }
 
 function defaultsOf(context: Context): JsonObject {
@@ -92,59 +93,66 @@ function settingsFile({ configDir }: Settings): string {
 }
 
 function readSaved(file: string): JsonObject {
-  const saved = parseJson(readTextOr('{}', file));
-  if (isObject(saved)) return saved;
-  throw new BridgeError('command_failed', `${file} is not a JSON object.`, 'Mend it or delete it.');
+  return parseUsersJson(file, readTextOr('{}', file));
 }
 
-/** An administrator's settings win over ours. */
+function usersFile({ env }: Context): string {
+  return path.resolve(env.CLAUDE_CONFIG_DIR || path.join(os.homedir(), '.claude'), 'settings.json');
+}
+
 function refuseManagedSettings({ readJson }: Context): void {
   const dropIns = path.join(MANAGED_FOLDER, 'managed-settings.d');
-  const files = fs.existsSync(dropIns) ? fs.readdirSync(dropIns).map((name) => path.join(dropIns, name)) : [];
-  for (const file of [path.join(MANAGED_FOLDER, 'managed-settings.json'), ...files].filter((name) =>
-    name.endsWith('.json'),
-  )) {
-    const { env, apiKeyHelper } = readJson(file);
-    const [name] =
-      Object.entries({ ...Object(env), apiKeyHelper }).find(([key, value]) =>
-        /^no_proxy$/i.test(key)
-          ? !exemptsLoopback(String(value))
-          : value && [...EMPTIED, 'ANTHROPIC_BASE_URL', 'ANTHROPIC_AUTH_TOKEN', 'apiKeyHelper'].includes(key),
-      ) ?? [];
-    if (!name) continue;
-    const reason = `${name} in ${file} wins over our settings, and could send your prompts or your key elsewhere.`;
-    throw new BridgeError('command_failed', reason, 'Ask your administrator, or use another client.');
-  }
+  const others = fs.existsSync(dropIns) ? fs.readdirSync(dropIns).map((name) => path.join(dropIns, name)) : [];
+  const files = [path.join(MANAGED_FOLDER, 'managed-settings.json'), ...others].filter((file) =>
+    file.endsWith('.json'),
+  );
+  const sources = files.map((file): Managed => [file, readJson(file)]);
+  refuseManaged([...sources, ...managedPreferences('com.anthropic.claudecode')], ({ env, apiKeyHelper }) => {
+    const harms = Object.entries(Object(env)).map(([name, value]) => [
+      name,
+      /^no_proxy$/i.test(name) ? !exemptsLoopback(String(value)) : value && ROUTING.includes(name),
+    ]);
+    return { ...Object.fromEntries(harms), apiKeyHelper };
+  });
 }
 
 function plan(context: Context): LaunchPlan {
   refuseManagedSettings(context);
-  const { settings, env, models, effort, readJson, lastDefaults } = context;
+  const { settings, env, key, ownFile, effort, readJson, lastDefaults } = context;
   const file = settingsFile(settings);
-  const usersFile = path.resolve(env.CLAUDE_CONFIG_DIR || path.join(os.homedir(), '.claude'), 'settings.json');
-  const users = [usersFile, '.claude/settings.json', '.claude/settings.local.json'].map(readJson);
+  const users = [usersFile(context), '.claude/settings.json', '.claude/settings.local.json'].map(readJson);
   const hasStatusLine = users.some(({ statusLine }) => statusLine);
   const defaults = { ...defaultsOf(context), ...(!hasStatusLine && statusLineOf(settings)) };
   // Any of its settings can name a proxy, and their `env` wins over the environment.
   const exemption = { env: proxyExemption(env, ...users.map((own) => own.env)) };
-  const edits = editsOf(readSaved(file), lastDefaults);
+  const all = deepMerge(defaults, editsOf(readSaved(file), lastDefaults), requiredOf(settings), exemption);
   return {
-    files: { [file]: versionedJson(deepMerge(defaults, edits, requiredOf(settings), exemption)) },
+    files: { [file]: updatedJson(file, all) },
+    ownFile: JSON.stringify(deepMerge(all, { env: { ANTHROPIC_AUTH_TOKEN: key } })),
     defaults,
     variables: Object.fromEntries([...EMPTIED, 'ANTHROPIC_AUTH_TOKEN'].map((name) => [name, undefined])),
     // A later --effort, or /effort, wins over this one.
-    flags: ['--settings', file, '--effort', levelOf(effort)],
-    savedChoices: [
-      { file: usersFile, path: ['model'], isOurs: (value) => isOurModel(models, value) || TIER.test(String(value)) },
-    ],
+    flags: ['--settings', ownFile, '--effort', levelOf(effort)],
   };
+}
+
+function hasAdditions(file: string, { settings, lastDefaults }: Context): boolean {
+  const ours = deepMerge(requiredOf(settings), { format: 1, env: proxyExemption() });
+  return commentsIn(readTextOr('', file)).length > 0 || addsTo(editsOf(readSaved(file), lastDefaults), ours);
 }
 
 export const setUp: SetUp = {
   launcher: {
     npmPackage: '@anthropic-ai/claude-code',
     resumeArgs: '--continue',
-    refusedFlags: /^--(?:settings|cloud|remote)(?:=|$)/,
+    refusedFlags: /^--(?:settings|cloud|remote|environment)(?:=|$)/,
+    ownFileExtension: '.json',
+    savedChoice: (context) => ({
+      file: usersFile(context),
+      paths: [['model']],
+      isOurs: (model) => isOurModel(context.models, model) || OUR_TIER.test(String(model)),
+    }),
+    editable: { isAt: (file) => file.endsWith('claude-settings.json'), hasAdditions },
     plan,
   },
 
@@ -153,13 +161,9 @@ export const setUp: SetUp = {
     // An editor passes no --effort.
     const env = {
       ...proxyExemption(context.env),
-      ANTHROPIC_AUTH_TOKEN: LOCAL_KEY,
       CLAUDE_CODE_EFFORT_LEVEL: levelOf(settings.effort),
     };
-    const all = deepMerge(defaultsOf(context), statusLineOf(settings), requiredOf(settings), {
-      env,
-      apiKeyHelper: '',
-    });
+    const all = deepMerge(defaultsOf(context), statusLineOf(settings), requiredOf(settings), { env });
     return {
       where: `In a terminal, ${ourCommand('launch claude')} needs no file. For an editor's extension, merge this into the project's .claude/settings.local.json. It has been tried with the terminal program, and with no real extension.`,
       text: JSON.stringify(all, null, 2),

@@ -2,23 +2,25 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
+import { patch } from '@decimalturn/toml-patch';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { ourCommand } from '../../base/advice.js';
-import { BridgeError } from '../../base/errors.js';
+import { BridgeError, tryOr } from '../../base/errors.js';
 import { readTextOr, versionedJson } from '../../base/files.js';
-import { isObject, type JsonObject } from '../../base/json.js';
-import { deepMerge, editsOf, includesAll } from '../../base/merge.js';
+import { canonicalJson, isObject, type JsonObject } from '../../base/json.js';
+import { addsTo, deepMerge, editsOf, includesAll } from '../../base/merge.js';
 import { EFFORTS, isOurModel } from '../../base/models.js';
 import { flagsIn } from '../../set-up/arguments.js';
 import type { Context } from '../../set-up/context.js';
 import { readLaunchRecord } from '../../set-up/launch-record.js';
-import { LAUNCH_KEY_VARIABLE, type LaunchPlan } from '../../set-up/launcher.js';
+import type { LaunchPlan } from '../../set-up/launcher.js';
+import { type Managed, managedPreferences, refuseManaged } from '../../set-up/managed.js';
 import { exemptsLoopback } from '../../set-up/proxy.js';
 import type { SetUp } from '../../set-up/set-up.js';
 import { fail, ok } from '../../status/check.js';
 import { CODEX_PROMPT } from './prompt.js';
 
-const HEADER = '# hyperagent-svc, format 1. `launch codex` refreshes the provider here, and keeps the other values.\n';
+const HEADER = '# hyperagent-svc, format 1. `launch codex` refreshes the provider here, and keeps the rest.\n';
 
 /** The servers that editors run. They refuse -p. */
 const SERVERS = ['app-server', 'mcp-server'];
@@ -28,7 +30,6 @@ function requiredOf({ name, url }: Context): JsonObject {
   const provider = {
     name: 'Hyperagent',
     base_url: url,
-    env_http_headers: { 'x-api-key': LAUNCH_KEY_VARIABLE },
     request_max_retries: 4,
     stream_max_retries: 5,
     stream_idle_timeout_ms: 3_600_000,
@@ -80,9 +81,9 @@ function catalogueText({ models: allowed, effort }: Context): string {
   return versionedJson({ models });
 }
 
-function readProfile(file: string): JsonObject {
+function parseToml(file: string, text = readTextOr('', file)): JsonObject {
   try {
-    return parse(readTextOr('', file));
+    return parse(text);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     throw new BridgeError(
@@ -91,6 +92,38 @@ function readProfile(file: string): JsonObject {
       'Mend it or delete it.',
     );
   }
+}
+
+/** It may take a # in a string for one too. */
+function commentsIn(toml: string): string[] {
+  return toml.match(/#(?! hyperagent-svc, format).*/g) ?? [];
+}
+
+/** The profile with these values, and with the user's comments. */
+function profileText(file: string, wanted: JsonObject): string {
+  const text = readTextOr('', file);
+  const plain = `${HEADER}${stringify(wanted)}\n`;
+  const fits = (candidate: string): boolean =>
+    tryOr(false, () => canonicalJson(parse(candidate)) === canonicalJson(parse(plain)));
+  if (!commentsIn(text).length) return plain;
+  const kept = [() => text, () => patch(text, wanted)].map((make) => tryOr('', make)).find(fits) ?? plain;
+  const lost = commentsIn(text).filter((comment) => !kept.includes(comment));
+  return lost.length ? `${kept.trimEnd()}\n${lost.join('\n')}\n` : kept;
+}
+
+function refuseManagedConfig({ name }: Context): void {
+  const file = '/etc/codex/managed_config.toml';
+  const preferences = managedPreferences('com.openai.codex').map(
+    ([plist, { config_toml_base64: toml = '' }]): Managed => [
+      plist,
+      parseToml(plist, Buffer.from(String(toml), 'base64').toString()),
+    ],
+  );
+  refuseManaged([[file, parseToml(file)], ...preferences], (config) => ({
+    model_provider: (config.model_provider ?? name) !== name,
+    [`model_providers.${name}`]: Object(config.model_providers)[name],
+    profile: config.profile,
+  }));
 }
 
 /** Codex loads its .env over the environment, and so over our NO_PROXY. */
@@ -113,27 +146,34 @@ function asOverrides(config: JsonObject, prefix = ''): string[] {
 }
 
 function plan(context: Context): LaunchPlan {
-  const { name, env, args, models, lastDefaults } = context;
+  refuseManagedConfig(context);
+  const { name, key, env, args, models, lastDefaults } = context;
   const home = path.resolve(env.CODEX_HOME || path.join(os.homedir(), '.codex'));
   refuseProxyInDotEnv(path.join(home, '.env'), context);
   const profile = path.join(home, `${name}.config.toml`);
   const catalogue = path.join(home, `${name}.models.json`);
-  const edits = editsOf(readProfile(profile), lastDefaults);
-  for (const key of ['model', 'review_model']) if (!isOurModel(models, edits[key])) delete edits[key];
+  const edits = editsOf(parseToml(profile), lastDefaults);
+  for (const field of ['model', 'review_model']) if (!isOurModel(models, edits[field])) delete edits[field];
   const effort = edits.model_reasoning_effort ?? context.effort;
   const defaults = { ...defaultsOf(context), plan_mode_reasoning_effort: effort };
   const required = requiredOf(context);
   const isServer = flagsIn(args).some((word) => SERVERS.includes(word));
+  const own = { model_providers: { [name]: { http_headers: { 'x-api-key': key } } } };
   return {
     files: {
       [catalogue]: catalogueText(context),
-      [profile]: `${HEADER}${stringify(deepMerge(defaults, edits, required))}\n`,
+      [profile]: profileText(profile, deepMerge(defaults, edits, required)),
     },
     defaults,
     flags: isServer
-      ? asOverrides({ ...defaultsOf(context), ...required, model_catalog_json: catalogue })
-      : ['-p', name],
+      ? asOverrides(deepMerge(defaultsOf(context), required, own, { model_catalog_json: catalogue }))
+      : ['-p', name, ...asOverrides(own)],
   };
+}
+
+function hasAdditions(file: string, context: Context): boolean {
+  const { web_search = 'disabled', ...edits } = editsOf(parseToml(file), context.lastDefaults);
+  return web_search !== 'disabled' || commentsIn(readTextOr('', file)).length > 0 || addsTo(edits, requiredOf(context));
 }
 
 export const setUp: SetUp = {
@@ -141,6 +181,7 @@ export const setUp: SetUp = {
     npmPackage: '@openai/codex',
     resumeArgs: 'resume --last',
     refusedFlags: /^(?:-p\S*$|--(?:profile|oss|local-provider|remote)(?:=|$)|(?:-c|--config=)?model_providers?\s*[=.])/,
+    editable: { isAt: (file) => file.endsWith('.config.toml'), hasAdditions },
     plan,
   },
 
@@ -160,7 +201,7 @@ export const setUp: SetUp = {
       const catalogue = file.replace(/config\.toml$/, 'models.json');
       const fault = !fs.existsSync(catalogue)
         ? `${catalogue} is gone.`
-        : !includesAll(readProfile(file), requiredOf(context)) && `${file} no longer fits the service.`;
+        : !includesAll(parseToml(file), requiredOf(context)) && `${file} no longer fits the service.`;
       return fault ? fail('codex', fault, `${ourCommand('launch codex')} mends it.`) : ok('codex', file);
     });
   },

@@ -10,7 +10,7 @@ const launcher: Launcher = {
   refusedCommand: 'attach',
   plan: (context) => ({
     variables: {
-      KILO_CONFIG_CONTENT: launchConfig(context, context.env.KILO_CONFIG_CONTENT),
+      KILO_CONFIG_CONTENT: launchConfig('kilo', context),
       // A daemon would have none of our variables.
       KILO_NO_DAEMON: '1',
       // These two send sessions and code to Kilo's own servers.

@@ -3,12 +3,12 @@ import { LOCAL_KEY } from '../../set-up/context.js';
 import type { SetUp } from '../../set-up/set-up.js';
 
 export const setUp: SetUp = {
-  snippet({ name, url, models, effort }) {
+  snippet({ name, url, models }) {
     const provider = {
       baseUrl: url,
       apiKey: LOCAL_KEY,
       api: 'openai-completions',
-      models: atEachEffort(models, effort).map((model) => ({
+      models: atEachEffort(models).map((model) => ({
         id: model.alias,
         name: model.name,
         contextWindow: model.contextTokens,

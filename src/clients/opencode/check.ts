@@ -3,6 +3,7 @@ import path from 'node:path';
 import { ourCommand } from '../../base/advice.js';
 import { providerUrl, publicName } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
+import { isSkipped, readInstallRecord } from '../../set-up/install-record.js';
 import { valueAt } from '../../set-up/jsonc-edit.js';
 import { type Check, fail, failedWith, ok, warn } from '../../status/check.js';
 import { configFiles, readConfig } from './config-file.js';
@@ -11,7 +12,7 @@ import { readRecord } from './record.js';
 const NAME = 'opencode';
 
 export function checkOpenCode(settings: Settings): Check {
-  const install = `Run ${ourCommand('install')}.`;
+  const install = `Run ${ourCommand(isSkipped(readInstallRecord(settings), NAME) ? 'install --opencode' : 'install')}.`;
   const entry = publicName(settings.profile);
   try {
     const record = readRecord(settings);
@@ -46,6 +47,15 @@ export function checkOpenCode(settings: Settings): Check {
     }
     if (merged('mcp', entry, 'enabled') === false) {
       return warn(NAME, "OpenCode's configuration switches the MCP server off.", `Set mcp.${entry}.enabled to true.`);
+    }
+    const cookies = String(Object(Object(server).environment).HYPERAGENT_COOKIES_FILE ?? settings.cookiesFile);
+    if (cookies !== settings.cookiesFile && !/\{(?:env|file):/.test(cookies)) {
+      const detail = `OpenCode's mcp entry reads its cookies from ${cookies}, which ${ourCommand('cookies')} does not renew.`;
+      return warn(
+        NAME,
+        detail,
+        `Remove HYPERAGENT_COOKIES_FILE from mcp.${entry}.environment, and it reads ${settings.cookiesFile}.`,
+      );
     }
     const gone = [command].flat().find((word) => String(word).startsWith('/') && !fs.existsSync(String(word)));
     return gone

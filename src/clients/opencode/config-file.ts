@@ -3,9 +3,10 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { stripComments } from 'jsonc-parser';
 import { BridgeError, systemCode } from '../../base/errors.js';
-import { readIfExists, removeFolderIfEmpty, writeAtomically } from '../../base/files.js';
+import { keepCopy, readIfExists, removeFolderIfEmpty, writeAtomically } from '../../base/files.js';
 import type { JsonObject } from '../../base/json.js';
 import { MIB } from '../../base/limits.js';
+import { deepMerge } from '../../base/merge.js';
 import { publicName } from '../../profile/paths.js';
 import type { Settings } from '../../profile/settings.js';
 import { nodeAt, removeProperty, sourceOf, syntaxFault, valueAt } from '../../set-up/jsonc-edit.js';
@@ -62,10 +63,10 @@ function shared(file: string, others: OpenCodeRecord[]): OpenCodeRecord | undefi
 /** The file with our entries in it, and the record of another file that they have to leave. It writes nothing. */
 export function planConfig(
   settings: Settings,
-  wanted: JsonObject,
+  given: JsonObject,
   earlier: OpenCodeRecord | undefined,
   others: OpenCodeRecord[],
-): { text: string; record: OpenCodeRecord; leaves?: OpenCodeRecord } {
+): { text: string; record: OpenCodeRecord; leaves?: OpenCodeRecord; formerCookies?: unknown } {
   const candidates = configFiles(settings, earlier);
   const found = relocated(settings, earlier);
   const own = found && candidates.includes(found.file) ? found : undefined;
@@ -80,6 +81,11 @@ export function planConfig(
 
     const server = ['mcp', publicName(settings.profile)];
     const environment = [...server, 'environment'];
+    // An entry that the user wrote before our install would stay on its own cookie file.
+    const cookies = [...environment, 'HYPERAGENT_COOKIES_FILE'];
+    const formerCookies = at(known?.entries, server) ? undefined : valueAt(start, cookies);
+    const onOurCookies = cookies.reduceRight<unknown>((value, key) => ({ [key]: value }), settings.cookiesFile);
+    const wanted = formerCookies || at(known?.entries, cookies) ? deepMerge(given, onOurCookies as JsonObject) : given;
     for (const name of Object.keys(at(known?.entries, environment) ?? {})) {
       if (!at(wanted, [...environment, name])) start = removeProperty(start, [...environment, name]);
     }
@@ -105,6 +111,7 @@ export function planConfig(
       text,
       record: { file, ...created, ...known, appended, entries, undo, isInChosenFolder },
       leaves: own ? undefined : found,
+      formerCookies: valueAt(text, cookies) === formerCookies ? undefined : formerCookies,
     };
   } catch (error) {
     if (error instanceof BridgeError && error.nextStep) throw error;
@@ -143,8 +150,7 @@ export function restoreConfig(
       node && (stripComments(source) !== source || !isDeepStrictEqual(valueAt(installed, place), at(entries, place)))
     );
   });
-  const copy = wasEdited ? `${file}.before-uninstall` : undefined;
-  if (copy) writeAtomically(copy, installed);
+  const copy = wasEdited ? keepCopy(file, 'before-uninstall') : undefined;
 
   if (record.createdFile && text === NEW_FILE) {
     fs.rmSync(fs.realpathSync(file));

@@ -40,6 +40,7 @@ const OURS = new Set([
   'type',
   'command',
   'HYPERAGENT_PROFILE',
+  'HYPERAGENT_COOKIES_FILE',
   'XDG_CONFIG_HOME',
   'NODE_EXTRA_CA_CERTS',
 ]);

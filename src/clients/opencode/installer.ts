@@ -1,3 +1,4 @@
+import { ourCommand, shellQuoted } from '../../base/advice.js';
 import { BridgeError } from '../../base/errors.js';
 import { otherProfiles } from '../../profile/paths.js';
 import type { Context } from '../../set-up/context.js';
@@ -18,14 +19,20 @@ export const installer: Installer = {
   target: (context) => plan(context).record.file,
 
   install(context) {
-    const { text, record, leaves } = plan(context);
+    const { text, record, leaves, formerCookies } = plan(context);
     const hasChanged = writeConfig(record.file, text);
     const left = leaves && restoreConfig(context.settings, leaves);
     saveClientRecord(context.settings, 'opencode', record);
     const what = record.entries.mcp ? 'the models and the MCP server' : 'the models (your remote MCP entry stays)';
     return [
-      ...(left ? [`Took our entries out of ${left.file}, which OpenCode 2 does not read.`] : []),
+      ...(left ? [`Our entries move from ${left.file} to ${record.file}.`] : []),
+      ...(left?.copy ? [`You had edited them, so the file as it was is kept in ${left.copy}`] : []),
       hasChanged ? `Added ${what} to ${record.file}` : "OpenCode's entries are up to date.",
+      ...(formerCookies
+        ? [
+            `Your MCP entry now reads the profile's cookies. To bring its old ones along, run ${ourCommand(`cookies ${shellQuoted(String(formerCookies))}`)}.`,
+          ]
+        : []),
     ];
   },
 

@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { readInstallRecord } from '../../set-up/install-record.js';
 import type { Launcher } from '../../set-up/launcher.js';
 import type { SetUp } from '../../set-up/set-up.js';
 import { checkOpenCode } from './check.js';
 import { launchConfig } from './config.js';
 import { entriesFor } from './entries.js';
 import { installer } from './installer.js';
+import { readRecord } from './record.js';
 
 const launcher: Launcher = {
   npmPackage: 'opencode-ai',
@@ -12,7 +14,7 @@ const launcher: Launcher = {
   refusedFlags: /^--(?:attach|server)\b/,
   refusedCommand: 'attach',
   plan: (context) => ({
-    variables: { OPENCODE_CONFIG_CONTENT: launchConfig(context, context.env.OPENCODE_CONFIG_CONTENT) },
+    variables: { OPENCODE_CONFIG_CONTENT: launchConfig('opencode', context) },
     // Version 2 would hand the session to a background server, which has none of our variables.
     lastFlags: isVersion2() && !context.args.includes('--standalone') ? ['--standalone'] : [],
   }),
@@ -30,5 +32,8 @@ export const setUp: SetUp = {
   }),
   launcher,
   installer,
-  check: ({ settings }) => [checkOpenCode(settings)],
+  check({ settings }) {
+    const isLeftAlone = !readRecord(settings) && readInstallRecord(settings)?.skipped?.includes('opencode');
+    return isLeftAlone ? [] : [checkOpenCode(settings)];
+  },
 };

@@ -1,18 +1,17 @@
-import path from 'node:path';
 import { ourCommand } from '../../base/advice.js';
 import type { JsonObject } from '../../base/json.js';
 import { flagValue } from '../../set-up/arguments.js';
-import { type Context, LOCAL_KEY } from '../../set-up/context.js';
-import { LAUNCH_KEY_VARIABLE, type Launcher } from '../../set-up/launcher.js';
+import type { Context } from '../../set-up/context.js';
+import type { Launcher } from '../../set-up/launcher.js';
 import { proxyExemption } from '../../set-up/proxy.js';
 import type { SetUp } from '../../set-up/set-up.js';
 
 /** pi sends its thinking level only on Responses, and only for a model with `reasoning`. */
-function piProvider({ url, models }: Context): JsonObject {
+function piProvider({ url, key, models }: Context): JsonObject {
   return {
     baseUrl: url,
     api: 'openai-responses',
-    apiKey: LOCAL_KEY,
+    apiKey: key,
     models: models.map(({ alias, name, contextTokens, outputTokens }) => ({
       id: alias,
       name,
@@ -30,20 +29,29 @@ const launcher: Launcher = {
   npmPackage: '@earendil-works/pi-coding-agent',
   resumeArgs: '--continue',
   refusedFlags: /^--(?:provider|api-key|models)\b/,
+  ownCommands: ['install', 'remove', 'uninstall', 'update', 'list', 'config', 'auth', 'mcp'],
+  ownFileExtension: '.mjs',
   plan(context) {
     const { name, models, effort, args, env } = context;
-    const file = path.join(context.settings.configDir, 'pi-provider.mjs');
-    const extension = `// hyperagent-svc, format 1. Each launch writes this anew.
-Object.assign(process.env, ${JSON.stringify(proxyExemption(env))});
-const provider = ${JSON.stringify(piProvider(context))};
-export default (pi) => pi.registerProvider(${JSON.stringify(name)}, { ...provider, apiKey: process.env.${LAUNCH_KEY_VARIABLE} ?? provider.apiKey });
+    const extension = `Object.assign(process.env, ${JSON.stringify(proxyExemption(env))});
+export default (pi) => pi.registerProvider(${JSON.stringify(name)}, ${JSON.stringify(piProvider(context))});
 `;
     // --thinking would win over the suffix of a model such as fable-5:low.
     const thinking = flagValue(args, '--model')?.includes(':') ? [] : ['--thinking', effort];
     return {
-      files: { [file]: extension },
+      ownFile: extension,
       // Without --provider, gpt-5.6-sol would also match OpenAI's model.
-      flags: ['-e', file, '--provider', name, '--model', models[0].alias, '--models', `${name}/*`, ...thinking],
+      flags: [
+        '-e',
+        context.ownFile,
+        '--provider',
+        name,
+        '--model',
+        models[0].alias,
+        '--models',
+        `${name}/*`,
+        ...thinking,
+      ],
     };
   },
 };

@@ -2,10 +2,10 @@ import os from 'node:os';
 import path from 'node:path';
 import { versionedJson } from '../../base/files.js';
 import { deepMerge } from '../../base/merge.js';
-import { isOurModel } from '../../base/models.js';
+import { atEachEffort, isOurModel } from '../../base/models.js';
 import { flagValue } from '../../set-up/arguments.js';
 import type { Context } from '../../set-up/context.js';
-import { type Launcher, type LaunchPlan, modelChoices } from '../../set-up/launcher.js';
+import type { Launcher, LaunchPlan } from '../../set-up/launcher.js';
 import { proxyExemption } from '../../set-up/proxy.js';
 import type { SetUp } from '../../set-up/set-up.js';
 import { launchScript } from '../../set-up/snippet.js';
@@ -17,18 +17,20 @@ const SYSTEM_SETTINGS =
     ? '/Library/Application Support/QwenCode/settings.json'
     : '/etc/qwen-code/settings.json';
 
+function usersFile({ env }: Context): string {
+  return path.resolve(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');
+}
+
 /**
  * Our file takes the place of an administrator's, which is the one layer that wins over the user's, so it carries
  * theirs on.
  */
 function plan(context: Context): LaunchPlan {
   const { url, models, args, env, settings, readJson } = context;
-  const { choices, first } = modelChoices(context);
   const file = path.join(settings.configDir, 'qwen-settings.json');
-  const usersFile = path.join(env.QWEN_HOME || path.join(os.homedir(), '.qwen'), 'settings.json');
   const admins = readJson(env.QWEN_CODE_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS);
-  const own = deepMerge(readJson(usersFile), readJson('.qwen/settings.json'), admins);
-  const providers = choices.map(({ alias, name, contextTokens }) => ({
+  const own = deepMerge(readJson(usersFile(context)), readJson('.qwen/settings.json'), admins);
+  const providers = atEachEffort(models).map(({ alias, name, contextTokens }) => ({
     id: alias,
     name,
     baseUrl: url,
@@ -62,12 +64,7 @@ function plan(context: Context): LaunchPlan {
       QWEN_STREAM_MAX_LIFETIME_MS: '0',
       QWEN_DISABLE_AUTO_TITLE: '1',
     },
-    flags: ['--auth-type', 'openai', ...(flagValue(args, '--model', '-m') ? [] : ['-m', first])],
-    savedChoices: [
-      { file: usersFile, path: ['model', 'name'], isOurs: (value) => isOurModel(models, value) },
-      { file: usersFile, path: ['model', 'baseUrl'], isOurs: (value) => value === url },
-      { file: usersFile, path: ['security', 'auth', 'selectedType'], isOurs: (value) => value === 'openai' },
-    ],
+    flags: ['--auth-type', 'openai', ...(flagValue(args, '--model', '-m') ? [] : ['-m', models[0].alias])],
   };
 }
 
@@ -75,6 +72,15 @@ const launcher: Launcher = {
   npmPackage: '@qwen-code/qwen-code',
   resumeArgs: '--continue',
   refusedFlags: /^--(?:auth-type|openai-base-url|openai-api-key|bare|safe-mode)\b/,
+  savedChoice: (context) => ({
+    file: usersFile(context),
+    paths: [
+      ['model', 'name'],
+      ['model', 'baseUrl'],
+      ['security', 'auth', 'selectedType'],
+    ],
+    isOurs: (name, url) => url === context.url || isOurModel(context.models, name),
+  }),
   plan,
 };
 

@@ -11,7 +11,7 @@ const install = defineTool({
   annotations: DESTROYS,
   input: z.object({
     port: z.int().min(1).max(65535).optional(),
-    opencode: z.boolean().default(true),
+    opencode: z.boolean().optional(),
     dry_run: z.boolean().default(false),
   }),
   output: z.object({ complete: z.boolean(), report: z.string() }),
