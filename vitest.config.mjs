@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/*.test.mjs'],
-    globalSetup: ['test/support/source.mjs'],
+    globalSetup: ['test/support/source.mjs', 'test/support/no-leftovers.mjs'],
     setupFiles: ['test/support/fresh-modules.mjs'],
     isolate: false,
     testTimeout: 90_000,

@@ -253,6 +253,8 @@ describe.concurrent('other commands', () => {
     const following = rig.start(['logs', '-f']);
     await eventually(() => following.out.includes('Stopping on SIGTERM'));
     following.kill();
+    // Its output stays open for as long as a `tail` lives on.
+    await following.ended;
 
     process.kill(pid, 'SIGKILL');
     await eventually(async () => !(await rig.health()));

@@ -148,9 +148,9 @@ describe.concurrent('the server', () => {
     const port = String(await freePort());
     const refused = await rig.run(['mcp', '--http', '--host', '0.0.0.0', '--port', port]);
     expect(refused).toMatchObject({ status: 78, all: expect.stringContaining('HYPERAGENT_API_KEY') });
-    const server = rig.start(['mcp', '--http', '--port', port]);
-    await eventually(() => server.all.includes('serves'));
+    rig.start(['mcp', '--http', '--port', port]);
     const url = `http://127.0.0.1:${port}`;
+    await eventually(() => fetch(`${url}/healthz`).catch(() => false));
     const statuses = await Promise.all(
       ['/healthz', '/health', '/v1/models', '/mcp'].map(async (route) => (await fetch(url + route)).status),
     );

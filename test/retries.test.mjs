@@ -13,16 +13,17 @@ const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
 const claude = { userAgent: 'claude-cli/2' };
 const said = (content) => ({ role: 'assistant', content });
-const untilAnswered = (service) => eventually(() => service.logged.includes('Answered'));
+const untilAnswered = ({ bridge }) =>
+  eventually(() => bridge.store.get("SELECT 1 FROM request_records WHERE state = 'answered'"));
 
 /** A client leaves its turn, and each call to interrupt that gets `statusOf()`. */
 async function failToInterrupt(rig, statusOf) {
   rig.standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(statusOf());
   const held = holdAfterFirstWord(rig.standIn);
-  const { clock, askAndLeave, logged } = await rig.serveWithClock(WAITS);
+  const { clock, askAndLeave, bridge } = await rig.serveWithClock(WAITS);
   await askAndLeave('Hi');
   clock.wind(11_000);
-  await eventually(() => logged.some((line) => line.startsWith('A turn could not be interrupted')));
+  await eventually(() => bridge.store.get("SELECT 1 FROM provider_threads WHERE worker = 'none'"));
   return { clock, held };
 }
 
@@ -103,16 +104,15 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
         first.clock.wind(11_000);
         await eventually(() => standIn.turns[0].interrupted);
       }
-      const { logged, leavings } = await between(first);
+      const { requests, leavings } = await between(first);
       const history = [user('Hi'), said('First'), user('Your response above was cut off.')];
-      const [leaving, before] = [new AbortController(), { leavings: leavings(), lines: logged.length }];
+      const [leaving, before] = [new AbortController(), { leavings: leavings(), requests: requests() }];
       const reply = rig.ask(
         history,
         {},
         { ...claude, signal: leaving.signal, onText: (text) => text && leaving.abort() },
       );
-      if (how === 'joined')
-        await eventually(() => logged.includes('Request', before.lines)).then(() => leaving.abort());
+      if (how === 'joined') await eventually(() => requests() > before.requests).then(() => leaving.abort());
       history.push(said((await reply).text), user('No, do it so'));
       await eventually(() => leavings() > before.leavings);
       standIn.script = () => 'OK';
@@ -457,9 +457,9 @@ test.concurrent('a retry that reaches a new process while the old one is still e
     headers: { 'content-type': 'application/json' },
     body,
   });
-  const { clock, logged } = await rig.serveWithClock(WAITS);
+  const { clock, requests } = await rig.serveWithClock(WAITS);
   const retry = rig.ask('Hi');
-  await eventually(() => logged.includes('Request'));
+  await eventually(requests);
   await old.crash();
   held.release();
   expect([(await clock.windUntil(retry, 250)).text, standIn.turns.length]).toEqual(['First and last', 1]);

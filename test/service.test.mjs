@@ -97,8 +97,8 @@ describe.concurrent('the process', () => {
 
   test('it stays up with no network, and finds the session valid once that is back', async ({ rig, standIn }) => {
     standIn.override = ({ response }) => response.destroy();
-    const { logged } = await rig.serveQuickly();
-    await eventually(() => logged.join().includes('The session is unknown'));
+    const { bridge } = await rig.serveQuickly();
+    await eventually(() => bridge.accountStatus.faultOf('session'));
     standIn.override = () => false;
     await eventually(async () => (await rig.health()).session === 'valid');
   });
@@ -113,7 +113,7 @@ describe.concurrent('the process', () => {
     const [inTime, late] = [rig.ask('quick'), rig.ask('slow', { stream: false })];
     await eventually(() => standIn.turns.length === 2);
     service.kill();
-    await eventually(() => service.all.includes('Stopping'));
+    await eventually(() => rig.health().then((health) => !health));
     quick.release('In time');
     expect((await inTime).text).toBe('In time');
     expect((await late).error.message).toMatch(/Connection error/);

@@ -99,8 +99,9 @@ describe.concurrent('clean-up', () => {
     await rig.serveHere();
     const pending = rig.ask('Hi');
     await eventually(() => standIn.turns[0]);
-    const second = rig.start(['serve'], { HYPERAGENT_PROVIDER_PORT: String(await freePort()) });
-    await eventually(() => second.all.includes('serves'));
+    const port = await freePort();
+    rig.start(['serve'], { HYPERAGENT_PROVIDER_PORT: String(port) });
+    await eventually(() => rig.health(port));
     await sleep(1500);
     held.release('Whole');
     expect((await pending).text).toBe('Whole');

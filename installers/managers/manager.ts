@@ -60,8 +60,9 @@ export async function run(command: string[]): Promise<void> {
 
 /** Runs a program on the user's terminal, and returns its status. */
 export async function runAttached([program = '', ...args]: string[]): Promise<number> {
+  // These come first, since the child can print, and so bring on a signal, before the next line runs.
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.once(signal, () => child.kill());
   const child = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit'] });
-  process.once('SIGTERM', () => child.kill());
   const [status] = await once(child, 'exit');
   return status ?? 0;
 }

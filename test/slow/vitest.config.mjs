@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/slow/*.test.mjs'],
-    globalSetup: ['test/support/source.mjs'],
+    globalSetup: ['test/support/source.mjs', 'test/support/no-leftovers.mjs'],
     testTimeout: 600_000,
     hookTimeout: 600_000,
     maxWorkers: 1,

@@ -14,26 +14,18 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import OpenAI from 'openai';
 import { HandClock, SteadyClock } from './hand-clock.mjs';
 import { freePort, startServer } from './http-server.mjs';
+import { ROOT, user } from './samples.mjs';
 import { source } from './source.mjs';
 import { SESSION_COOKIE, StandIn } from './stand-in.mjs';
+import { watchTraffic } from './traffic.mjs';
 
+export { ROOT, TOOLS, user } from './samples.mjs';
 export { sleep };
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const user = (content) => ({ role: 'user', content });
 export const cookieRow = (value, domain = '127.0.0.1') => `${SESSION_COOKIE}\t${value}\t${domain}\t/\n`;
 export const isOnPath = (program) =>
   process.env.PATH.split(':').some((folder) => fs.existsSync(`${folder}/${program}`));
 export const memoryMiB = (pid) => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024;
 export const visible = (text) => text.replaceAll('\u200C', '');
-
-const tool = (name, properties) => ({
-  type: 'function',
-  function: { name, description: name, parameters: { type: 'object', properties, required: Object.keys(properties) } },
-});
-export const TOOLS = [
-  tool('read', { path: { type: 'string' } }),
-  tool('write', { path: { type: 'string' }, content: { type: 'string' } }),
-];
 
 export async function eventually(look, seconds = 30) {
   for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
@@ -67,7 +59,7 @@ export function holdAfterFirstWord(standIn, rest = () => ' and last') {
 }
 
 export class Rig {
-  home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'hyperagent-')));
+  home = fs.realpathSync(fs.mkdtempSync(path.join(process.env.TEST_HOMES ?? os.tmpdir(), 'hyperagent-')));
   /** The folder of the package under test, and the Node that runs it. */
   root = ROOT;
   node = process.execPath;
@@ -231,16 +223,14 @@ export class Rig {
   async serveWithClock(env, clock = new HandClock()) {
     const { startService } = await source();
     const logged = [];
-    const bridge = await this.#bridge(env, clock, (message) => {
-      logged.push(message);
-      if (message === 'Request') clock.noteRequestRead();
-    });
+    const bridge = await this.#bridge(env, clock, (message) => logged.push(message));
+    const traffic = watchTraffic(bridge.settings.port, () => clock.noteRequestRead());
     Object.assign(clock, { upstream: bridge.settings.baseUrl, service: this.url });
     const stopService = await startService(bridge, {}, 'service');
     let stopped;
-    const stop = () => (stopped ??= stopService().then(() => clock.stop()));
+    const stop = () => (stopped ??= stopService().then(() => [clock.stop(), traffic.stop()]));
     this.onClose(stop);
-    const leavings = () => logged.filter((line) => line.startsWith('A client went away')).length;
+    const leavings = () => traffic.counts.left;
     return {
       bridge,
       clock,
@@ -248,7 +238,7 @@ export class Rig {
       /** For an answer that is read from its thread, which takes a moment of the clock's. */
       ask: (...args) => clock.windUntil(this.ask(...args), 250),
       leavings,
-      requests: () => logged.filter((line) => line === 'Request').length,
+      requests: () => traffic.counts.read,
       stop,
       restart: () => stop().then(() => this.serveWithClock(env, new HandClock(clock.now()))),
       /** Hangs up once the reply has begun, and gives the text so far when the service has noticed. */

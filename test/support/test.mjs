@@ -12,4 +12,4 @@ export const test = base.extend({
 });
 
 export const ROUTES = ['session', 'official'];
-export const SEEDED = { seed: 20261231, numRuns: 300 };
+export { SEEDED } from './samples.mjs';
