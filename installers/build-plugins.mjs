@@ -30,3 +30,9 @@ export const rawImports = {
   },
   load: (id) => (id.endsWith('?raw') ? { code: fs.readFileSync(id.slice(0, -4), 'utf8'), moduleType: 'text' } : null),
 };
+
+/** The parser measures its help with tables of all emoji, which take a third of a command's start. Our help is ASCII. */
+export const asciiHelp = {
+  name: 'ascii-help',
+  load: (id) => (id.endsWith('/string-width/index.js') ? 'export default (text) => text.length;' : null),
+};

@@ -1,7 +1,7 @@
 // Bundles the package. npm also runs this for a git URL, where it may not have installed the bundler.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { dropUnused, fewMediaTypes, rawImports } from './build-plugins.mjs';
+import { asciiHelp, dropUnused, fewMediaTypes, rawImports } from './build-plugins.mjs';
 
 const CLI = 'dist/installers/cli.js';
 
@@ -23,7 +23,7 @@ async function bundle() {
   const { output } = await build({
     input: { 'installers/cli': 'installers/cli.ts', 'src/index': 'src/index.ts' },
     platform: 'node',
-    plugins: [fewMediaTypes, dropUnused, rawImports],
+    plugins: [asciiHelp, fewMediaTypes, dropUnused, rawImports],
     checks: { eval: false },
     // It loads a native binary from its own folder.
     external: ['@photostructure/sqlite'],

@@ -36,21 +36,6 @@ async function memory(rig, upstream) {
   report("the stdio server's memory", `${shown(stdio)} MiB`, ['of the pipe', stdio / pipe, '≤', 1.8]);
 }
 
-async function help(rig) {
-  const commands = [
-    () => rig.start(['--help']),
-    () => rig.spawn(rig.node, ['-e', '0']),
-    () => rig.start(['status', '--line']),
-  ];
-  const [ours, bare, line] = await medians(commands, 2, 15, async (start) => {
-    const begun = performance.now();
-    await start().ended;
-    return performance.now() - begun;
-  });
-  report('`--help`', `${shown(ours)} ms, \`node -e 0\` ${shown(bare)} ms`, ['of `node -e 0`', ours / bare, '≤', 6]);
-  report('`status --line`', `${shown(line)} ms`, ['of `--help`', line / ours, '≤', 1.2]);
-}
-
 async function sleepAndWake(rig, upstream) {
   const [service, host] = [await rig.serve(), await rig.mcp()];
   if (process.platform === 'linux') {
@@ -74,5 +59,4 @@ async function sleepAndWake(rig, upstream) {
 export async function atRest(rig, upstream) {
   await memory(rig, upstream);
   await sleepAndWake(rig, upstream);
-  await help(rig);
 }

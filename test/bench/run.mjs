@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import os from 'node:os';
 import { DIALECTS, DialectClient } from '../support/dialects.mjs';
-import { Rig, TOOLS as tools, user } from '../support/rig.mjs';
+import { Rig, sleep, TOOLS as tools, user } from '../support/rig.mjs';
 import { fillBooks } from '../support/sample-books.mjs';
 import { atRest } from './at-rest.mjs';
+import { commands } from './commands.mjs';
 import { startBridge, startPeer, startPipe, startUpstream } from './contestants.mjs';
 import { workingDay } from './day.mjs';
 import { medians, report, shown } from './report.mjs';
@@ -41,25 +42,45 @@ async function bytesSent(bridge, upstream) {
 
 async function firstToken(all) {
   const small = await medians(all, 300, 300, async (contestant) => (await contestant.ask([user('Hi')])).firstMs);
-  report(`${all[0].dialect}: first token, small prompt`, three(small, ' ms'), [
+  report(`${all[0].dialect}: first token, a new thread`, three(small, ' ms'), [
     'of the pipe',
     small[0] / small[1],
     '≤',
-    2.5,
+    1.5,
   ]);
 
-  const histories = all.map(() => history(400_000, all[0].dialect));
-  const large = await medians(all, 30, 50, async (contestant, at) => {
-    const next = user(`Step ${histories[at].length}`);
-    const { firstMs, text } = await contestant.ask([...histories[at], next]);
-    histories[at].push(next, assistant(text));
-    return firstMs;
-  });
-  const goals = [
+  /** Each step has new words. After `most` of them the conversation starts again, in a request that is not timed. */
+  const steps = (start, warmUps, rounds, most) => {
+    const histories = all.map(() => []);
+    let count = 0;
+    return medians(all, warmUps, rounds, async (contestant, at) => {
+      const step = async () => {
+        const next = user(`Step ${count++}`);
+        const { firstMs, text } = await contestant.ask([...histories[at], next]);
+        histories[at].push(next, assistant(text));
+        return firstMs;
+      };
+      if (!histories[at].length || histories[at].length > start.length + 2 * most) {
+        histories[at] = [...start];
+        await step().then(() => sleep(3));
+      }
+      return step();
+    });
+  };
+  const reused = await steps([], 300, 300, 10);
+  report(
+    `${all[0].dialect}: first token, a small step`,
+    three(reused, ' ms'),
+    ['of the pipe', reused[0] / reused[1], '≤', 1.5],
+    ['of the peer', reused[0] / reused[2], '≤', 1],
+  );
+  const large = await steps(history(400_000, all[0].dialect), 30, 50, 80);
+  report(
+    `${all[0].dialect}: first token, a step on 400 KB`,
+    three(large, ' ms'),
     ['of the pipe', large[0] / large[1], '≤', 2],
     ['of the peer', large[0] / large[2], '≤', 0.2],
-  ];
-  report(`${all[0].dialect}: first token, a step on 400 KB`, three(large, ' ms'), ...goals);
+  );
 }
 
 async function chunkRate(all) {
@@ -133,6 +154,7 @@ try {
     `Node ${process.version}, ${os.cpus().length} × ${os.cpus()[0].model}\n\n| measure | figures | against the target |\n|---|---|---|`,
   );
   if (isWanted('rest')) await atRest(rig, upstream);
+  if (isWanted('commands')) await commands(rig);
   const [bridge, ...others] = [await startBridge(rig), await startPipe(rig, upstream), await startPeer(rig, upstream)];
   const threadPerStep = isWanted('day') && (await startBridge(rig, { HYPERAGENT_THREAD_IDLE_SECONDS: '0' }));
   for (const dialect of Object.keys(DIALECTS)) {
