@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { execSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
@@ -26,7 +27,7 @@ const test = base.extend({
   },
 });
 const failure = (words) => ({ failure: expect.stringMatching(words) });
-const isRunning = (pid) => fs.existsSync(`/proc/${pid}`) && fs.readFileSync(`/proc/${pid}/cmdline`).length > 0;
+const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
 
 describe.concurrent('an identity', () => {
   test('is made once by hosts that install at the same time, and kept private', async ({ rig, hi }) => {
