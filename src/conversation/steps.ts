@@ -88,7 +88,7 @@ export function foldSteps(messages: Message[], notesLast = true): { messages: Me
 }
 
 /** Undefined if every call has its result. */
-export function notRunNote({ results, total }: Pick<Sequence, 'results' | 'total'>): Message | undefined {
+function notRunNote({ results, total }: Pick<Sequence, 'results' | 'total'>): Message | undefined {
   const answered = new Set(results.map(({ position }) => position));
   const missing = Array.from({ length: total }, (_, place) => place).filter((place) => !answered.has(place));
   if (!missing.length) return undefined;

@@ -11,7 +11,7 @@ import { isOutdated } from './health.js';
 import type { BudgetStatus } from './report.js';
 import { checkStore, readBudget } from './stored-status.js';
 
-export const OVERVIEW_DAYS = 30;
+const OVERVIEW_DAYS = 30;
 const LATEST_TURNS = 20;
 
 export interface Overview {

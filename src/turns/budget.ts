@@ -212,7 +212,7 @@ export function roundedUsd(usd: number): number {
   return Math.round(usd * 1e8) / 1e8;
 }
 
-export function usedOf({ unit }: Cap, spending: Spending): number {
+function usedOf({ unit }: Cap, spending: Spending): number {
   return unit === 'usd' ? spending.countedUsd : spending.turns;
 }
 

@@ -1,10 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { WellFormedStream, wellFormedJson } from '../../src/base/well-formed.js';
+import { anyText } from '../support/arbitraries.mjs';
 import { SEEDED } from '../support/samples.mjs';
-
-const units = fc.constantFrom('\ud83e', '\udda6', '🦦', '\\', '\\ud83e', '"', '\n', ' ', '1234567890123456789');
-const anyText = fc.string({ unit: fc.oneof(units, fc.string({ unit: 'binary', minLength: 1, maxLength: 1 })) });
 
 test('text is mended alike in one piece, in many, and as JSON', () => {
   const check = (pieces) => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { verdictOn } from '../support/decisions.mjs';
+import { markersOf } from '../../src/conversation/markers.js';
+import { callOf, TAG, verdictOn } from '../support/decisions.mjs';
 import { TOOLS as tools, user } from '../support/samples.mjs';
 
 const afterCall = (request, name, content = 'x') => [
@@ -42,4 +43,64 @@ test.for([
   'local_read({"path": "b"})',
 ])('a call is known in the markup %s', (foreign) => {
   expect(verdictOn(`Next.\n\n${foreign}`, { messages: afterCall('Go on', 'read'), tools }).kind).toBe('guess');
+});
+
+describe('the verdict', () => {
+  const read = callOf('read', { path: 'a' });
+  const DECLINED = `${markersOf(TAG).noCall}\nI would rather not.`;
+  const json = { response_format: { type: 'json_object' } };
+  const summary = ({ kind, prose, calls, opening, closing, hasDroppedCalls }) =>
+    kind ??
+    [prose.trim(), calls.length, opening && 'opening', closing && 'closing', hasDroppedCalls && 'dropped']
+      .filter(Boolean)
+      .join(' ');
+
+  test.for([
+    ['plain prose', 'Hello.', {}, 'Hello.'],
+    ['prose and a call', `Look.\n${read}`, {}, 'Look. 1'],
+    ['an empty reply', ' ', {}, 'call'],
+    ['an empty reply with a question', '', { draft: { questions: ['Which?'] } }, ''],
+    ['an unknown tool', callOf('swim'), {}, 'guess'],
+    ['a call where no tool is offered', read, { tools: [] }, 'call'],
+    ['a mention of a call where no tool is offered', `See local-call-${TAG}.`, { tools: [] }, 'call'],
+    ['a mention of a result where no tool is offered', `See local-result-${TAG}.`, { tools: [] }, 'call'],
+    ['wrong arguments', callOf('read'), {}, 'call'],
+    ['too many calls', read.repeat(1001), {}, 'call'],
+    ['the tag with no call', `I would use ${TAG}.`, {}, 'call'],
+    ['a made-up result before a call', `<local-result-${TAG}>\n${read}`, {}, 'call'],
+    ['a call after a made-up result', `${read}<local-result-${TAG}>\n${read}`, {}, '1 dropped'],
+    ['a foreign call after a good one', `${read}<invoke name="local_read"></invoke>`, {}, 'guess'],
+    ['speech for the user', `<assistant-${TAG}>\nHi.</assistant-${TAG}>More`, { tools: [] }, 'Hi.'],
+    ['no call where one is required', 'No.', { tool_choice: 'required' }, 'call'],
+    ['another tool than the one named', read, { tool_choice: { name: 'write' } }, 'call'],
+    ['the tool that was named', read, { tool_choice: { name: 'read' } }, '1'],
+    ['a remote tool', 'Done.', { draft: { usedRemoteTool: true } }, 'guess'],
+    ['a claim of work that was asked for', 'Done.', { asked: 'Create a file a.txt' }, 'guess'],
+    ['a question about that work', '', { asked: 'Create a file a.txt', draft: { questions: ['Where?'] } }, 'closing'],
+    ['no call after a repair', 'Done.', { context: { repairing: 'guess' } }, 'call'],
+    ['declining after a guess', DECLINED, { context: { repairing: 'guess' } }, 'I would rather not. opening'],
+    ['declining after a broken call', DECLINED, { context: { repairing: 'call' } }, 'call'],
+    ['declining unasked', DECLINED, {}, 'I would rather not. opening'],
+    ['prose after a repair with no tools', 'Fine.', { tools: [], context: { repairing: 'call' } }, 'Fine.'],
+    ['prose where JSON is due', 'Sure.', json, 'json'],
+    ['JSON after its repair', '{}', { ...json, context: { repairing: 'json' } }, '{}'],
+    ['JSON that holds a stop sequence', '{"a": "END"}', { ...json, stop: 'END' }, '{"a": "END"}'],
+    ['a call after a stop sequence', `Hi END\n${read}`, { stop: 'END' }, 'Hi END'],
+    ['a stop before a required call', `Hi END\n${read}`, { stop: 'END', tool_choice: 'required' }, 'call'],
+    [
+      'the same, once the client has it',
+      `Hi END\n${read}`,
+      { stop: 'END', tool_choice: 'required', context: { hasStopped: true } },
+      'Hi END',
+    ],
+  ])('on %s', ([, reply, { asked = 'Go on', draft, context, ...fields }, expected]) => {
+    expect(summary(verdictOn(reply, { messages: [user(asked)], tools, ...fields }, draft, context))).toBe(expected);
+  });
+
+  test.for([
+    ['read', 'Done. closing'],
+    ['write', 'Done.'],
+  ])('on a claim of a change after a call of %s', ([tool, expected]) => {
+    expect(summary(verdictOn('Done.', { messages: afterCall('Create a file a.txt', tool), tools }))).toBe(expected);
+  });
 });

@@ -1,5 +1,4 @@
-import { spawnSync } from 'node:child_process';
-import { execSync } from 'node:child_process';
+import { execSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
@@ -27,7 +26,8 @@ const test = base.extend({
   },
 });
 const failure = (words) => ({ failure: expect.stringMatching(words) });
-const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
+const isRunning = (pid) =>
+  /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
 
 describe.concurrent('an identity', () => {
   test('is made once by hosts that install at the same time, and kept private', async ({ rig, hi }) => {

@@ -1,17 +1,10 @@
 // No string and no number changes on its way through, but for half a character, which no client can read.
 import fc from 'fast-check';
 import { describe, expect } from 'vitest';
+import { anyNumber, anyText } from '../support/arbitraries.mjs';
 import { DIALECTS, DialectClient } from '../support/dialects.mjs';
 import { user } from '../support/rig.mjs';
 import { SEEDED, test } from '../support/test.mjs';
-
-const units = fc.constantFrom('\ud83e', '\udda6', '🦦', '\\', '\\ud83e', '"', '\n', ' ', '1234567890123456789');
-const anyText = fc.string({ unit: fc.oneof(units, fc.string({ unit: 'binary', minLength: 1, maxLength: 1 })) });
-const anyNumber = fc.oneof(
-  fc.bigInt({ min: -(10n ** 30n), max: 10n ** 30n }).map(String),
-  fc.stringMatching(/^-?(0|[1-9]\d{0,18})\.\d{1,22}([eE][+-]?\d{1,3})?$/),
-  fc.constantFrom('-0', '1.0', '1e400', '9007199254740993'),
-);
 
 describe.concurrent.for(Object.keys(DIALECTS))('through %s', (dialect) => {
   const row = {

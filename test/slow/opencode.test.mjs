@@ -40,7 +40,7 @@ describe.each([1, 2])('OpenCode %i', (major) => {
 
   test('offers each effort in its picker, and uninstall leaves no trace', async ({ rig, standIn }) => {
     const opencode = await install(rig);
-    expect((await opencode('models')).match(/^hyperagent\/.*/gm)).toHaveLength(8);
+    expect((await opencode('models')).match(/^hyperagent\/.*/gm)).toHaveLength(10);
     await opencode('run', '-m', 'hyperagent/fable-5:low', 'Hello');
     expect(standIn.turns.map(({ thread }) => thread.effort)).toEqual(['low']);
     await rig.run(['uninstall']);

@@ -9,7 +9,7 @@ import { chatCompletions } from '../../src/protocols/chat/index.js';
 import { messages } from '../../src/protocols/messages/index.js';
 import { responses } from '../../src/protocols/responses/index.js';
 
-const TAG = 'tagtagtagtag';
+export const TAG = 'tagtagtagtag';
 
 export const callOf = (name, args = {}) =>
   `<local-call-${TAG}>\n${JSON.stringify({ name: `local_${name}`, arguments: args })}\n</local-call-${TAG}>\n`;
