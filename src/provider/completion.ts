@@ -245,7 +245,9 @@ export class Completion {
     const { thread, update, memory } = this.#lease;
     if (!thread || (!update.hasContract && !sent.length)) return false;
     await within(SIZE_WAIT_MS, Promise.resolve(turns.at(-1)?.countedTokens), clock);
-    const compactions = tryOr(undefined, () => readings.compactionsOf(thread.id));
+    const compactions = tryOr(undefined, () =>
+      readings.isCurrent(thread.id) ? readings.compactionsOf(thread.id) : undefined,
+    );
     return compactions === undefined || compactions > memory.compactions;
   }
 

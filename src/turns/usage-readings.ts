@@ -24,6 +24,12 @@ export class UsageReadings {
     return this.store.get<{ compactions: number }>(sql, threadId)?.compactions;
   }
 
+  /** Whether the latest reading is of the thread's last turn. Hyperagent may still show an earlier one. */
+  isCurrent(threadId: string): boolean {
+    const sql = 'SELECT estimated FROM turns WHERE thread_id = ? ORDER BY id DESC LIMIT 1';
+    return this.store.get<{ estimated: number }>(sql, threadId)?.estimated === 0;
+  }
+
   /** The size of the thread's context at its last reading. */
   contextOf(threadId: string): number | undefined {
     return this.store.get<{ tokens: number }>('SELECT tokens FROM thread_contexts WHERE id = ?', threadId)?.tokens;

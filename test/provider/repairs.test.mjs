@@ -43,3 +43,20 @@ describe.concurrent('a repair', () => {
     });
   });
 });
+
+test.concurrent.for([
+  ['is not told the tools again', (turns) => 1000 * turns, false],
+  ['is told them, if the size that Hyperagent shows is an old one', () => 1000, true],
+])('in a repair, a thread that has not shrunk %s', async ([, sizeAfter, isTold], { rig, standIn }) => {
+  standIn.override = ({ path, send }) =>
+    path.endsWith('/usage') &&
+    send(200, {
+      lastCapture: { input_tokens: sizeAfter(standIn.turns.length), output_tokens: 1 },
+      totals: { total_cost_usd: standIn.turns.length },
+    });
+  standIn.script = ({ number, call }) => (number < 2 ? 'No.' : call('read', { path: 'a' }));
+  await rig.serveHere();
+  const { message } = await rig.ask('Hi', { tools });
+  await rig.ask([user('Hi'), message, user('Read the file a.txt')], { tools });
+  expect(standIn.turns[2].content.includes('Local tools:')).toBe(isTold);
+});
