@@ -1,5 +1,6 @@
 import { measureJson } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
+import type { Caller } from '../clients/habits.js';
 import {
   filesOf,
   type Message,
@@ -38,6 +39,8 @@ export class History {
   /** The calls of the last reply that have no result yet. */
   #unanswered: OpenCall[] = [];
   #results: ToolResult[] = [];
+
+  constructor(private readonly caller: Caller) {}
 
   say(role: 'system' | 'user', parts: Part[], speaker?: string | null): void {
     this.#endResults();
@@ -84,11 +87,13 @@ export class History {
     const at = exact === -1 ? this.#unanswered.findIndex((call) => !call.wireId) : exact;
     const stray = { name: this.#namesById.get(wireId ?? '') ?? 'unknown', position: this.#results.length };
     const [{ name, position } = stray] = at === -1 ? [] : this.#unanswered.splice(at, 1);
+    // A coding client's result is a file or a command's output, which has to stay as it is.
+    const read = (!this.caller.client && partsInJson(parts)) || parts;
     this.#results.push({
       role: 'result',
       name,
       position,
-      parts: partsInJson(parts) ?? parts,
+      parts: read,
       ...(isError && { isError }),
     });
   }

@@ -18,15 +18,15 @@ export interface ChatRequest {
   freeformTools: Set<string>;
 }
 
-export function readRequest(body: unknown, { client }: Caller): ChatRequest {
+export function readRequest(body: unknown, caller: Caller): ChatRequest {
   const request = parseAt([], requestSchema, body);
   const { web_search_options: options } = request;
   const declared = (request.tools ?? []).flatMap((tool, at) => readTool(tool, ['tools', at]) ?? []);
   return {
     model: request.model,
-    effort: client?.sendsEffortUnasked ? undefined : nearestEffort(request.reasoning_effort),
+    effort: caller.client?.sendsEffortUnasked ? undefined : nearestEffort(request.reasoning_effort),
     conversation: {
-      messages: readMessages([request.system ?? []].flat(), request.messages),
+      messages: readMessages([request.system ?? []].flat(), request.messages, caller),
       ...chooseTools(
         declared.map(({ tool }) => tool),
         request.tool_choice,
@@ -42,8 +42,8 @@ export function readRequest(body: unknown, { client }: Caller): ChatRequest {
   };
 }
 
-function readMessages(system: string[], wire: unknown[]): Message[] {
-  const history = new History();
+function readMessages(system: string[], wire: unknown[], caller: Caller): Message[] {
+  const history = new History(caller);
   if (system.some(Boolean)) history.say('system', system);
   for (const [at, given] of wire.entries()) {
     const message = parseAt(['messages', at], messageSchema, given);

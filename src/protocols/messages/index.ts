@@ -9,7 +9,7 @@ export const messages: Protocol = {
   // The AI SDK adds no /v1 to ANTHROPIC_BASE_URL.
   otherPath: '/messages',
   read(body, caller) {
-    const request = readRequest(body);
+    const request = readRequest(body, caller);
     return {
       ...request,
       stream: (id) => withTextInOnePiece(new MessageWriter(request, id, caller), caller),

@@ -1,6 +1,7 @@
 import { BridgeError } from '../../base/errors.js';
 import type { JsonObject } from '../../base/json.js';
 import { type Effort, nearestEffort } from '../../base/models.js';
+import type { Caller } from '../../clients/habits.js';
 import type { Conversation, Message, Part, Tool } from '../../conversation/conversation.js';
 import { History, type WireCall } from '../history.js';
 import { searchAmong } from '../search.js';
@@ -21,7 +22,7 @@ export interface MessagesRequest {
   showsThinking: boolean;
 }
 
-export function readRequest(body: unknown): MessagesRequest {
+export function readRequest(body: unknown, caller: Caller): MessagesRequest {
   const request = parseAt([], requestSchema, body);
   if (request.thread != null) {
     const reason = 'thread: no conversation is kept under an id here.';
@@ -29,7 +30,7 @@ export function readRequest(body: unknown): MessagesRequest {
   }
   const given = request.tools ?? [];
   const tools = given.flatMap((tool, at) => readTool(tool, ['tools', at])?.tool ?? []);
-  const reader = new MessageReader(tools);
+  const reader = new MessageReader(new History(caller), tools);
   const system = typeof request.system === 'string' ? [request.system] : (request.system ?? []).map(({ text }) => text);
   if (system.some(Boolean)) reader.history.say('system', system);
   for (const [at, message] of request.messages.entries()) reader.read(message, ['messages', at]);
@@ -55,14 +56,16 @@ export function readRequest(body: unknown): MessagesRequest {
 
 /** Reads the messages in order. Beside the history, they can change the tools and the effort. */
 class MessageReader {
-  readonly history = new History();
   /** System messages that hold until the next user message. */
   transient: Message[] = [];
   effort: Effort | undefined;
   readonly #added = new Map<string, Tool>();
   readonly #removed = new Set<string>();
 
-  constructor(private readonly declared: Tool[]) {}
+  constructor(
+    readonly history: History,
+    private readonly declared: Tool[],
+  ) {}
 
   offeredTools(): Tool[] {
     const tools = [...this.declared.filter(({ name }) => !this.#added.has(name)), ...this.#added.values()];

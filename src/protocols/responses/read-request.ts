@@ -98,12 +98,12 @@ function readItems(
   tools: FlatTools,
   caller: Caller,
 ): History {
-  const history = new History();
+  const history = new History(caller);
   if (instructions) history.say('system', [instructions]);
   let lastAnswer: string | undefined;
   for (const [item, place] of items) {
     // The ids of our items name their answer. Two answers in a row, as of two agents, stay two replies.
-    const answer = item.role === 'assistant' ? String(item.id ?? place[1]).replace(/_\d+$/, '') : undefined;
+    const answer = item.role === 'assistant' && item.id ? String(item.id).replace(/_\d+$/, '') : undefined;
     if (answer && lastAnswer && answer !== lastAnswer && !caller.client) history.reply('', []);
     if (answer || item.type !== 'reasoning') lastAnswer = answer;
     readItem(item, place, tools, history);
