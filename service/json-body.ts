@@ -5,7 +5,7 @@ import { finished } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import getRawBody from 'raw-body';
 import { BridgeError } from '../src/base/errors.js';
-import { parseExact } from '../src/base/exact-json.js';
+import { isTooPrecise, parseExact } from '../src/base/exact-json.js';
 import { measureJson, parseJson } from '../src/base/json.js';
 import { LIMITS, MIB } from '../src/base/limits.js';
 import { SECOND, sleep, within } from '../src/base/time.js';
@@ -66,7 +66,8 @@ async function parse(bytes: Buffer, heapShare: Share, keepsDigits: boolean): Pro
   const { values, excess, mayRound } = measureJson(text);
   if (excess) throw refusal(excess);
   await heapShare.growTo(textCost + values * BYTES_PER_VALUE);
-  const body = (keepsDigits && mayRound ? parseExact : parseJson)(wellFormedJson(text));
+  const json = wellFormedJson(text);
+  const body = keepsDigits && mayRound ? parseExact(json, isTooPrecise) : parseJson(json);
   if (body === undefined) throw refusal('is not valid JSON');
   return body;
 }

@@ -6,8 +6,13 @@ import { closingQuote, ExactNumber, isObject, parseJson } from './json.js';
 const MARK = `number-${newId()}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, 'g');
 
-/** As `parseJson`, with an `ExactNumber` for each number that would not come out as it went in. */
-export function parseExact(json: string): unknown {
+/** Whether a double may have another value, and not only another spelling. */
+export function isTooPrecise(source: string): boolean {
+  return /[\d.]{16}|[eE][+-]?\d{3}/.test(source);
+}
+
+/** As `parseJson`, with an `ExactNumber` for each number that would not come out as it went in, and that `matters`. */
+export function parseExact(json: string, matters: (source: string) => boolean = () => true): unknown {
   const plain = parseJson(json);
   if (plain === undefined) return undefined;
   const token = /"|-?\d[\d.eE+-]*/g;
@@ -16,7 +21,7 @@ export function parseExact(json: string): unknown {
   for (let found = token.exec(json); found; found = token.exec(json)) {
     const [source] = found;
     if (source === '"') token.lastIndex = closingQuote(json, found.index) + 1;
-    else if (String(Number(source)) !== source) {
+    else if (String(Number(source)) !== source && matters(source)) {
       marked += `${json.slice(copied, found.index)}"${MARK}${source}"`;
       copied = token.lastIndex;
     }
@@ -28,6 +33,10 @@ export function parseExact(json: string): unknown {
 }
 
 export function exactJson(value: unknown, leavesOut?: (key: string) => boolean): string {
+  // Few values hold such a number, and a replacer takes several times as long.
+  const { roundings } = ExactNumber;
+  const plain = leavesOut ? undefined : JSON.stringify(value);
+  if (plain !== undefined && ExactNumber.roundings === roundings) return plain;
   const json = JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
     const given = this[key];
     if (leavesOut?.(key)) return undefined;

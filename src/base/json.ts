@@ -6,6 +6,9 @@ export type JsonObject = Record<string, unknown>;
 
 /** A number that a double would spell otherwise, such as a 64-bit id. Only `exactJson` writes it as it came. */
 export class ExactNumber {
+  /** How often one has been written as a double. */
+  static roundings = 0;
+
   constructor(readonly source: string) {}
 
   valueOf(): number {
@@ -13,6 +16,7 @@ export class ExactNumber {
   }
 
   toJSON(): number {
+    ExactNumber.roundings++;
     return this.valueOf();
   }
 }

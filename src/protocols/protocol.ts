@@ -1,5 +1,6 @@
 import { SYSTEM_CLOCK } from '../base/clock.js';
 import type { BridgeError } from '../base/errors.js';
+import { exactJson } from '../base/exact-json.js';
 import type { Effort } from '../base/models.js';
 import type { Caller } from '../clients/habits.js';
 import type { AnswerEnd, AnswerEvent, Conversation } from '../conversation/conversation.js';
@@ -68,7 +69,7 @@ export function wholeAnswerOf(events: AnswerEvent[]): WholeAnswer {
 
 /** A frame whose `event` line repeats its type. */
 export function namedFrame(data: { type: string }): string {
-  return `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
+  return `event: ${data.type}\ndata: ${exactJson(data)}\n\n`;
 }
 
 export function unixTime(): number {

@@ -33,3 +33,17 @@ describe('a schema', () => {
     expect(problem).toContain("don't fit its schema");
   });
 });
+
+test.for([
+  ['integer', '5.0', '5'],
+  ['integer', '"5.0"', '5'],
+  ['integer', '1e3', '1000'],
+  ['integer', '12345678901234567890', '12345678901234567890'],
+  ['number', '5.0', '5.0'],
+])('as an argument of the type %s, %s is written %s', ([type, written, delivered]) => {
+  const { calls } = verdictOn(callOf('t', { value: 'N' }).replace('"N"', written), {
+    messages: [user('Go on')],
+    tools: toolWith({ type }),
+  });
+  expect(calls[0].arguments).toBe(`{"value":${delivered}}`);
+});

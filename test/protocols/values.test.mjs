@@ -47,7 +47,8 @@ describe.concurrent.for(Object.keys(DIALECTS))('through %s', (dialect) => {
       ...body([user('Hi'), made, { role: 'tool', tool_call_id: 'c', content: 'Fine' }], listed),
     });
     const check = async (number) => {
-      await rig.post(route, request.replaceAll('424242', number));
+      const { text } = await rig.post(route, request.replaceAll('424242', number));
+      if (dialect === 'responses') expect(text).toContain(`"enum":[${number}]`);
       expect(standIn.turns.at(-1).content).toMatch(new RegExp(`"enum":\\[${number}\\].*"id":${number}\\}`, 's'));
     };
     const long = fc.bigInt({ min: 2n ** 53n, max: 2n ** 80n }).map(String);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import vm from 'node:vm';
 import { type Schema, Validator } from '@cfworker/json-schema';
 import { rounded } from '../../base/exact-json.js';
@@ -32,10 +33,13 @@ export class SchemaChecker {
         const startedAt = performance.now();
         const prepared = pass.prepared.get(given) ?? prepare(given, pass.keepsPatterns);
         pass.prepared.set(given, prepared);
-        const converted = faultsOf(value, prepared).length ? coerce(value, prepared.schema) : undefined;
-        const faults = converted === undefined ? [] : faultsOf(converted, prepared);
+        const isValid = !faultsOf(value, prepared).length;
+        const converted = isValid && isDeepStrictEqual(rounded(value), value) ? value : coerce(value, prepared.schema);
+        const faults = converted === value && isValid ? [] : faultsOf(converted, prepared);
         pass.leftMs -= performance.now() - startedAt;
-        return { value: converted ?? value, faults };
+        return isValid && (faults.length || isDeepStrictEqual(converted, value))
+          ? { value, faults: [] }
+          : { value: converted, faults };
       };
       try {
         return doWork.runInContext(sandbox, { timeout: Math.ceil(pass.leftMs) });

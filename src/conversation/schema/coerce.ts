@@ -1,11 +1,11 @@
-import { parseExact } from '../../base/exact-json.js';
+import { isTooPrecise, parseExact } from '../../base/exact-json.js';
 import { ExactNumber, isObject, type JsonObject, measureJson } from '../../base/json.js';
 import { wellFormedJson } from '../../base/well-formed.js';
 import { resolveReference, typeOf } from './dialects.js';
 
 /**
  * Reads a string as JSON where the schema allows no string, and that JSON is of a type that it does allow.
- * Drops a null that stands for an optional member which allows none.
+ * Drops a null that stands for an optional member which allows none, and writes an integer as one.
  */
 export function coerce(value: unknown, schema: unknown): unknown {
   return coerceAmong(value, [schema], schema);
@@ -13,7 +13,9 @@ export function coerce(value: unknown, schema: unknown): unknown {
 
 function coerceAmong(value: unknown, schemas: unknown[], root: unknown): unknown {
   const options = alternatives(schemas, root);
-  const converted = typeof value === 'string' ? fromString(value, options.flatMap(typesOf)) : value;
+  const types = options.flatMap(typesOf);
+  const converted = typeof value === 'string' ? fromString(value, types) : value;
+  if (converted instanceof ExactNumber) return asInteger(converted, types) ?? converted;
   if (!options.length) return converted;
   if (Array.isArray(converted)) {
     return converted.map((item, index) => {
@@ -36,6 +38,12 @@ function coerceAmong(value: unknown, schemas: unknown[], root: unknown): unknown
     return [[key, coerceAmong(member, memberSchemas, root)]];
   });
   return Object.fromEntries(entries);
+}
+
+/** A typed client refuses 5.0 or 1e3 for an integer. */
+function asInteger(number: ExactNumber, types: unknown[]): number | undefined {
+  const isDue = types.includes('integer') && !types.includes('number') && !isTooPrecise(number.source);
+  return isDue && Number.isSafeInteger(number.valueOf()) ? number.valueOf() : undefined;
 }
 
 function refusesNull(schemas: unknown[], root: unknown): boolean {

@@ -1,4 +1,5 @@
 import { BridgeError } from '../../base/errors.js';
+import { exactJson } from '../../base/exact-json.js';
 import type { Caller } from '../../clients/habits.js';
 import { invitesRetry, openAiError, statusOf } from '../errors.js';
 import { type Protocol, type Refusal, withTextInOnePiece } from '../protocol.js';
@@ -23,7 +24,7 @@ export function responses(): Protocol {
           for (const query of answer.searches) writer.add({ type: 'search', query });
           if (answer.text) writer.add({ type: 'text', text: answer.text });
           writer.add(answer);
-          return JSON.stringify(writer.response);
+          return exactJson(writer.response);
         },
       };
     },
