@@ -76,6 +76,8 @@ describe.concurrent('search', () => {
   test.for([
     ['a search that was asked for', { web_search_options: {} }, search('moss'), 1],
     ['another tool beside it', { web_search_options: {} }, search('moss', 'Bash'), 2],
+    ['a tool with no name', { web_search_options: {} }, { type: 'tool_start', content: 'Running' }, 2],
+    ['a search with only a label', { web_search_options: {} }, { type: 'tool_start', content: 'Searching' }, 1],
     ['a search that nobody asked for', {}, search('moss'), 2],
   ])('what %s costs beside local tools', async ([, fields, frame, turns], { rig, standIn }) => {
     standIn.script = ({ isFirst, call }) => (isFirst ? [frame, FOUND] : call('read', { path: 'a' }));
@@ -95,6 +97,14 @@ describe.concurrent('search', () => {
     await rig.serveHere();
     expect((await rig.post('/v1/responses', { model, input: 'Moss?', ...fields })).text).toMatch(said);
     expect(standIn.turns.map(abilities)).toEqual([[]]);
+  });
+
+  test('gives Claude Code its links though the model spoke first', async ({ rig, standIn }) => {
+    standIn.script = () => ['I will look. ', ...SEARCHING];
+    await rig.serveHere();
+    const body = { model, stream: true, tools: [{ type: 'web_search_20250305' }], messages: [user('Moss?')] };
+    const { text } = await rig.post('/v1/messages', body, { headers: { 'user-agent': 'claude-cli/2' } });
+    expect(text).toContain(`"url":"${SOURCE.url}"`);
   });
 
   test('is on at the thread before a turn of an old thread needs it', async ({ rig, standIn }) => {

@@ -26,6 +26,8 @@ export class FrameReader {
   /** Kept, not thrown, so that the events before it in the same read still count. */
   failure: BridgeError | undefined;
   #sawUntypedFrame = false;
+  /** With search on, a tool that has started with no name. Unless a search shows, it was another. */
+  #unnamedTool: 'seen' | 'explained' | undefined;
 
   #events: UpstreamEvent[] = [];
   #chars = 0;
@@ -92,6 +94,7 @@ export class FrameReader {
       this.#fail(frame);
     } else if (type === 'done') {
       this.#addText('text', this.#mended.text.end());
+      if (this.#unnamedTool === 'seen') this.#events.push({ type: 'remote_tool' });
       this.done = true;
     } else if (typeof type !== 'string') {
       this.#sawUntypedFrame = true;
@@ -107,9 +110,11 @@ export class FrameReader {
   }
 
   /** A `tool_start` may name no tool. The frame with the tool's input then tells which it is. */
-  #addTool({ type, toolName, toolInput }: JsonObject): void {
+  #addTool({ type, toolName, toolInput, content }: JsonObject): void {
     const mayBeSearch = toolName ? SEARCH_TOOL.test(String(toolName)) : type === 'tool_start';
     const { query } = Object(toolInput);
+    if (toolName || /search/i.test(String(content))) this.#unnamedTool = 'explained';
+    else if (this.canSearch) this.#unnamedTool ??= 'seen';
     if (!this.canSearch || !mayBeSearch) this.#events.push({ type: 'remote_tool' });
     else if (type === 'tool_input_ready' && /Search$/.test(String(toolName))) {
       const shown = typeof query === 'string' ? query.toWellFormed() : '';

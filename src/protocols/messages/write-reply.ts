@@ -125,6 +125,8 @@ export class MessageWriter implements StreamWriter {
   /** With no thinking asked for, they wait until the text is over. */
   #warnings = '';
   #searches = 0;
+  /** A coding client gets a search after the text that it led to, so that text is kept for its links. */
+  #saidSoFar = '';
   /** The search whose result is still to come, and the text that waits for it. */
   #search: { block: ServerToolUseBlock; text: string } | undefined;
 
@@ -139,6 +141,7 @@ export class MessageWriter implements StreamWriter {
     if (event.type === 'start') return start;
     if (event.type === 'done') return start + this.#end(event);
     if (event.type === 'search') return start + this.#beginSearch(event.query);
+    if (event.type === 'text' && this.request.conversation.search) this.#saidSoFar += event.text;
     if (event.type === 'text' && this.#search) this.#search.text += event.text;
     if (event.type === 'text') return this.#search ? start : start + this.#delta('text', event.text);
     if (this.request.showsThinking) return start + this.#delta('thinking', event.text);
@@ -165,7 +168,10 @@ export class MessageWriter implements StreamWriter {
   }
 
   #end(end: AnswerEnd): string {
-    let frames = this.#endSearch() + (this.#warnings && this.#delta('thinking', this.#warnings)) + this.#stopBlock();
+    let frames =
+      this.#endSearch(this.#saidSoFar) +
+      (this.#warnings && this.#delta('thinking', this.#warnings)) +
+      this.#stopBlock();
     for (const call of end.calls) frames += this.#wholeBlock(toolUseOf(call, {}), call.arguments);
     frames += frame({ type: 'message_delta', delta: stopOf(end), usage: usageOf(end.tokens, this.#searches) });
     return frames + frame({ type: 'message_stop' });
@@ -177,11 +183,11 @@ export class MessageWriter implements StreamWriter {
     return frames + this.#wholeBlock(this.#search.block, JSON.stringify({ query }));
   }
 
-  #endSearch(): string {
+  #endSearch(ifNoText = ''): string {
     if (!this.#search) return '';
     const { block, text } = this.#search;
     this.#search = undefined;
-    return this.#wholeBlock(resultOf(block, text)) + (text && this.#delta('text', text));
+    return this.#wholeBlock(resultOf(block, text || ifNoText)) + (text && this.#delta('text', text));
   }
 
   #wholeBlock(content_block: ToolUseBlock | ServerToolUseBlock | WebSearchToolResultBlock, input?: string): string {
