@@ -244,7 +244,10 @@ export class ProviderThreads {
     const left = this.store.all<Row>(
       'DELETE FROM left_threads WHERE id IN (SELECT id FROM left_threads LIMIT 100) RETURNING id',
     );
-    for (const { id } of left) {
+    // Once its turns have left the books, we could not tell whether the user has gone on in it.
+    const isKnown = ({ id }: Row): unknown =>
+      this.store.get('SELECT 1 FROM turns WHERE thread_id = ? AND locator IS NOT NULL', id);
+    for (const { id } of left.filter(isKnown)) {
       this.save({ thread: { id, route: 'session' }, tag: '' }, 'busy');
       this.retire(id);
     }

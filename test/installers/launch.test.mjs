@@ -251,6 +251,24 @@ describe.concurrent('what the user has written', () => {
     expect(out.match(/is kept as/g)).toHaveLength(2);
   });
 
+  test("in the list of hosts that need no proxy stays, and gets the service's", async ({ rig }) => {
+    await fakeClient(rig, 'claude', 'cat "$2"');
+    await rig.run(['launch', 'claude']);
+    rig.write(CLAUDE, rig.read(CLAUDE).replace('"NO_PROXY": "127.0.0.1"', '"NO_PROXY": "git.example"'));
+    for (const _ of [1, 2])
+      expect(JSON.parse((await rig.run(['launch', 'claude'])).out).env.NO_PROXY).toBe('git.example,127.0.0.1');
+    await rig.run(['uninstall']);
+    expect(copiesIn(rig)).toHaveLength(1);
+  });
+
+  test("in Qwen Code's settings stays, though it names our model at another provider", async ({ rig }) => {
+    const own = '{"model": {"name": "gpt-5.6-sol", "baseUrl": "https://other.example/v1"}}';
+    const file = rig.write('.qwen/settings.json', '{}');
+    await fakeClient(rig, 'qwen', `printf %s '${own}' > ${file}`);
+    await rig.run(['launch', 'qwen']);
+    expect(rig.read(file)).toBe(own);
+  });
+
   test('is not made up: with no edit, uninstall leaves nothing', async ({ rig }) => {
     await rig.serveHere();
     await launchAll(rig);

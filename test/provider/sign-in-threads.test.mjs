@@ -17,3 +17,14 @@ test.concurrent("the sign-in route's threads show in status, and go once there a
     1000,
   );
 });
+
+test.concurrent('one that is too old to tell whether the user has gone on in it is never deleted', async ({
+  rig,
+  standIn,
+}) => {
+  const { id } = standIn.addThread();
+  const { bridge } = await rig.serveQuickly();
+  await bridge.store.write(() => bridge.providerThreads.leaveForCookies(id));
+  await eventually(() => !bridge.providerThreads.countLeft() && !bridge.providerThreads.count());
+  expect(standIn.liveThreads).toHaveLength(1);
+});

@@ -118,14 +118,15 @@ function refuseManagedSettings({ readJson }: Context): void {
 
 function plan(context: Context): LaunchPlan {
   refuseManagedSettings(context);
-  const { settings, env, key, ownFile, effort, readJson, lastDefaults } = context;
+  const { settings, env, key, ownFile, effort, readJson } = context;
   const file = settingsFile(settings);
   const users = [usersFile(context), '.claude/settings.json', '.claude/settings.local.json'].map(readJson);
   const hasStatusLine = users.some(({ statusLine }) => statusLine);
-  const defaults = { ...defaultsOf(context), ...(!hasStatusLine && statusLineOf(settings)) };
   // Any of its settings can name a proxy, and their `env` wins over the environment.
   const exemption = { env: proxyExemption(env, ...users.map((own) => own.env)) };
-  const all = deepMerge(defaults, editsOf(readSaved(file), lastDefaults), requiredOf(settings), exemption);
+  const defaults = deepMerge(defaultsOf(context), hasStatusLine ? {} : statusLineOf(settings), exemption);
+  const edits = editsIn(file, context);
+  const all = deepMerge(defaults, edits, requiredOf(settings), { env: proxyExemption(exemption.env, edits.env) });
   return {
     files: { [file]: updatedJson(file, all) },
     ownFile: JSON.stringify(deepMerge(all, { env: { ANTHROPIC_AUTH_TOKEN: key } })),
@@ -136,9 +137,15 @@ function plan(context: Context): LaunchPlan {
   };
 }
 
-function hasAdditions(file: string, { settings, lastDefaults }: Context): boolean {
-  const ours = deepMerge(requiredOf(settings), { format: 1, env: proxyExemption() });
-  return commentsIn(readTextOr('', file)).length > 0 || addsTo(editsOf(readSaved(file), lastDefaults), ours);
+function editsIn(file: string, { lastDefaults }: Context): JsonObject {
+  const saved = readSaved(file);
+  // Before 0.4 the exemption was no default, and each launch wrote it anew.
+  const { NO_PROXY, no_proxy } = Object(saved.env);
+  return editsOf(saved, deepMerge({ format: 1, env: { NO_PROXY, no_proxy } }, lastDefaults));
+}
+
+function hasAdditions(file: string, context: Context): boolean {
+  return commentsIn(readTextOr('', file)).length > 0 || addsTo(editsIn(file, context), requiredOf(context.settings));
 }
 
 export const setUp: SetUp = {

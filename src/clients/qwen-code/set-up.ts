@@ -79,7 +79,7 @@ const launcher: Launcher = {
       ['model', 'baseUrl'],
       ['security', 'auth', 'selectedType'],
     ],
-    isOurs: (name, url) => url === context.url || isOurModel(context.models, name),
+    isOurs: (name, url) => (url ? url === context.url : isOurModel(context.models, name)),
   }),
   plan,
 };
