@@ -16,7 +16,7 @@ import { relay } from './relay.js';
 import type { RequestMemory, Share } from './request-memory.js';
 
 interface Deps {
-  provider: Stepper;
+  stepper: Stepper;
   protocols: Protocol[];
   memory: RequestMemory;
   models(): Models;
@@ -84,7 +84,7 @@ async function askProvider(ctx: Context, exchange: Exchange, caller: Caller, dep
   const local = answerLocally(exchange.conversation, caller, exchange.maxTokens);
   if (local !== undefined) return localReply(local);
   const isCodingClient = caller.client !== undefined;
-  return deps.provider.answer({
+  return deps.stepper.answer({
     model,
     ...interpret(exchange.conversation, caller),
     client: caller.name,

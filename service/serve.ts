@@ -54,7 +54,7 @@ export async function startService(bridge: Bridge, control: Control, role: Role)
   });
   addDashboard(app.guarded, bridge);
   addProviderRoutes(app.guarded, {
-    provider: new Stepper(bridge, provider),
+    stepper: new Stepper(bridge, provider),
     protocols,
     memory: app.memory,
     models: bridge.models,

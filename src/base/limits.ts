@@ -1,6 +1,6 @@
 export const MIB = 1024 * 1024;
 
-/** Every limit that users can meet. docs/limits.md lists them. */
+/** docs/limits.md lists those that users can meet. */
 export const LIMITS = {
   cookieFileBytes: MIB,
   requestBytes: 64 * MIB,

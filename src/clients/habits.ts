@@ -20,7 +20,10 @@ export interface Habits {
   product: RegExp;
   /** For a client whose User-Agent is only its SDK's: a header that it alone sends, and its name in the books. */
   knownBy?: { header: string; name: string };
-  /** How it runs the calls of one reply, where that was measured. If `at once`, the bridge hands them out in steps. */
+  /**
+   * How it runs the calls of one reply, where that was measured. If `at once`, the bridge hands them out in steps, for
+   * which it needs `refusedResult` too.
+   */
   runsCalls?: 'in order' | 'at once';
   /** Tags that hold the user's own words. What any other tag holds is the client's. */
   wordTags?: string[];

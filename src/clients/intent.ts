@@ -37,7 +37,7 @@ export function readIntent(messages: Message[], { client, habits, headers }: Cal
     calls: [],
     toolResults: [],
     purpose,
-    isSideQuestion: isAside && purpose !== 'compaction',
+    isParallelAside: isAside && purpose !== 'compaction',
     aside: isAside ? startOfAside(messages, habits) : undefined,
     isSubagent: label === 'subagent',
     wasInterrupted: newTexts.some(marksInterruption),

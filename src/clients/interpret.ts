@@ -67,7 +67,7 @@ export function interpret(given: Conversation, caller: Caller): Interpretation {
   if (endsInReply && !isPrefilled) intent.words = '';
   const { open } = foldSteps(messages, false);
   const openSequence = open && !original && mayGoOn(open, caller) ? open : undefined;
-  const asideAt = intent.isSideQuestion && !original ? readIntent(messages, caller).aside?.message : undefined;
+  const asideAt = intent.isParallelAside && !original ? readIntent(messages, caller).aside?.message : undefined;
   const between = asideAt && askedBetweenSteps(messages, asideAt);
   if (!between) return { conversation, intent, earlierAttempts, openSequence };
   const aside = {

@@ -115,7 +115,7 @@ export interface Intent {
   /** Where an aside starts: a side question, a compaction or the like, which the client will leave out of its history. */
   aside?: Place;
   /** An aside that the client may send while its main request is still open. */
-  isSideQuestion: boolean;
+  isParallelAside: boolean;
   isSubagent: boolean;
   purpose: Purpose;
   /** The user interrupted the last reply. */

@@ -3,7 +3,7 @@ import { Fingerprints } from './fingerprint.js';
 
 /** What a request is matched with a thread by. */
 export interface ThreadQuery
-  extends Pick<Intent, 'isSideQuestion' | 'isSubagent' | 'wasInterrupted' | 'marksInterruption'> {
+  extends Pick<Intent, 'isParallelAside' | 'isSubagent' | 'wasInterrupted' | 'marksInterruption'> {
   /** Of the whole request. */
   fingerprints: Fingerprints;
   /** Of the history that the client will keep, which is all but the aside. */

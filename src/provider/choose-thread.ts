@@ -99,7 +99,7 @@ function consider(
 
   // A turn that has only lost its connection keeps its chance of a retry, unless the user has moved on from it.
   const runsAside = lastReplyOf(memory).state === 'aside';
-  const sparesTurn = runsAside || (query.isSideQuestion && !query.wasInterrupted);
+  const sparesTurn = runsAside || (query.isParallelAside && !query.wasInterrupted);
   if (activity === 'ending' || activity === 'unheard' || (activity === 'heard' && runsAside))
     return { verdict: { action: 'wait', candidate }, isStopped: activity === 'unheard' && !sparesTurn };
   if (activity !== 'idle' && (activity !== 'orphaned' || sparesTurn)) return miss('thread_busy');

@@ -42,7 +42,7 @@ export class Stepper {
     const next = this.#nextStep(request);
     if (next) return localReply('', next);
     // A side question leaves the steps alone. Whatever else reaches the model ends them, and it is told so.
-    const ended = intent.isSideQuestion ? undefined : lastStepKey(conversation);
+    const ended = intent.isParallelAside ? undefined : lastStepKey(conversation);
     if (ended) this.#held.delete(`${sessionId} ${ended}`);
     if (!needsSteps && conversation.parallelCalls) return this.provider.answer(request);
 

@@ -1,6 +1,7 @@
 // What each client adds to a request, in the shapes that the real ones send.
 import { expect, test } from 'vitest';
 import { callerOf } from '../../src/clients/caller.js';
+import { CLIENTS } from '../../src/clients/index.js';
 import { answerLocally, interpret } from '../../src/clients/interpret.js';
 
 const user = (...parts) => ({ role: 'user', parts });
@@ -108,4 +109,10 @@ test("Copilot is known by its header, and Anthropic's ids are mapped for Claude 
   expect(callerOf({ 'user-agent': 'OpenAI/JS 5', 'x-initiator': 'agent' }).name).toBe('copilot');
   const aliasFor = (agent) => callerOf({ 'user-agent': agent }).client?.aliasFor?.('claude-haiku-4-5');
   expect([aliasFor('claude-cli/2'), aliasFor('Anthropic/JS')]).toEqual(['gpt-5.6-sol', undefined]);
+});
+
+test('a client that gets its calls in steps has words for a refusal, without which no step is free', () => {
+  const stepped = CLIENTS.filter(({ habits }) => habits?.runsCalls === 'at once');
+  expect(stepped.filter(({ habits }) => habits.refusedResult)).toEqual(stepped);
+  expect(stepped.map(({ name }) => name)).toContain('opencode');
 });

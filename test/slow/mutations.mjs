@@ -68,7 +68,16 @@ function makeCopy() {
 const options = { each: { type: 'string', default: '3' }, seed: { type: 'string', default: '1' } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const copy = makeCopy();
-const passes = (...args) => spawnSync('npm', ['run', '--silent', ...args], { cwd: copy, stdio: 'ignore' }).status === 0;
+let output = '';
+function passes(...args) {
+  const { status, stdout, stderr } = spawnSync('npm', ['run', '--silent', ...args], {
+    cwd: copy,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
+  });
+  output = stdout + stderr;
+  return status === 0;
+}
 const QUICKLY = ['--bail', '1', '--testTimeout', '30000'];
 const testsPass = (tests) =>
   passes('test:unit', '--', ...QUICKLY) && (!tests.length || passes('test', '--', ...QUICKLY, ...tests));
@@ -77,9 +86,9 @@ let [tried, survivors] = [0, 0];
 try {
   const files = Object.entries(GUARDED).filter(([file]) => file.includes(positionals[0] ?? ''));
   if (!testsPass([...new Set(files.flatMap(([, tests]) => tests))]))
-    throw new Error('The tests fail with no mutation.');
+    throw new Error(`The tests fail with no mutation.\n${output}`);
   for (const [file, tests] of files) {
-    const text = fs.readFileSync(path.join(ROOT, file), 'utf8');
+    const text = fs.readFileSync(path.join(copy, file), 'utf8');
     const all = mutantsOf(text);
     const count = Math.min(Number(values.each), all.length);
     const [sample] = fc.sample(fc.shuffledSubarray(all, { minLength: count, maxLength: count }), {
