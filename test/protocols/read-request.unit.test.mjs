@@ -17,6 +17,13 @@ const task = [
   { type: 'encrypted_content', encrypted_content: 'Count lemons' },
 ];
 
+test("a coding client's result stays as it is, though it lists a picture", () => {
+  const content = JSON.stringify([{ type: 'image', data: 'R0lGODlh', mimeType: 'image/gif' }]);
+  const body = { messages: [hi, { role: 'tool', content }] };
+  const partsFor = (userAgent) => read(CHAT, body, userAgent).conversation.messages[1].parts;
+  expect([partsFor('opencode/1'), partsFor('node')]).toEqual([[content], [expect.objectContaining({ kind: 'image' })]]);
+});
+
 describe('the model is told of', () => {
   test.for([
     ['who spoke', CHAT, { messages: [{ ...hi, name: 'Ada' }] }, /name="Ada">\nHi/],

@@ -14,8 +14,8 @@ export const TAG = 'tagtagtagtag';
 export const callOf = (name, args = {}) =>
   `<local-call-${TAG}>\n${JSON.stringify({ name: `local_${name}`, arguments: args })}\n</local-call-${TAG}>\n`;
 
-export function read(route, body) {
-  const caller = callerOf({ 'user-agent': 'node' });
+export function read(route, body, userAgent = 'node') {
+  const caller = callerOf({ 'user-agent': userAgent });
   const protocol = [chatCompletions, messages, responses()].find(({ path }) => path === route);
   const exchange = protocol.read({ model: 'fable-5', ...body }, caller);
   return { ...exchange, ...interpret(exchange.conversation, caller) };
