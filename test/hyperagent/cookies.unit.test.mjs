@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { CookieJar } from '../../src/hyperagent/cookies/cookie-jar.js';
+import { CookieJar, holdsOtherHosts } from '../../src/hyperagent/cookies/cookie-jar.js';
 import { SEEDED } from '../support/samples.mjs';
 import { SESSION_COOKIE as NAME } from '../support/stand-in.mjs';
 
@@ -230,4 +230,10 @@ test.each([
   `const reply = await fetch("https://hyperagent.com/", { "headers": { "cookie": "${NAME}=value" } });`,
 ])('%j is read', (content) => {
   expect(headerOf(content)).toBe(`${NAME}=value`);
+});
+
+test("a file with another site's cookies is told from one with only ours, so that a save keeps it", () => {
+  const ours = `${NAME}\tabc\thyperagent.com\t/\n`;
+  const holds = (text) => holdsOtherHosts(Buffer.from(text), 'hyperagent.com');
+  expect([holds(ours), holds(`${ours}a\tb\tother.example\t/\n`)]).toEqual([false, true]);
 });

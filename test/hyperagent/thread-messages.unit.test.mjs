@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findTurn, messageDigest, messageSchema, watermarkOf } from '../../src/hyperagent/thread-messages.js';
+import { findTurn, messageDigest, messageSchema, readTurn, watermarkOf } from '../../src/hyperagent/thread-messages.js';
 import { SEEDED } from '../support/samples.mjs';
 
 test("an earlier turn's answer is never taken for this one's, whatever repeats and however short the window", () => {
@@ -25,4 +25,13 @@ test("an earlier turn's answer is never taken for this one's, whatever repeats a
     },
   );
   fc.assert(property, { ...SEEDED, numRuns: 2000 });
+});
+
+test.for([
+  ['mcp__t__ExaSearch', false],
+  [undefined, false],
+  ['Bash', true],
+])('a stored call of %s counts as more than a search: %s', ([name, isOther]) => {
+  const message = messageSchema.parse({ role: 'assistant', content: '', contentBlocks: [{ type: 'tool_use', name }] });
+  expect(readTurn([message])).toMatchObject({ usedTools: true, usedOtherTools: isOther });
 });

@@ -192,3 +192,14 @@ describe.concurrent('between two steps', () => {
     expect([namesOf(edit), standIn.counts]).toEqual(['edit', { threads: 1, turns: 4 }]);
   });
 });
+
+test.concurrent.for([
+  ['edit', 'edit'],
+  ['bash', ''],
+])('a tool_choice of %s between two steps gets the free step "%s"', async ([name, expected], { rig }) => {
+  const { ask, add, history } = await begin(rig, OPENCODE);
+  add(await ask());
+  const client = new DialectClient(rig.port, 'chat', { model: 'fable-5', tool_choice: { name } });
+  const reply = await client.ask(history, { tools, headers: { 'user-agent': OPENCODE[1], 'session-id': 'one' } });
+  expect(namesOf(reply)).toBe(expected);
+});

@@ -296,3 +296,14 @@ describe.concurrent('a turn under way', () => {
     expect(await rig.health()).toBeUndefined();
   });
 });
+
+test.concurrent('a message that Hyperagent refuses leaves no row, and no mark on the cap', async ({ rig, standIn }) => {
+  await rig.run(['budget', '--turns', '1']);
+  await rig.serveHere();
+  standIn.override = ({ path, send }) => path.endsWith('/chat') && send(429);
+  expect((await rig.ask('One')).error.code).toBe('rate_limited');
+  standIn.override = () => false;
+  expect((await rig.ask('Two')).text).toBe('OK');
+  expect(await rig.books()).toHaveLength(1);
+  expect((await rig.ask('Three')).error.message).toContain('1 of 1 turn today, set by `hyperagent-svc budget`');
+});
