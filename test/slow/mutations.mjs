@@ -106,6 +106,10 @@ try {
     fs.writeFileSync(path.join(copy, file), text);
   }
 } finally {
+  // A run that stops at its first failure does not end the processes of its other tests.
+  const processes = spawnSync('ps', ['axww', '-o', 'pid=,args='], { encoding: 'utf8' }).stdout.split('\n');
+  for (const line of processes)
+    if (line.includes(`${copy}/`)) spawnSync('kill', ['-9', String(Number.parseInt(line, 10))]);
   fs.rmSync(copy, { recursive: true, force: true });
 }
 console.log(`${survivors} of ${tried} mutations survived.`);
