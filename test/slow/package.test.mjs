@@ -60,6 +60,7 @@ test.for(Object.keys(SOURCES).flatMap((source) => ['own', 12].map((npmVersion) =
     rig.root = `${prefix}/lib/node_modules/hyperagent-svc`;
     expect(fs.readdirSync(rig.root).sort()).toEqual([
       'CHANGELOG.md',
+      'CONTRIBUTING.md',
       'LICENSE',
       'README.md',
       'cookies.example.md',
