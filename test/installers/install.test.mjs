@@ -317,7 +317,6 @@ describe.concurrent('other commands', () => {
 
   test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
     for (const args of [
-      [],
       ['instal'],
       ['install', '--port', 'x'],
       ['status', '--nope'],

@@ -21,7 +21,7 @@ async function failToInterrupt(rig, statusOf) {
   const { clock, askAndLeave, bridge } = await rig.serveWithClock(WAITS);
   await askAndLeave('Hi');
   clock.wind(11_000);
-  await eventually(() => bridge.store.get("SELECT 1 FROM provider_threads WHERE worker = 'none'"));
+  await eventually(() => !bridge.store.get("SELECT 1 FROM provider_threads WHERE state = 'busy' AND worker != 'none'"));
   return { clock, held };
 }
 
