@@ -18,6 +18,11 @@ interface Prepared {
   validator: Validator;
 }
 
+interface Checked {
+  value: unknown;
+  faults: string[];
+}
+
 /** Checks the values of one reply. What can't be evaluated, or not in time, is no fault of the model. */
 export class SchemaChecker {
   readonly #passes = [
@@ -26,20 +31,16 @@ export class SchemaChecker {
   ];
 
   /** Returns the value, converted if it only fits that way, and how it still breaks the schema. */
-  check(value: unknown, given: JsonObject): { value: unknown; faults: string[] } {
+  check(value: unknown, given: JsonObject): Checked {
     for (const pass of this.#passes.filter(({ leftMs }) => leftMs > 0)) {
       sandbox ??= vm.createContext({});
       sandbox.work = (): unknown => {
         const startedAt = performance.now();
         const prepared = pass.prepared.get(given) ?? prepare(given, pass.keepsPatterns);
         pass.prepared.set(given, prepared);
-        const isValid = !faultsOf(value, prepared).length;
-        const converted = isValid && isDeepStrictEqual(rounded(value), value) ? value : coerce(value, prepared.schema);
-        const faults = converted === value && isValid ? [] : faultsOf(converted, prepared);
+        const checked = fitted(value, prepared);
         pass.leftMs -= performance.now() - startedAt;
-        return isValid && (faults.length || isDeepStrictEqual(converted, value))
-          ? { value, faults: [] }
-          : { value: converted, faults };
+        return checked;
       };
       try {
         return doWork.runInContext(sandbox, { timeout: Math.ceil(pass.leftMs) });
@@ -56,6 +57,18 @@ export class SchemaChecker {
 function prepare(given: JsonObject, keepsPatterns: boolean): Prepared {
   const schema = standardSchema(rounded(given) as JsonObject, keepsPatterns);
   return { schema, validator: new Validator(schema as Schema, '2020-12') };
+}
+
+function fitted(value: unknown, prepared: Prepared): Checked {
+  if (faultsOf(value, prepared).length) {
+    const converted = coerce(value, prepared.schema);
+    return { value: converted, faults: faultsOf(converted, prepared) };
+  }
+  if (isDeepStrictEqual(rounded(value), value)) return { value, faults: [] };
+  // The validator saw its long numbers rounded, so it may still need converting, but only into something that fits too.
+  const converted = coerce(value, prepared.schema);
+  const isUsable = !isDeepStrictEqual(converted, value) && !faultsOf(converted, prepared).length;
+  return { value: isUsable ? converted : value, faults: [] };
 }
 
 function faultsOf(value: unknown, { validator }: Prepared): string[] {
