@@ -1,6 +1,7 @@
 // Changes the values in a JSON file of ours that the user may have added comments to.
 import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, visit } from 'jsonc-parser';
+import { withComments } from './comments.js';
 import { readTextOr, versionedJson } from './files.js';
 
 const STYLE = { formattingOptions: { insertSpaces: true, tabSize: 2 } };
@@ -16,9 +17,10 @@ export function updatedJson(file: string, content: object): string {
   const plain = versionedJson(content);
   let text = readTextOr('', file);
   const comments = commentsIn(text);
+  if (!comments.length) return plain;
   const errors: ParseError[] = [];
   const current = parse(text, errors, { allowTrailingComma: true });
-  if (!comments.length || errors.length) return plain;
+  if (errors.length) return plain;
 
   const update = (path: JSONPath, from: unknown, to: unknown): void => {
     if (isDeepStrictEqual(from, to)) return;
@@ -28,11 +30,9 @@ export function updatedJson(file: string, content: object): string {
         update([...path, Array.isArray(to) ? Number(key) : key], Object(from)[key], Object(to)[key]);
     } else text = applyEdits(text, modify(text, path, to, STYLE));
   };
-  update([], current, JSON.parse(plain));
+  const wanted = JSON.parse(plain);
+  update([], current, wanted);
   // The library removes a value together with the comments around it, and can leave a stray comma.
-  const isSound =
-    isDeepStrictEqual(parse(text, errors, { allowTrailingComma: true }), JSON.parse(plain)) && !errors.length;
-  const kept = isSound ? text : plain;
-  const lost = comments.filter((comment) => !kept.includes(comment));
-  return lost.length ? `${kept.trimEnd()}\n${lost.join('\n')}\n` : kept;
+  const isSound = isDeepStrictEqual(parse(text, errors, { allowTrailingComma: true }), wanted) && !errors.length;
+  return withComments(isSound ? text : plain, comments);
 }

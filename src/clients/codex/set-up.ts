@@ -5,6 +5,7 @@ import { parseEnv } from 'node:util';
 import { patch } from '@decimalturn/toml-patch';
 import { parse, stringify, TomlError } from 'smol-toml';
 import { ourCommand } from '../../base/advice.js';
+import { withComments } from '../../base/comments.js';
 import { BridgeError, tryOr } from '../../base/errors.js';
 import { readTextOr, versionedJson } from '../../base/files.js';
 import { canonicalJson, isObject, type JsonObject } from '../../base/json.js';
@@ -105,10 +106,10 @@ function profileText(file: string, wanted: JsonObject): string {
   const plain = `${HEADER}${stringify(wanted)}\n`;
   const fits = (candidate: string): boolean =>
     tryOr(false, () => canonicalJson(parse(candidate)) === canonicalJson(parse(plain)));
-  if (!commentsIn(text).length) return plain;
+  const comments = commentsIn(text);
+  if (!comments.length) return plain;
   const kept = [() => text, () => patch(text, wanted)].map((make) => tryOr('', make)).find(fits) ?? plain;
-  const lost = commentsIn(text).filter((comment) => !kept.includes(comment));
-  return lost.length ? `${kept.trimEnd()}\n${lost.join('\n')}\n` : kept;
+  return withComments(kept, comments);
 }
 
 function refuseManagedConfig({ name }: Context): void {
