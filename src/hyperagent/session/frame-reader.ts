@@ -101,11 +101,18 @@ export class FrameReader {
     }
   }
 
+  /** Counts these characters towards the reply's limit, and fails the turn if they pass it. */
+  #admits(chars: number): boolean {
+    this.#chars += chars;
+    if (this.#chars <= LIMITS.replyChars) return true;
+    this.failure = replyTooLarge();
+    return false;
+  }
+
   #addText(type: 'text' | 'reasoning', text: string): void {
-    this.#chars += text.length;
+    if (!this.#admits(text.length)) return;
     const last = this.#events[this.#events.length - 1];
-    if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
-    else if (last?.type === type) last.text += text;
+    if (last?.type === type) last.text += text;
     else if (text) this.#events.push({ type, text });
   }
 
@@ -118,9 +125,7 @@ export class FrameReader {
     if (!this.canSearch || !mayBeSearch) this.#events.push({ type: 'remote_tool' });
     else if (type === 'tool_input_ready' && /Search$/.test(String(toolName))) {
       const shown = typeof query === 'string' ? query.toWellFormed() : '';
-      this.#chars += shown.length + 1;
-      if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
-      else this.#events.push({ type: 'search', query: shown });
+      if (this.#admits(shown.length + 1)) this.#events.push({ type: 'search', query: shown });
     }
   }
 
@@ -129,9 +134,7 @@ export class FrameReader {
       return [question, ...options.map(({ label, value }) => `- ${label ?? value}`)].join('\n');
     });
     const text = asked?.join('\n\n') || `The agent asks: ${JSON.stringify(input)}`;
-    this.#chars += text.length;
-    if (this.#chars > LIMITS.replyChars) this.failure = replyTooLarge();
-    else this.#events.push({ type: 'question', text: text.toWellFormed() });
+    if (this.#admits(text.length)) this.#events.push({ type: 'question', text: text.toWellFormed() });
   }
 
   #checkModel(running: unknown): void {
