@@ -28,6 +28,8 @@ const REPORT_WORD = {
   parameters: { type: 'object', properties: { word: { type: 'string' } }, required: ['word'] },
 };
 
+type Demands = Partial<Pick<Conversation, 'choice' | 'search' | 'mustSearch'>>;
+
 const randomWord = (prefix: string): string => prefix + randomBytes(3).toString('hex');
 
 /** One conversation with one model, in which each turn settles as many questions as it can. */
@@ -36,7 +38,6 @@ export class LiveConversation {
   readonly checks: Check[] = [];
   readonly #messages: Message[] = [];
   #tools: Tool[] = [GET_NUMBER];
-  #mustSearch = false;
 
   constructor(
     private readonly bridge: Bridge,
@@ -66,7 +67,7 @@ export class LiveConversation {
     this.#say(
       `The code word is ${word}. Call get_number. Once you have its result, reply with the code word and the number.`,
     );
-    await this.#ask('required');
+    await this.#ask({ choice: 'required' });
     this.#pass('tool call', 'valid');
     if (this.route === 'session') await this.#startingSize();
     this.#messages.push({ role: 'result', name: GET_NUMBER.name, position: 0, parts: [number] });
@@ -100,7 +101,7 @@ export class LiveConversation {
     this.#say(
       `The second code word is ${word}. Make up a fish name and write it first. Then count from 1 to 400 in words, one to a line.`,
     );
-    const subscription = await this.#send('auto');
+    const subscription = await this.#send();
     const { answer } = subscription;
     while (answer.text.length < 40 && (await subscription.next()));
     const thread: Thread = { id: (await pollFor(SECOND, () => this.#lastTurn()?.thread_id ?? undefined)) ?? '' };
@@ -155,11 +156,8 @@ export class LiveConversation {
 
   async #search(): Promise<void> {
     this.#say('Which version of Node.js is the latest? Answer in one line.');
-    this.#mustSearch = true;
     const before = this.frames.length;
-    const { text, searches } = await this.#ask().finally(() => {
-      this.#mustSearch = false;
-    });
+    const { text, searches } = await this.#ask({ search: {}, mustSearch: true });
     const frames = `The frames were: ${this.#framesSince(before)}.`;
     if (searches.length) this.#pass('search', `searched, and linked ${sourcesIn(text).length} sources. ${frames}`);
     else this.#report(warn, 'search', `The stream showed no search. ${frames}`);
@@ -169,7 +167,7 @@ export class LiveConversation {
   async #stopFromOutside(): Promise<void> {
     const { session } = this.bridge.upstream;
     this.#say('Now count from 1 to 400 in words, one to a line.');
-    const subscription = await this.#send('auto');
+    const subscription = await this.#send();
     const { answer } = subscription;
     while (!answer.text && (await subscription.next()));
     const before = this.frames.length;
@@ -207,22 +205,22 @@ export class LiveConversation {
     this.#messages.push({ role: 'user', parts });
   }
 
-  async #send(choice: Conversation['choice']): Promise<Subscription> {
-    const conversation = {
+  async #send(demands: Demands = {}): Promise<Subscription> {
+    const conversation: Conversation = {
       messages: [...this.#messages],
       tools: this.#tools,
-      choice,
+      choice: 'auto',
       parallelCalls: false,
       stopSequences: [],
-      ...(this.#mustSearch && { search: {}, mustSearch: true }),
+      ...demands,
     };
     // With no words of the user's, no guess about them can cost a repair.
     const intent = readIntent([], callerOf({ 'user-agent': 'hyperagent-svc' }));
     return (await this.provider.answer({ model: this.model, conversation, intent, client: CLIENT })).subscription;
   }
 
-  async #ask(choice: Conversation['choice'] = 'auto'): Promise<WholeAnswer> {
-    const subscription = await this.#send(choice);
+  async #ask(demands?: Demands): Promise<WholeAnswer> {
+    const subscription = await this.#send(demands);
     const events: AnswerEvent[] = [];
     for (let batch = await subscription.next(); batch; batch = await subscription.next()) events.push(...batch);
     subscription.close(true);
