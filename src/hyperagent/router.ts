@@ -78,10 +78,6 @@ export class Router implements Upstream {
     return this.#of(thread).interrupt(thread);
   }
 
-  discard(thread: Thread): Promise<void> {
-    return this.#of(thread).discard(thread);
-  }
-
   #firstRouteOf(thread: Thread | undefined): Route {
     if (this.setting === 'auto') return thread?.route ?? 'session';
     if (!thread?.route || thread.route === this.setting) return this.setting;

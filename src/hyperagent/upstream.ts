@@ -169,7 +169,6 @@ export interface Upstream {
   isTakenOver(thread: Thread, locator: Locator): Promise<boolean>;
   /** It never rejects. */
   interrupt(thread: Thread): Promise<Interruption>;
-  discard(thread: Thread): Promise<void>;
 }
 
 /** How `doctor --live` learns what the real API is like. No name holds an id. */

@@ -3,7 +3,8 @@ import { type Log, logFailure } from '../base/log.js';
 import { backoffMs } from '../base/retry.js';
 import { MINUTE, SECOND, sleep } from '../base/time.js';
 import { isTransient } from '../hyperagent/failures.js';
-import type { RouteChooser, Upstream } from '../hyperagent/upstream.js';
+import type { Router } from '../hyperagent/router.js';
+import type { RouteChooser } from '../hyperagent/upstream.js';
 import type { Store } from '../store/store.js';
 import type { Books } from '../turns/books.js';
 import type { CostCollector } from '../turns/cost-collector.js';
@@ -23,7 +24,7 @@ export interface CleanerDeps {
   books: Books;
   readings: UsageReadings;
   costs: CostCollector;
-  upstream: Upstream;
+  upstream: Router;
   accountStatus: RouteChooser & { session(): string };
   clock: Clock;
   log: Log;
@@ -121,7 +122,7 @@ export class ThreadCleaner {
         const stored =
           last?.wasAccepted === false && (await upstream.storedTurn(thread, last.locator).catch(() => undefined));
         if (stored && stored.status === 'missing') void store.defer(() => books.markNotSent(last.id));
-        await upstream.discard(thread);
+        await upstream.session.discard(thread);
       }
       await store.writeEventually(() => {
         readings.forgetThread(thread.id);

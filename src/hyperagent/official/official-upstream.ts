@@ -106,8 +106,6 @@ export class OfficialUpstream implements Upstream {
     return { result: 'over' };
   }
 
-  async discard(): Promise<void> {}
-
   async #create(args: { agentId?: string; namingHint: string; message: string }): Promise<Thread> {
     try {
       return { id: (await this.client.send('create_thread', args, createdSchema)).threadId, route: 'official' };
