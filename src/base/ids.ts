@@ -8,3 +8,8 @@ export function newId(prefix = ''): string {
 export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('base64url');
 }
+
+/** An id that the same text always gives, of this many hexadecimal digits. */
+export function idFrom(text: string, digits: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, digits);
+}

@@ -1,5 +1,5 @@
 // A reply's calls, handed out a step at a time. Their ids say where each belongs, so a history can be read with no state.
-import { digestOf } from '../base/ids.js';
+import { idFrom } from '../base/ids.js';
 import type { Message, Reply, ToolCall, ToolResult } from './conversation.js';
 import { onlyLooks, startsSubagent } from './tool-abilities.js';
 
@@ -24,7 +24,7 @@ export interface OpenSequence {
 }
 
 export function stepKeyOf(requestId: string): string {
-  return Buffer.from(digestOf(requestId), 'base64url').toString('hex').slice(0, 17);
+  return idFrom(requestId, 17);
 }
 
 export function stepId({ key, place, total }: StepMark): string {

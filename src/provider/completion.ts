@@ -1,6 +1,6 @@
 import { ourCommand } from '../base/advice.js';
 import { BridgeError, hasCode, tryOr } from '../base/errors.js';
-import { digestOf } from '../base/ids.js';
+import { idFrom } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
 import type { Log } from '../base/log.js';
 import type { ModelAtEffort } from '../base/models.js';
@@ -114,8 +114,7 @@ export class Completion {
     const lease = this.#lease;
     const { stoppedBy } = this.#text;
     // The ids come from the record's, so that a retry gets the same ones after a restart.
-    const idOf = (place: number): string =>
-      Buffer.from(digestOf(`${record.id} ${place}`), 'base64url').toString('hex', 0, 12);
+    const idOf = (place: number): string => idFrom(`${record.id} ${place}`, 24);
     const allCalls = stoppedBy ? [] : verdict.calls.map((call, place) => ({ ...call, id: idOf(place) }));
     const tokens = await this.#tokens();
     const calls = this.job.handOut?.(allCalls, tokens, record.id) ?? allCalls;
