@@ -14,6 +14,16 @@ const said = (content) => ({ role: 'assistant', content });
 const untilAnswered = ({ bridge }) =>
   eventually(() => bridge.store.get("SELECT 1 FROM request_records WHERE state = 'answered'"));
 
+/** A client leaves its turn, which then ends well. Returns the service. */
+async function leaveAnswerUnheard(rig, prompt) {
+  const held = holdAfterFirstWord(rig.standIn);
+  const service = await rig.serveWithClock(WAITS);
+  await service.askAndLeave(prompt);
+  held.release();
+  await untilAnswered(service);
+  return service;
+}
+
 /** A client leaves its turn, and each call to interrupt that gets `statusOf()`. */
 async function failToInterrupt(rig, statusOf) {
   rig.standIn.override = ({ path, send }) => path.endsWith('/interrupt') && send(statusOf());
@@ -120,12 +130,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   );
 
   test("with a start of the client's own is not held to an answer that nobody got", async ({ rig, standIn }) => {
-    const held = holdAfterFirstWord(standIn);
-    const first = await rig.serveWithClock(WAITS);
-    await first.askAndLeave('A tale');
-    held.release();
-    await untilAnswered(first);
-    const next = await between(first);
+    const next = await between(await leaveAnswerUnheard(rig, 'A tale'));
     standIn.script = () => 'Once upon a time';
     const ask = () => next.ask([user('A tale'), said('Once')], {}, { userAgent: 'opencode/1' });
     // Only reading the thread shows a new process that the two differ.
@@ -173,11 +178,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   });
 
   test('gets the answer that nobody got, once, streamed or not', async ({ rig, standIn }) => {
-    const held = holdAfterFirstWord(standIn);
-    const service = await rig.serveWithClock(WAITS);
-    await service.askAndLeave('Hi');
-    held.release();
-    await untilAnswered(service);
+    const service = await leaveAnswerUnheard(rig, 'Hi');
     const { clock, ask } = await between(service);
     clock.wind(9 * MINUTE);
     expect((await ask('Hi', { stream: false })).text).toBe('First and last');
@@ -187,11 +188,7 @@ describe.concurrent.for(['in the same process', 'after a restart'])('a request t
   });
 
   test('gets a new turn once that answer has waited for 10 minutes', async ({ rig, standIn }) => {
-    const held = holdAfterFirstWord(standIn);
-    const service = await rig.serveWithClock(WAITS);
-    await service.askAndLeave('Hi');
-    held.release();
-    await untilAnswered(service);
+    const service = await leaveAnswerUnheard(rig, 'Hi');
     (await between(service)).clock.wind(10 * MINUTE);
     await rig.ask('Hi');
     expect(standIn.turns).toHaveLength(2);
