@@ -1,6 +1,6 @@
 import { tryOr } from '../src/base/errors.js';
+import { countOf } from '../src/base/plural.js';
 import { sleep } from '../src/base/time.js';
-import { countOf } from '../src/status/wording.js';
 import type { Worker, Workers } from '../src/store/workers.js';
 import type { TurnView, UsageReport } from '../src/turns/usage-report.js';
 import type { Say } from './terminal.js';

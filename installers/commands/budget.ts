@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import { DEFAULT_PROFILE, ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
+import { countOf } from '../../src/base/plural.js';
 import type { Bridge } from '../../src/bridge.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
-import { capUse, countOf } from '../../src/status/wording.js';
+import { capUse } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 import { sayJson, sayTable } from '../terminal.js';
 

@@ -1,4 +1,4 @@
-import { ourCommand } from '../../src/base/advice.js';
+import { ourCommand, ourCommandLine } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { isWithinEdits } from '../../src/base/spelling.js';
 import type { Bridge } from '../../src/bridge.js';
@@ -39,7 +39,7 @@ export async function launch(bridge: Bridge, { client, args }: { client?: string
 
 export async function describeLaunchable(): Promise<string> {
   const names = await launchable();
-  const commands = names.filter(isOnPath).map((name) => `  ${ourCommand(`launch ${name}`).replaceAll('`', '')}`);
+  const commands = names.filter(isOnPath).map((name) => `  ${ourCommandLine(`launch ${name}`)}`);
   if (commands.length) return `These clients are on PATH:\n${commands.join('\n')}`;
   return `No client is on PATH. Install one of ${names.join(', ')}; or for an SDK, see ${ourCommand('config --help')}.`;
 }

@@ -1,6 +1,7 @@
 // `status --line`. It reads only the database and a few files, and loads nothing that speaks to the network.
 import { ourCommand } from '../../src/base/advice.js';
 import { createLog } from '../../src/base/log.js';
+import { countOf } from '../../src/base/plural.js';
 import type { Environment } from '../../src/base/variables.js';
 import { LocalState } from '../../src/local-state.js';
 import { salvageSettings } from '../../src/profile/settings.js';
@@ -8,7 +9,7 @@ import { failedWith, warn } from '../../src/status/check.js';
 import { readFaults } from '../../src/status/faults.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
-import { capUse, countOf } from '../../src/status/wording.js';
+import { capUse } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 
 export function showStatusLine(env: Environment): void {

@@ -1,8 +1,8 @@
 import { ourCommand } from '../../src/base/advice.js';
+import { countOf } from '../../src/base/plural.js';
 import type { Bridge } from '../../src/bridge.js';
 import { providerUrl } from '../../src/profile/paths.js';
 import type { Status } from '../../src/status/report.js';
-import { countOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 import { EXIT } from '../exit.js';
 import { readStatus } from '../health/status.js';

@@ -1,6 +1,14 @@
 import { ourCommand } from '../../src/base/advice.js';
 import type { Bridge } from '../../src/bridge.js';
-import { cacheShareOf, costOfTotals, costOfTurn, kindOf, outcomeOf, tokensOf } from '../../src/status/wording.js';
+import {
+  cacheShareOf,
+  costOfTotals,
+  costOfTurn,
+  kindOf,
+  outcomeOf,
+  shortTime,
+  tokensOf,
+} from '../../src/status/wording.js';
 import type { Grouping, Totals, TurnView } from '../../src/turns/usage-report.js';
 import { printable, say, sayJson, sayTable } from '../terminal.js';
 
@@ -47,7 +55,7 @@ function sayTotals(keys: readonly Exclude<keyof Row, keyof Totals>[], rows: Row[
 /** Each with the most characters that it may take, so that a line fits 120 columns. */
 const TURN_COLUMNS: [heading: string, most: number, cell: (turn: TurnView) => string][] = [
   ['turn', 7, (turn) => String(turn.id)],
-  ['started', 11, (turn) => new Date(turn.started_at).toLocaleString('sv-SE').slice(5, 16)],
+  ['started', 11, (turn) => shortTime(turn.started_at)],
   ['model', 18, ({ model, effort }) => `${model}:${effort}`],
   ['client', 10, (turn) => turn.client],
   ['kind', 10, kindOf],

@@ -1,11 +1,12 @@
 // What `launch` says before and after the client has the terminal.
-import { ourCommand } from '../../src/base/advice.js';
+import { ourCommandLine } from '../../src/base/advice.js';
 import { tryOr } from '../../src/base/errors.js';
+import { countOf } from '../../src/base/plural.js';
 import { pollFor, SECOND, sleep } from '../../src/base/time.js';
 import type { Bridge } from '../../src/bridge.js';
 import type { Launcher } from '../../src/set-up/launcher.js';
 import { readFaults } from '../../src/status/faults.js';
-import { costOfTotals, countOf } from '../../src/status/wording.js';
+import { costOfTotals } from '../../src/status/wording.js';
 import type { Totals } from '../../src/turns/usage-report.js';
 import { remark } from '../terminal.js';
 
@@ -32,6 +33,6 @@ export async function sumUp(
   const totals = read();
   if (totals) remark(`This launch took ${countOf(totals.turns, 'turn')}. Cost: ${costOfTotals(totals)}.`);
   else if (totals === undefined) remark('This launch took 0 turns.');
-  const command = ourCommand(`launch ${program}`).replaceAll('`', '');
+  const command = ourCommandLine(`launch ${program}`);
   if (resumeArgs) remark(`To resume on Hyperagent: ${command} -- ${resumeArgs}`);
 }

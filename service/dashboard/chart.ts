@@ -1,5 +1,6 @@
+import { countOf } from '../../src/base/plural.js';
 import type { Overview } from '../../src/status/overview.js';
-import { cacheShareOf, costOfTotals, countOf, sumOf } from '../../src/status/wording.js';
+import { cacheShareOf, costOfTotals, sumOf } from '../../src/status/wording.js';
 import { dollars } from '../../src/turns/budget.js';
 import type { Totals } from '../../src/turns/usage-report.js';
 import { WHY_NEW } from '../../src/turns/why-new.js';

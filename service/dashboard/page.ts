@@ -1,4 +1,5 @@
 import { ourCommand } from '../../src/base/advice.js';
+import { countOf } from '../../src/base/plural.js';
 import type { Check } from '../../src/status/check.js';
 import type { Overview } from '../../src/status/overview.js';
 import type { BudgetStatus } from '../../src/status/report.js';
@@ -8,11 +9,11 @@ import {
   compact,
   costOfTotals,
   costOfTurn,
-  countOf,
   kindOf,
   outcomeOf,
   percent,
   reuseOf,
+  shortTime,
   sumOf,
   tokensOf,
 } from '../../src/status/wording.js';
@@ -23,8 +24,6 @@ import { chart } from './chart.js';
 import { Html, html, name, table, withCode } from './html.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
-
-const shortTime = (time: number | string): string => new Date(time).toLocaleString('sv-SE').slice(5, 16);
 
 type Books = NonNullable<Overview['books']>;
 

@@ -14,9 +14,14 @@ export function adviseForProfile(profile: string): void {
   profileFlag = profile === DEFAULT_PROFILE ? '' : ` --profile ${profile}`;
 }
 
-/** One of our commands as a message should show it, for the profile in use. */
+/** One of our commands as it is typed, for the profile in use. */
+export function ourCommandLine(words: string): string {
+  return `hyperagent-svc ${words}${profileFlag}`;
+}
+
+/** The same as a message should show it. */
 export function ourCommand(words: string): string {
-  return `\`hyperagent-svc ${words}${profileFlag}\``;
+  return `\`${ourCommandLine(words)}\``;
 }
 
 /** One word of a command for the user to paste into a shell. */

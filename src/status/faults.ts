@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import { ourCommand } from '../base/advice.js';
 import { aliasesOf } from '../base/models.js';
+import { countOf } from '../base/plural.js';
 import type { Route } from '../hyperagent/upstream.js';
 import { allowedModels } from '../profile/models.js';
 import { describeCap, dollars, howToRaise, isAtShare } from '../turns/budget.js';
@@ -10,7 +11,7 @@ import type { TurnView } from '../turns/usage-report.js';
 import { LOW_CREDIT_USD } from './account-status.js';
 import { type Check, checkMode, fail, failedWith, ok, warn } from './check.js';
 import type { StatusDeps } from './deps.js';
-import { countOf, noCapNote, outcomeOf } from './wording.js';
+import { noCapNote, outcomeOf } from './wording.js';
 
 const FAILURES_IN_ROW = 3;
 

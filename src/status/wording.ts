@@ -1,4 +1,5 @@
 import { ourCommand } from '../base/advice.js';
+import { countOf } from '../base/plural.js';
 import { dollars, turnsOf } from '../turns/budget.js';
 import type { Totals, TurnView } from '../turns/usage-report.js';
 import { WHY_NEW } from '../turns/why-new.js';
@@ -56,8 +57,9 @@ export function percent(share: number): string {
   return `${Math.floor(100 * share)}%`;
 }
 
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+/** Month, day and minute, in local time. */
+export function shortTime(time: number | string): string {
+  return new Date(time).toLocaleString('sv-SE').slice(5, 16);
 }
 
 export function noCapNote(): string {

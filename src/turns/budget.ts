@@ -1,6 +1,7 @@
 import { ourCommand } from '../base/advice.js';
 import type { Clock } from '../base/clock.js';
 import { BridgeError, tryOr } from '../base/errors.js';
+import { countOf } from '../base/plural.js';
 import { SECOND } from '../base/time.js';
 import type { Store } from '../store/store.js';
 import type { Workers } from '../store/workers.js';
@@ -66,8 +67,7 @@ export type Announce = (topic: 'budget.warning' | 'budget.reached', detail: stri
 
 /** A cap can be lowered to less than the day has used. */
 export function turnsOf(used: number, cap: number): string {
-  const turns = (count: number): string => `${count} ${count === 1 ? 'turn' : 'turns'}`;
-  return used > cap ? `${turns(used)} (the cap is ${cap})` : `${used} of ${turns(cap)}`;
+  return used > cap ? `${countOf(used, 'turn')} (the cap is ${cap})` : `${used} of ${countOf(cap, 'turn')}`;
 }
 
 export function dollars(usd: number): string {

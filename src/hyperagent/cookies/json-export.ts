@@ -1,5 +1,6 @@
 import { parseTree } from 'jsonc-parser';
 import { isObject, type JsonObject, measureJson, parseJson } from '../../base/json.js';
+import { countOf } from '../../base/plural.js';
 import { type CookieRow, SESSION_COOKIE, SITE } from './rows.js';
 
 /** The JSON part of a file, without the title, notes or code fence around it. */
@@ -54,7 +55,5 @@ function readMap(parsed: unknown): CookieRow[] {
 export function describeJson(json: string): string {
   const parsed = parseJson(json);
   const count = Object.keys(parsed ?? {}).length;
-  return Array.isArray(parsed)
-    ? `a list of length ${count}`
-    : `an object with ${count} ${count === 1 ? 'key' : 'keys'}`;
+  return Array.isArray(parsed) ? `a list of length ${count}` : `an object with ${countOf(count, 'key')}`;
 }
