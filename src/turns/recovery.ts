@@ -26,13 +26,13 @@ interface AnswerPolling extends Polling {
   waitsForCredentials: boolean;
 }
 
-/** Returns a function to call after each poll. It says whether `until` has passed, and any grace period too. */
+/** Returns a function to call after each poll. It says whether that began after `until` and any grace period. */
 export function deadlineCheck(clock: Clock): (until: number, seen: Observation) => boolean {
   const startedAt = clock.awake();
-  return (until, { state }) => {
+  return (until, { state, askedAt }) => {
     // A turn that was overdue when we took it over, as after a reboot, may only be waiting for the network.
     const deservesGrace = state === 'settling' || (state === 'offline' && until < startedAt - SECOND);
-    return clock.awake() >= (deservesGrace ? Math.max(until, startedAt) + GRACE_MS : until);
+    return askedAt >= (deservesGrace ? Math.max(until, startedAt) + GRACE_MS : until);
   };
 }
 
@@ -48,7 +48,7 @@ export async function awaitArrival(wait: Polling, offlineUntil?: number): Promis
     const seen = await poll();
     if (!['absent', 'missing', 'offline', 'unreadable'].includes(seen.state)) return 'arrived';
     const waitsForNetwork = offlineUntil !== undefined && seen.state === 'offline' && !hasTimedOut(offlineUntil, seen);
-    if (clock.awake() >= startedAt + ARRIVAL_MS && !waitsForNetwork) return seen;
+    if (seen.askedAt >= startedAt + ARRIVAL_MS && !waitsForNetwork) return seen;
   }
 }
 

@@ -17,7 +17,7 @@ const SETTLE_MS = {
 };
 
 /** What one poll of a thread shows of our turn. */
-export type Observation =
+type Finding =
   /** Our message is not in the thread. If it is `missing`, no turn runs there either. */
   | { state: 'absent' | 'missing' }
   /** `unanswered`: nothing tells whether its turn runs. */
@@ -27,6 +27,9 @@ export type Observation =
   /** There is an answer that will be final in `ms` unless it changes. */
   | { state: 'settling'; ms: number }
   | { state: 'final'; turn: StoredTurn };
+
+/** A reply can be long on its way, so it shows that a state has lasted only until `askedAt`, in waking time. */
+export type Observation = Finding & { askedAt: number };
 
 /** What the turn's stream has brought, and whether it ended properly. */
 export interface StreamState {
@@ -70,19 +73,20 @@ export class ThreadWatch {
   ) {}
 
   async poll(thread: Thread | undefined, stream: StreamState): Promise<Observation> {
-    if (!thread || !this.locator.watermark) return { state: 'unreadable' };
+    const askedAt = this.deps.clock.awake();
+    if (!thread || !this.locator.watermark) return { state: 'unreadable', askedAt };
     try {
       const turn = await this.deps.upstream.storedTurn(thread, this.locator);
-      if (turn && turn.status !== 'missing') return this.#judge(turn, stream);
-      return { state: turn ? 'missing' : 'absent' };
+      if (turn && turn.status !== 'missing') return { ...this.#judge(turn, stream, askedAt), askedAt };
+      return { state: turn ? 'missing' : 'absent', askedAt };
     } catch (thrown) {
       if (hasCode(thrown, 'awaiting_approval')) throw thrown;
       const isLasting = hasCode(thrown, 'thread_gone', 'api_changed', 'refused');
-      return { state: isLasting ? 'unreadable' : 'offline', error: BridgeError.from(thrown) };
+      return { state: isLasting ? 'unreadable' : 'offline', error: BridgeError.from(thrown), askedAt };
     }
   }
 
-  #judge(turn: StoredTurn, stream: StreamState): Observation {
+  #judge(turn: StoredTurn, stream: StreamState, askedAt: number): Finding {
     const isRunning = turn.status === 'running' || turn.status === 'queued';
     const wait = isRunning ? undefined : settleMs(turn, stream, Boolean(this.locator.later?.length));
     if (wait === undefined) {
@@ -92,7 +96,7 @@ export class ThreadWatch {
     const now = this.deps.clock.awake();
     const content = `${turn.endsIn} ${joinedText(turn)}`;
     if (this.#candidate?.content !== content) this.#candidate = { content, since: now };
-    const ms = this.#candidate.since + wait - now;
-    return ms > 0 ? { state: 'settling', ms } : { state: 'final', turn };
+    const finalAt = this.#candidate.since + wait;
+    return wait && askedAt < finalAt ? { state: 'settling', ms: Math.max(0, finalAt - now) } : { state: 'final', turn };
   }
 }

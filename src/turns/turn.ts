@@ -354,7 +354,8 @@ export class Turn {
 
   async #poll(): Promise<Observation> {
     const stream = { text: this.result.text, state: this.#streamState };
-    return this.#watch && this.isBilled ? this.#watch.poll(this.thread, stream) : { state: 'unreadable' };
+    if (!this.#watch || !this.isBilled) return { state: 'unreadable', askedAt: this.deps.clock.awake() };
+    return this.#watch.poll(this.thread, stream);
   }
 
   /**

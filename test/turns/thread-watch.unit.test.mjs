@@ -39,12 +39,21 @@ test('the wait starts again when the answer changes, and is not due once we have
   const { clock, poll } = watchOf(async () => turn('over', text));
   await poll();
   [clock.time, text] = [1000, 'One two'];
-  expect(await poll()).toEqual({ state: 'settling', ms: 1500 });
+  expect(await poll()).toMatchObject({ state: 'settling', ms: 1500 });
   clock.time = 2500;
   expect((await poll()).state).toBe('final');
   expect((await watchOf(async () => turn('over'), { later: ['x'] }).poll()).state).toBe('final');
 });
 
 test('with no watermark, no stored answer is ours', async () => {
-  expect(await watchOf(async () => turn('failed'), { watermark: null }).poll()).toEqual({ state: 'unreadable' });
+  expect(await watchOf(async () => turn('failed'), { watermark: null }).poll()).toMatchObject({ state: 'unreadable' });
+});
+
+test('the time that a reply takes to arrive does not count as time in which the answer stayed the same', async () => {
+  const { clock, poll } = watchOf(async () => {
+    const seen = turn('unknown');
+    clock.time += 30_000;
+    return seen;
+  });
+  expect([(await poll()).state, (await poll()).state, (await poll()).state]).toEqual(['settling', 'settling', 'final']);
 });
