@@ -66,12 +66,11 @@ export class Bridge extends LocalState {
   readonly models = (): Models => allowedModels(this.settings);
 
   /** Lets what must not be cut short finish. The process should exit next. */
-  async close(): Promise<void> {
+  override async close(): Promise<void> {
     this.delivery.stop();
     await this.scheduler.stop();
     await within(SECOND, this.costs.stop());
     await this.official.tokens.settled();
-    this.workers.leave();
-    await this.store.close();
+    await super.close();
   }
 }

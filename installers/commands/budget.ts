@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { DEFAULT_PROFILE, ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { countOf } from '../../src/base/plural.js';
-import type { Bridge } from '../../src/bridge.js';
+import type { LocalState } from '../../src/local-state.js';
 import type { BudgetStatus } from '../../src/status/report.js';
 import { readBudget } from '../../src/status/stored-status.js';
 import { capUse } from '../../src/status/wording.js';
@@ -10,10 +10,10 @@ import { dollars } from '../../src/turns/budget.js';
 import { sayJson, sayTable } from '../terminal.js';
 
 export async function runBudget(
-  bridge: Bridge,
+  state: LocalState,
   flags: { json: boolean; usd?: number; turns?: number; off?: boolean },
 ): Promise<void> {
-  const { budget, settings, store } = bridge;
+  const { budget, settings, store } = state;
   if (settings.profile !== DEFAULT_PROFILE && !store.exists() && !fs.existsSync(settings.configDir)) {
     const reason = `There is no profile ${settings.profile}.`;
     throw new BridgeError(
@@ -25,8 +25,8 @@ export async function runBudget(
   const { usd = budget.saved().usd, turns = budget.saved().turns } = flags;
   if (flags.off || flags.usd !== undefined || flags.turns !== undefined)
     await budget.save(flags.off ? {} : { usd, turns });
-  if (flags.json) sayJson(readBudget(bridge));
-  else sayTable([['profile', settings.profile], ...describeBudget(readBudget(bridge))]);
+  if (flags.json) sayJson(readBudget(state));
+  else sayTable([['profile', settings.profile], ...describeBudget(readBudget(state))]);
 }
 
 export function describeBudget({ today, caps, note }: BudgetStatus): string[][] {

@@ -3,10 +3,10 @@ import { BridgeError } from '../../src/base/errors.js';
 import { isWithinEdits } from '../../src/base/spelling.js';
 import type { Bridge } from '../../src/bridge.js';
 import { CLIENTS, loadSetUps } from '../../src/clients/index.js';
+import type { LocalState } from '../../src/local-state.js';
 import { contextOf } from '../../src/set-up/context.js';
 import { isOnPath } from '../../src/set-up/program.js';
 import type { SetUp } from '../../src/set-up/set-up.js';
-import { launchClient } from '../launch/launch.js';
 import { say, saySnippet } from '../terminal.js';
 
 function setUpOf(client: string): Promise<SetUp> | undefined {
@@ -24,7 +24,7 @@ function unknownClient(command: string, given: string, names: string[]): BridgeE
   return new BridgeError('bad_request', `\`${command}\` knows no client ${JSON.stringify(given)}.`, nextStep);
 }
 
-export async function showConfig({ settings }: Bridge, { client }: { client: string }): Promise<void> {
+export async function showConfig({ settings }: LocalState, { client }: { client: string }): Promise<void> {
   const setUp = await setUpOf(client);
   if (!setUp) throw unknownClient('config', client, [...(await loadSetUps()).keys(), 'hi']);
   saySnippet(setUp.snippet(contextOf(settings)));
@@ -34,7 +34,7 @@ export async function launch(bridge: Bridge, { client, args }: { client?: string
   if (!client) return say(await describeLaunchable());
   const launcher = (await setUpOf(client))?.launcher;
   if (!launcher) throw unknownClient('launch', client, await launchable());
-  return launchClient(bridge, client, launcher, args);
+  return (await import('../launch/launch.js')).launchClient(bridge, client, launcher, args);
 }
 
 export async function describeLaunchable(): Promise<string> {

@@ -3,15 +3,15 @@ import { ourCommand } from '../../src/base/advice.js';
 import { BridgeError } from '../../src/base/errors.js';
 import { withLock } from '../../src/base/file-lock.js';
 import { DEFAULT_MODELS, describeModel } from '../../src/base/models.js';
-import type { Bridge } from '../../src/bridge.js';
 import { loadSetUps } from '../../src/clients/index.js';
+import type { LocalState } from '../../src/local-state.js';
 import { allowedModels, type SavedModel, savedModelSchema, savedModels, saveModels } from '../../src/profile/models.js';
 import { statePath } from '../../src/profile/paths.js';
 import { contextOf } from '../../src/set-up/context.js';
 import { isSkipped, readInstallRecord } from '../../src/set-up/install-record.js';
 import { say, sayJson, sayTable } from '../terminal.js';
 
-export function listModels({ settings }: Bridge, { json }: { json: boolean }): void {
+export function listModels({ settings }: LocalState, { json }: { json: boolean }): void {
   const added = savedModels(settings).map(({ alias }) => alias);
   const models = allowedModels(settings).map((model) => ({
     ...describeModel(model),
@@ -26,7 +26,7 @@ export function listModels({ settings }: Bridge, { json }: { json: boolean }): v
 }
 
 export async function addModel(
-  bridge: Bridge,
+  state: LocalState,
   { alias, id, name, runtime, context, output }: SavedModel,
 ): Promise<void> {
   const { data: model, error } = savedModelSchema.safeParse({ alias, id, name, runtime, context, output });
@@ -36,18 +36,18 @@ export async function addModel(
     );
     throw new BridgeError('bad_request', causes.join(' '), 'Nothing was saved.');
   }
-  await changeModels(bridge, (saved) => [...saved.filter((other) => other.alias !== alias), model]);
-  const added = allowedModels(bridge.settings).find((other) => other.alias === alias);
+  await changeModels(state, (saved) => [...saved.filter((other) => other.alias !== alias), model]);
+  const added = allowedModels(state.settings).find((other) => other.alias === alias);
   say(
     `${alias} is now ${id}, on ${added?.runtimeId}, with a context of ${added?.contextTokens} tokens and an output of ${added?.outputTokens}.`,
   );
-  if (bridge.signIn.exists())
+  if (state.signIn.exists())
     say(`On the sign-in route the agent decides the model: ${alias} uses the agent named “${added?.name}”.`);
 }
 
-export async function removeModel(bridge: Bridge, { alias }: { alias: string }): Promise<void> {
+export async function removeModel(state: LocalState, { alias }: { alias: string }): Promise<void> {
   const original = DEFAULT_MODELS.find((model) => model.alias === alias);
-  await changeModels(bridge, (saved) => {
+  await changeModels(state, (saved) => {
     if (saved.some((model) => model.alias === alias)) return saved.filter((model) => model.alias !== alias);
     const reason = original
       ? `${alias} is a default model, and has not been changed.`
@@ -57,7 +57,7 @@ export async function removeModel(bridge: Bridge, { alias }: { alias: string }):
   say(original ? `${alias} is ${original.modelId} again.` : `${alias} is no longer allowed.`);
 }
 
-function changeModels({ settings, store }: Bridge, change: (saved: SavedModel[]) => SavedModel[]): Promise<void> {
+function changeModels({ settings, store }: LocalState, change: (saved: SavedModel[]) => SavedModel[]): Promise<void> {
   return withLock(path.join(statePath(settings, 'locks'), 'models'), 'has held the list of models', async () => {
     saveModels(settings, change(savedModels(settings)));
     // MCP servers tell their hosts that the tools have changed.

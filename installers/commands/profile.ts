@@ -1,18 +1,21 @@
-import { createLog } from '../../src/base/log.js';
+import { createLog, type Log } from '../../src/base/log.js';
 import type { Environment } from '../../src/base/variables.js';
-import { Bridge } from '../../src/bridge.js';
-import { loadSettings, salvageSettings } from '../../src/profile/settings.js';
+import type { LocalState } from '../../src/local-state.js';
+import { loadSettings, type Settings, salvageSettings } from '../../src/profile/settings.js';
 
-export async function withBridge(
+export type PartsClass<Parts> = new (settings: Settings, log: Log) => Parts;
+
+export async function withProfile<Parts extends LocalState>(
+  Profile: PartsClass<Parts>,
   env: Environment,
   despiteBadSettings: boolean,
-  work: (bridge: Bridge) => Promise<unknown>,
+  work: (parts: Parts) => Promise<unknown>,
 ): Promise<unknown> {
   const settings = (despiteBadSettings ? salvageSettings : loadSettings)(env);
-  const bridge = new Bridge(settings, createLog('silent'));
+  const parts = new Profile(settings, createLog('silent'));
   try {
-    return await work(bridge);
+    return await work(parts);
   } finally {
-    await bridge.close();
+    await parts.close();
   }
 }

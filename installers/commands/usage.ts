@@ -1,5 +1,5 @@
 import { ourCommand } from '../../src/base/advice.js';
-import type { Bridge } from '../../src/bridge.js';
+import type { LocalState } from '../../src/local-state.js';
 import {
   cacheShareOf,
   costOfTotals,
@@ -15,7 +15,7 @@ import { printable, say, sayJson, sayTable } from '../terminal.js';
 type Row = Totals & Partial<Record<Grouping | 'day' | 'project', string | null>>;
 
 export function showUsage(
-  { usage }: Bridge,
+  { usage }: LocalState,
   { json, days, turns, by }: { json: boolean; days: number; turns?: boolean; by?: Grouping | 'project' },
 ): void {
   const keys = by ? [by] : (['day', 'model'] as const);

@@ -3,7 +3,7 @@ import { flagsIn } from '../../src/set-up/arguments.js';
 import type { SetUp } from '../../src/set-up/set-up.js';
 import { exitWith } from '../exit.js';
 import type { ProfileFlag } from '../profile-flag.js';
-import { inProfile } from './shared.js';
+import { inLocalState, inProfile } from './shared.js';
 
 /** For help and completion only: a command names a wrong client better than the parser, and loads just its own. */
 async function listed(fits: (setUp: SetUp) => unknown, ...others: string[]): Promise<{ choices?: string[] }> {
@@ -14,7 +14,7 @@ async function listed(fits: (setUp: SetUp) => unknown, ...others: string[]): Pro
 
 export function addClientCommands(cli: Argv<ProfileFlag>): void {
   const launch = inProfile(async () => (await import('../commands/clients.js')).launch);
-  const showConfig = inProfile(async () => (await import('../commands/clients.js')).showConfig);
+  const showConfig = inLocalState(async () => (await import('../commands/clients.js')).showConfig);
   cli.command(
     'launch [client]',
     'Open a coding client on your Hyperagent models, or list those on PATH. Arguments after -- go to it',

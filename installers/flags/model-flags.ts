@@ -1,6 +1,6 @@
 import type { Argv } from 'yargs';
 import type { ProfileFlag } from '../profile-flag.js';
-import { inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
+import { inLocalState, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 const KNOWN_IDS = 'claude-fable-5, fable-latest, opus-latest, sonnet-latest, claude-opus-4-8 and claude-sonnet-5';
 const ALIAS = { type: 'string', demandOption: true, describe: 'The name that clients ask for' } as const;
@@ -15,7 +15,7 @@ export function addModelCommands(cli: Argv<ProfileFlag>): void {
         ['list', '$0'],
         'List the allowed models',
         (command) => command.options(JSON_FLAG),
-        inProfile(async () => (await load()).listModels),
+        inLocalState(async () => (await load()).listModels),
       )
       .command(
         'add <alias>',
@@ -36,13 +36,13 @@ export function addModelCommands(cli: Argv<ProfileFlag>): void {
               output: wholeNumberFlag('output', 1000, 1e8, 'Its longest reply in tokens'),
             })
             .epilogue(epilogue),
-        inProfile(async () => (await load()).addModel),
+        inLocalState(async () => (await load()).addModel),
       )
       .command(
         'remove <alias>',
         'Undo an add',
         (command) => command.positional('alias', ALIAS),
-        inProfile(async () => (await load()).removeModel),
+        inLocalState(async () => (await load()).removeModel),
       )
       .epilogue(epilogue),
   );

@@ -2,7 +2,7 @@ import type { Argv } from 'yargs';
 import { DOLLAR_AMOUNT, DOLLAR_RULE } from '../../src/base/advice.js';
 import { exitWith } from '../exit.js';
 import { environmentOf, type ProfileFlag } from '../profile-flag.js';
-import { EVEN_IF_BROKEN, inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
+import { EVEN_IF_BROKEN, inLocalState, inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 function amount(text: string): number {
   if (DOLLAR_AMOUNT.test(text)) return Number(text.replace('$', ''));
@@ -54,7 +54,7 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
           describe: 'Totals for each of these, not for each day',
         },
       }),
-    inProfile(async () => (await import('../commands/usage.js')).showUsage),
+    inLocalState(async () => (await import('../commands/usage.js')).showUsage),
   );
   cli.command(
     'show [turn]',
@@ -84,6 +84,6 @@ export function addReportCommands(cli: Argv<ProfileFlag>): void {
         turns: wholeNumberFlag('turns', 0, 1e9, 'The most turns in a day'),
         off: { type: 'boolean', conflicts: ['usd', 'turns'], describe: 'Remove both caps' },
       }),
-    inProfile(async () => (await import('../commands/budget.js')).runBudget),
+    inLocalState(async () => (await import('../commands/budget.js')).runBudget),
   );
 }

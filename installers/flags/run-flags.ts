@@ -2,7 +2,7 @@ import type { Argv } from 'yargs';
 import { ENDPOINT_KINDS, TOPICS } from '../../src/events/topics.js';
 import { RUN_STATES } from '../../src/runs/run.js';
 import type { ProfileFlag } from '../profile-flag.js';
-import { inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
+import { inLocalState, inProfile, JSON_FLAG, wholeNumberFlag } from './shared.js';
 
 const REQUIRED = { type: 'string', demandOption: true } as const;
 
@@ -54,7 +54,7 @@ function endpointsCommands(cli: Argv<ProfileFlag>): Argv {
       ['list', '$0'],
       'List the endpoints and how their deliveries stand',
       (command) => command.options(JSON_FLAG),
-      inProfile(async () => (await endpoints()).listEndpoints),
+      inLocalState(async () => (await endpoints()).listEndpoints),
     )
     .command(
       'add <name>',
@@ -70,13 +70,13 @@ function endpointsCommands(cli: Argv<ProfileFlag>): Argv {
           model: { type: 'string', describe: 'openresponses: the model; openclaw by default' },
           'keep-secret': { type: 'boolean', default: false, describe: 'Edit without giving the secret again' },
         }),
-      inProfile(async () => (await endpoints()).addEndpoint),
+      inLocalState(async () => (await endpoints()).addEndpoint),
     )
     .command(
       'remove <name>',
       'Remove an endpoint',
       (command) => command.positional('name', REQUIRED),
-      inProfile(async () => (await endpoints()).removeEndpoint),
+      inLocalState(async () => (await endpoints()).removeEndpoint),
     )
     .command(
       'test <name>',

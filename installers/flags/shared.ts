@@ -1,24 +1,31 @@
-import type { Bridge } from '../../src/bridge.js';
+import type { LocalState } from '../../src/local-state.js';
+import type { PartsClass } from '../commands/profile.js';
 import { exitWith } from '../exit.js';
 import { environmentOf, type ProfileFlag } from '../profile-flag.js';
 
 // The files in this folder only declare commands. Each handler imports its work when it runs, which keeps `--help` quick.
 
-/** Returns the exit status, if it is not 0. */
-export type Handler<Flags> = (bridge: Bridge, flags: Flags) => unknown;
+/** Loads a command's work, which returns the exit status if that is not 0. */
+type LoadWork<Parts, Flags> = () => Promise<(parts: Parts, flags: Flags) => unknown>;
+type Handler<Flags> = (flags: NoInfer<Flags> & ProfileFlag) => Promise<never>;
 
-/** A command's handler: it opens the profile, does the work, and exits. */
-export function inProfile<Flags>(
-  load: () => Promise<Handler<Flags>>,
-  { despiteBadSettings = false } = {},
-): (flags: NoInfer<Flags> & ProfileFlag) => Promise<never> {
-  return (flags) =>
-    exitWith(async () =>
-      (await import('../commands/profile.js')).withBridge(environmentOf(flags), despiteBadSettings, async (bridge) =>
-        (await load())(bridge, flags),
-      ),
-    );
+/** Makes handlers that open the profile, do the work, and exit. */
+function handlersWith<Parts extends LocalState>(
+  loadParts: () => Promise<PartsClass<Parts>>,
+): <Flags>(load: LoadWork<Parts, Flags>, options?: typeof EVEN_IF_BROKEN) => Handler<Flags> {
+  return (load, { despiteBadSettings } = { despiteBadSettings: false }) =>
+    (flags) =>
+      exitWith(async () => {
+        const [{ withProfile }, Profile] = await Promise.all([import('../commands/profile.js'), loadParts()]);
+        return withProfile(Profile, environmentOf(flags), despiteBadSettings, async (parts) =>
+          (await load())(parts, flags),
+        );
+      });
 }
+
+export const inProfile = handlersWith(async () => (await import('../../src/bridge.js')).Bridge);
+/** For a command that calls nobody. */
+export const inLocalState = handlersWith(async () => (await import('../../src/local-state.js')).LocalState);
 
 /** For the commands that stop or mend a set-up. */
 export const EVEN_IF_BROKEN = { despiteBadSettings: true };
