@@ -4,6 +4,7 @@ import { RUNNING } from '../src/base/package-info.js';
 import { stopSignal } from '../src/base/processes.js';
 import { SECOND, within } from '../src/base/time.js';
 import { Bridge } from '../src/bridge.js';
+import { loadSdk } from '../src/hyperagent/official/sdk.js';
 import { hyperagentTools } from '../src/mcp/tools/index.js';
 import type { Settings } from '../src/profile/settings.js';
 import { chatCompletions } from '../src/protocols/chat/index.js';
@@ -33,7 +34,8 @@ function keyOf({ apiKey }: Settings): AccessKey {
   return { value: apiKey, setting: 'HYPERAGENT_API_KEY' };
 }
 
-function openBridge(settings: Settings, logFile?: string): Bridge {
+async function openBridge(settings: Settings, logFile?: string): Promise<Bridge> {
+  await loadSdk();
   const bridge = new Bridge(settings, createLog(settings.debug ? 'debug' : 'info', logFile));
   // On a large machine V8 lets garbage grow to four times the live heap, which a resident service should not hold.
   v8.setFlagsFromString('--heap-growing-percent=50');
@@ -100,14 +102,14 @@ export async function serve(
   { role, logFile }: { role: Role; logFile?: string },
 ): Promise<void> {
   const stopped = stopSignal();
-  const bridge = openBridge(settings, logFile);
+  const bridge = await openBridge(settings, logFile);
   const stop = await startService(bridge, controlOf(bridge), role);
   bridge.log.info(`Stopping on ${await stopped}`);
   await stop();
 }
 
 export async function serveMcp(settings: Settings, controlOf: ControlOf, host: string, port: number): Promise<void> {
-  const bridge = openBridge(settings);
+  const bridge = await openBridge(settings);
   const tools = hyperagentTools(bridge, controlOf(bridge));
   await serveMcpOverHttp(tools, { host, port, setting: '--host or --port' }, keyOf(settings), bridge.log, () => {
     bridge.scheduler.start('host');

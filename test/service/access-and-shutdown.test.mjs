@@ -157,6 +157,20 @@ describe.concurrent('the process', () => {
     ).toBe('OK');
   });
 
+  test.for(['the service', 'a stdio server'])(
+    '%s can turn to the sign-in after its files are taken away',
+    async (kind, { rig }) => {
+      rig.copyPackage('package');
+      const env = { NODE_OPTIONS: '--preserve-symlinks' };
+      const host = await (kind === 'the service'
+        ? rig.serve(env).then(() => rig.mcp({}, `${rig.url}/mcp`))
+        : rig.mcp(env));
+      fs.rmSync(rig.root, { recursive: true });
+      await rig.use('official');
+      expect((await host.call('chat', { model: 'fable-5', prompt: 'Hi' })).response).toBe('OK');
+    },
+  );
+
   test.skipIf(!isOnPath('openssl'))(
     'https goes through HTTPS_PROXY unless NO_PROXY names the host',
     async ({ rig }) => {

@@ -1,11 +1,10 @@
-import { refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
-import { InvalidClientError, InvalidGrantError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { SYSTEM_CLOCK } from '../../base/clock.js';
 import type { Network } from '../../base/network.js';
 import { rememberSecret } from '../../base/secrets.js';
 import { SECOND, withDeadline } from '../../base/time.js';
 import { asConnectionError } from '../failures.js';
+import { loadSdk } from './sdk.js';
 import type { SignIn, SignInFile } from './sign-in.js';
 
 /** Long, because a reply that we stop waiting for takes the only valid refresh token with it. */
@@ -61,6 +60,7 @@ export class AccessTokens {
   }
 
   async #refresh({ authorizationServerUrl, metadata, client, refreshToken }: SignIn): Promise<OAuthTokens> {
+    const { refreshAuthorization, InvalidGrantError, InvalidClientError } = await loadSdk();
     try {
       return await withDeadline(REFRESH_MS, undefined, (signal) =>
         refreshAuthorization(authorizationServerUrl, {

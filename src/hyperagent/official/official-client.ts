@@ -1,6 +1,5 @@
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { type ClientRequest, McpError } from '@modelcontextprotocol/sdk/types.js';
+import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import type { ClientRequest, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { BridgeError, hasCode } from '../../base/errors.js';
 import { type JsonObject, parseJson } from '../../base/json.js';
@@ -20,6 +19,7 @@ import {
 } from '../failures.js';
 import type { ApiObserver } from '../upstream.js';
 import { AccessTokens } from './access-tokens.js';
+import { loadSdk } from './sdk.js';
 import type { SignInFile } from './sign-in.js';
 
 const CONNECT_MS = 20 * SECOND;
@@ -33,7 +33,8 @@ const toolResultSchema = z.object({
 /** The server's own JSON-RPC error. Servers use the codes of the SDK's own two errors as well, so the words decide. */
 export function isServerError(error: unknown): error is McpError {
   return (
-    error instanceof McpError &&
+    error instanceof Error &&
+    error.name === 'McpError' &&
     !/^MCP error (?:-32000: Connection closed|-32001: Request timed out)$/.test(error.message)
   );
 }
@@ -65,7 +66,8 @@ export class OfficialClient {
 
   /** Any request, made once. It throws the server's McpError, or a BridgeError that is `billed` if it may have run. */
   async request(request: ClientRequest, signal?: AbortSignal, timeout = 2 * MINUTE): Promise<JsonObject> {
-    const connection = this.#connect();
+    this.#connection ??= this.#connect();
+    const connection = this.#connection;
     const client = await untilAborted(connection, signal).catch((error) =>
       Promise.reject(asConnectionError(error).withBilled(false)),
     );
@@ -109,19 +111,19 @@ export class OfficialClient {
     return parsed.data;
   }
 
-  #connect(): Promise<Client> {
-    if (this.#connection) return this.#connection;
+  async #connect(): Promise<Client> {
+    const { Client, StreamableHTTPClientTransport } = await loadSdk();
     const client = new Client({ name: 'hyperagent-svc', version: RUNNING.version });
     const transport = new StreamableHTTPClientTransport(this.signIn.mcpUrl, { fetch: this.#signedFetch });
-    // The SDK puts no time limit on its `initialized` notification.
-    this.#connection = withDeadline(CONNECT_MS, undefined, (signal) =>
-      untilAborted(client.connect(transport), signal),
-    ).then(() => client);
-    this.#connection.catch(() => {
+    try {
+      // The SDK puts no time limit on its `initialized` notification.
+      await withDeadline(CONNECT_MS, undefined, (signal) => untilAborted(client.connect(transport), signal));
+      return client;
+    } catch (error) {
       this.#connection = undefined;
       void client.close();
-    });
-    return this.#connection;
+      throw error;
+    }
   }
 
   /** Stands in for the SDK's `authProvider`, which refreshes with no lock and takes a 503 for a revocation. */
