@@ -26,9 +26,12 @@ export function syntaxFault(text: string): string | undefined {
   return errors[0] && describeParseError(text, errors[0]);
 }
 
+/** A merge looks up hundreds of keys between two edits. */
+let lastParsed: { text: string; tree: Node | undefined } | undefined;
+
 export function nodeAt(text: string, path: string[]): Node | undefined {
-  const tree = treeOf(text);
-  return tree && findNodeAtLocation(tree, path);
+  if (lastParsed?.text !== text) lastParsed = { text, tree: treeOf(text) };
+  return lastParsed.tree && findNodeAtLocation(lastParsed.tree, path);
 }
 
 export function valueAt(text: string, path: string[]): unknown {
