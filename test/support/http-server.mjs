@@ -31,10 +31,16 @@ export async function startServer(handle) {
   return { server, port, url: `http://127.0.0.1:${port}`, close: () => server.close().closeAllConnections() };
 }
 
-/** From below the range that the OS hands to outgoing connections, so that none of those takes it meanwhile. */
+/**
+ * Below the range that the OS hands to outgoing connections. Each of Vitest's workers goes round a thousand of its own,
+ * so that no other test takes a port before its owner listens on it.
+ */
+const FIRST_PORT = 20_000 + 1000 * (Number(process.env.VITEST_POOL_ID ?? 0) % 12);
+let portsTaken = Math.floor(Math.random() * 1000);
+
 export async function freePort() {
   for (;;) {
-    const port = 20_000 + Math.floor(Math.random() * 10_000);
+    const port = FIRST_PORT + (portsTaken++ % 1000);
     const probe = http.createServer().listen(port, '127.0.0.1');
     const isFree = await once(probe, 'listening').then(Boolean, () => false);
     if (isFree) return once(probe.close(), 'close').then(() => port);

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { DatabaseSync } from '@photostructure/sqlite';
 import OpenAI from 'openai';
 import { HandClock, SteadyClock } from './hand-clock.mjs';
@@ -56,6 +57,20 @@ export function holdAfterFirstWord(standIn, rest = () => ' and last') {
   };
   return held;
 }
+
+/** The bytes of a new database. Running the migrations takes longer than most tests do. */
+let emptyDatabase;
+
+/** An MCP client compiles each tool's schema, and all servers have the same ones. */
+const sharedValidator = {
+  ajv: new AjvJsonSchemaValidator(),
+  compiled: new Map(),
+  getValidator(schema) {
+    const key = JSON.stringify(schema);
+    if (!this.compiled.has(key)) this.compiled.set(key, this.ajv.getValidator(schema));
+    return this.compiled.get(key);
+  },
+};
 
 export class Rig {
   home = fs.realpathSync(fs.mkdtempSync(path.join(process.env.TEST_HOMES ?? os.tmpdir(), 'hyperagent-')));
@@ -210,22 +225,35 @@ export class Rig {
     );
   }
 
+  async #startService(bridge) {
+    const { openDatabase, startService } = await source();
+    const file = `${bridge.settings.stateDir}/state.db`;
+    if (!fs.existsSync(file) && emptyDatabase) {
+      fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+      this.write(file, emptyDatabase);
+    } else if (!fs.existsSync(file)) {
+      const database = openDatabase(file);
+      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+      database.close();
+      emptyDatabase = fs.readFileSync(file);
+    }
+    return startService(bridge, {}, 'service');
+  }
+
   /** The service inside this process, on the real clock. */
   async serveHere(env) {
-    const { startService } = await source();
     const bridge = await this.#bridge(env, new SteadyClock());
     bridge.clock.upstream = bridge.settings.baseUrl;
-    this.onClose(await startService(bridge, {}, 'service'));
+    this.onClose(await this.#startService(bridge));
   }
 
   /** The service inside this process, on a clock that the test winds. */
   async serveWithClock(env, clock = new HandClock()) {
-    const { startService } = await source();
     const logged = [];
     const bridge = await this.#bridge(env, clock, (message) => logged.push(message));
     const traffic = watchTraffic(bridge.settings.port, () => clock.noteRequestRead());
     Object.assign(clock, { upstream: bridge.settings.baseUrl, service: this.url });
-    const stopService = await startService(bridge, {}, 'service');
+    const stopService = await this.#startService(bridge);
     let stopped;
     const stop = () => (stopped ??= stopService().then(() => [clock.stop(), traffic.stop()]));
     this.onClose(stop);
@@ -344,7 +372,7 @@ export class Rig {
     const transport = url
       ? new StreamableHTTPClientTransport(new URL(url))
       : new StdioClientTransport({ ...options, env: { ...this.env, ...env } });
-    const client = new Client({ name, version: '0' });
+    const client = new Client({ name, version: '0' }, { jsonSchemaValidator: sharedValidator });
     await client.connect(transport);
     const closed = latch();
     client.onclose = closed.release;

@@ -8,3 +8,4 @@ export { hiTools } from '../../src/hi/index.js';
 export { loadHiSettings } from '../../src/hi/settings.js';
 export { Authorization } from '../../src/hyperagent/official/authorization.js';
 export { loadSettings } from '../../src/profile/settings.js';
+export { openDatabase } from '../../src/store/open-database.js';
