@@ -1,4 +1,4 @@
-import fs from 'node:fs';
+import os from 'node:os';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { BridgeError } from './errors.js';
 import { createPrivateFile } from './files.js';
@@ -38,8 +38,9 @@ export function isLocked(file: string): boolean {
     }
   } catch (error) {
     if (isBusy(error)) return true;
-    if (fs.existsSync(file)) throw error;
-    return false;
+    // A second look at the file would not do: its holder may have made it since.
+    if (Object(error).systemErrno === os.constants.errno.ENOENT) return false;
+    throw error;
   }
 }
 
