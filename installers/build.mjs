@@ -3,6 +3,15 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { asciiHelp, dropUnused, fewMediaTypes, rawImports } from './build-plugins.mjs';
 
+/**
+ * Each layer is one file: these modules, and all that they import and no earlier layer has. Node takes about a millisecond
+ * for each file, and left alone the bundler makes one for each set of commands that share a module.
+ */
+const LAYERS = {
+  commands: /\/(?:installers\/(?:terminal|flags\/\w+-flags)|src\/base\/package-info)\.ts$/,
+  state: /\/(?:src\/local-state|installers\/commands\/(?:profile|status-line))\.ts$/,
+  network: /\/src\/base\/network\.ts$/,
+};
 const CLI = 'dist/installers/cli.js';
 
 /** The licence of each package that has code in the bundle. */
@@ -32,6 +41,7 @@ async function bundle() {
     output: {
       dir: 'dist',
       chunkFileNames: 'chunks/[name]-[hash].js',
+      codeSplitting: { groups: Object.entries(LAYERS).map(([name, test]) => ({ name, test })) },
       // V8 keeps the source in memory, at two bytes a character unless it is ASCII. Functions keep their names, for
       // stack frames.
       charset: 'ascii',
