@@ -7,7 +7,7 @@ import { BridgeError, tryOr } from '../../src/base/errors.js';
 import { newId } from '../../src/base/ids.js';
 import type { Environment } from '../../src/base/variables.js';
 import type { Bridge } from '../../src/bridge.js';
-import { flagsIn } from '../../src/set-up/arguments.js';
+import { flagsIn, refuseArguments } from '../../src/set-up/arguments.js';
 import { contextOf, LOCAL_KEY } from '../../src/set-up/context.js';
 import { readLaunchRecord } from '../../src/set-up/launch-record.js';
 import type { Launcher } from '../../src/set-up/launcher.js';
@@ -29,13 +29,8 @@ export async function launchClient(
   launcher: Launcher,
   args: string[],
 ): Promise<number> {
-  const { npmPackage, refusedFlags, refusedCommand, ownCommands } = launcher;
-  const ownFlags = flagsIn(args);
-  const refused = ownFlags.find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
-  if (refused) {
-    const reason = `${refused.split('=')[0]} would replace the settings that point ${program} at Hyperagent.`;
-    throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
-  }
+  const { npmPackage, ownCommands } = launcher;
+  refuseArguments(program, launcher, args);
   if (!isOnPath(program)) {
     const nextStep = npmPackage ? `Install it with \`npm install --global ${npmPackage}\`.` : 'Install it first.';
     throw new BridgeError('command_failed', `There is no ${program} on PATH.`, nextStep);
@@ -62,6 +57,7 @@ export async function launchClient(
   const keeper = choice && new ChoiceKeeper(settings, program, choice);
   keeper?.look();
   const looking = keeper && setInterval(() => tryOr(undefined, () => keeper.look()), LOOK_MS);
+  const ownFlags = flagsIn(args);
   const words = [...(plan.flags ?? []), ...ownFlags, ...(plan.lastFlags ?? []), ...args.slice(ownFlags.length)];
   try {
     return await runInForeground(program, words, { ...process.env, ...proxyExemption(process.env), ...plan.variables });
