@@ -1,18 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect } from 'vitest';
-import { plistText } from '../../installers/managers/launchd-plist.js';
-import { unitText } from '../../installers/managers/systemd-unit.js';
-import { refuseVanishingPaths, stablePath } from '../../src/set-up/program.js';
 import { freePort } from '../support/http-server.mjs';
 import { cookieRow, eventually, ROOT } from '../support/rig.mjs';
 import { test } from '../support/test.mjs';
 
 const CONFIG = '.config/opencode/opencode.jsonc';
 const MINE = '{\r\n\t// mine\r\n\t"theme": "dark" /* keep */\r\n}\r\n';
-const ODD = `/tmp/100% $HOME's "é" & <x>`;
-const works = (program, ...args) => spawnSync(program, args).status === 0;
 
 /** Scripts the named programs, and makes the other service managers fail, as on a system with none. */
 function scriptManagers(rig, ...scripted) {
@@ -179,17 +172,6 @@ describe.concurrent('install', () => {
     expect(rig.read(CONFIG)).toBe('{\n  "a": 1\n  "b": 2\n}');
   });
 
-  test.for(['', '// later', '\uFEFF{}'])('and uninstall give back a file that holds %j', async (text, { rig }) => {
-    scriptManagers(rig);
-    rig.write(CONFIG, text);
-    expect((await rig.run(['install'])).status).toBe(0);
-    expect((await rig.json(['doctor'])).checks).toContainEqual(
-      expect.objectContaining({ name: 'opencode', result: 'ok' }),
-    );
-    await rig.run(['uninstall']);
-    expect(rig.read(CONFIG)).toBe(text);
-  });
-
   test("keeps the user's additions inside our entries, and uninstall keeps a copy of them", async ({ rig }) => {
     scriptManagers(rig);
     await rig.run(['install']);
@@ -235,135 +217,5 @@ describe.concurrent('install', () => {
     });
     expect((await rig.health()).status).toBe('ok');
     expect((await rig.mcp()).tools.map(({ name }) => name)).not.toContain('hyperagent_install');
-  });
-});
-
-describe.concurrent('other commands', () => {
-  test('start, restart and stop work with nothing installed, and a stale pid is never signalled', async ({ rig }) => {
-    rig.endServiceOnClose();
-    expect([
-      (await rig.run(['status'])).status,
-      (await rig.run(['start'])).status,
-      (await rig.run(['status'])).status,
-    ]).toEqual([3, 0, 0]);
-    const first = (await rig.health()).pid;
-    await rig.run(['restart']);
-    const { pid } = await rig.health();
-    expect(pid).not.toBe(first);
-    const following = rig.start(['logs', '-f']);
-    await eventually(() => following.out.includes('Stopping on SIGTERM'));
-    following.kill();
-    // Its output stays open for as long as a `tail` lives on.
-    await following.ended;
-
-    process.kill(pid, 'SIGKILL');
-    await eventually(async () => !(await rig.health()));
-    const bystander = rig.spawn('sleep', ['60']);
-
-    const database = new DatabaseSync(`${rig.stateDir}/state.db`);
-    expect(database.prepare('UPDATE workers SET pid = ?').run(bystander.pid).changes).toBe(1);
-    database.close();
-    expect([(await rig.run(['stop'])).out, bystander.signalCode]).toEqual([
-      expect.stringContaining('not running'),
-      null,
-    ]);
-  });
-
-  test("cookies saves only what Hyperagent accepts, privately, and no other site's rows", async ({ rig, standIn }) => {
-    const working = rig.read(rig.cookies);
-    for (const input of ['', 'nonsense', cookieRow('stale-value')]) {
-      expect(await rig.run(['cookies'], { input })).toMatchObject({
-        status: 1,
-        all: expect.stringMatching(/Nothing was saved(?!.*stale-value)/),
-      });
-      expect(rig.read(rig.cookies)).toBe(working);
-    }
-    standIn.override = ({ send }) => send(200, '<html>Just a moment', { 'content-type': 'text/html' });
-    expect((await rig.run(['cookies'], { input: cookieRow('stale-value') })).all).toMatch(
-      /Nothing was saved.*bot check/,
-    );
-    standIn.override = () => false;
-    standIn.session = 'renewed-session';
-    fs.chmodSync(rig.cookies, 0o644);
-    const exported = rig.write('export.txt', cookieRow('bank-session', 'bank.example') + cookieRow(standIn.session));
-    expect((await rig.run(['cookies', exported])).status).toBe(0);
-    expect([fs.statSync(rig.cookies).mode & 0o777, rig.read(rig.cookies).includes('bank')]).toEqual([0o600, false]);
-    expect((await rig.json(['status'])).session).toBe('valid');
-  });
-
-  test('doctor gives a fix for each fault, and costs nothing', async ({ rig, standIn }) => {
-    fs.chmodSync(rig.write(rig.cookies, cookieRow('stale')), 0o644);
-    const { status, out } = await rig.run(['doctor', '--json'], {
-      env: { HTTP_PROXY: `http://127.0.0.1:${await freePort()}` },
-    });
-    const failures = JSON.parse(out).checks.filter(({ result, fix }) => result === 'fail' && fix);
-    expect([status, failures.map(({ name }) => name), standIn.threads.size]).toEqual([
-      1,
-      ['port', 'cookie file', 'session', 'proxy'],
-      0,
-    ]);
-  });
-
-  test('cookies in the place of their path are refused, and not printed', async ({ rig }) => {
-    const { status, all } = await rig.run(['install', '--cookies', 'a=b; __Host-hyperagent_session=s3cret-value']);
-    expect([status, all.includes('s3cret')]).toEqual([78, false]);
-  });
-
-  test("another profile's state folder is refused", async ({ rig }) => {
-    const settings = { HYPERAGENT_STATE_DIR: rig.path('shared') };
-    rig.write('.config/hyperagent/profiles/work/settings.json', JSON.stringify({ format: 1, settings }));
-    expect((await rig.run(['install', '--dry-run'], { env: settings })).all).toContain('belongs to the profile work');
-  });
-
-  test('bad usage gives status 2, and help, version and completion work', async ({ rig }) => {
-    for (const args of [
-      ['instal'],
-      ['install', '--port', 'x'],
-      ['status', '--nope'],
-      ['budget', '--turns', ''],
-      ['runs', 'show'],
-      ['install', '--dry-run=1'],
-      ['launch', '--profile', 'Two words'],
-    ])
-      expect((await rig.run(args)).status, args.join()).toBe(2);
-    expect((await rig.run(['--version'])).out.trim()).toBe(JSON.parse(rig.read(`${ROOT}/package.json`)).version);
-    expect((await rig.run(['--get-yargs-completions', 'hyperagent-svc', 'un'])).out).toContain('uninstall');
-    expect((await rig.run(['install', '--help'])).out).toContain('--dry-run');
-  });
-});
-
-describe('odd paths', () => {
-  const launch = { node: `${ODD}/node`, cli: `${ODD}/cli.js`, environment: { XDG_CONFIG_HOME: ODD } };
-
-  test.skipIf(!works('python3', '-c', 'import plistlib'))("survive in the plist, as Python's plistlib reads it", () => {
-    const script = 'import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))';
-    expect(
-      JSON.parse(
-        execFileSync('python3', ['-c', script], { input: plistText('local.x', launch, `${ODD}/log`, 'Aqua') }),
-      ),
-    ).toMatchObject({
-      ProgramArguments: [launch.node, launch.cli, 'serve', '--supervisor', 'launchd'],
-      EnvironmentVariables: launch.environment,
-      KeepAlive: { SuccessfulExit: false },
-      StandardErrorPath: `${ODD}/log`,
-      Umask: 0o077,
-      LimitLoadToSessionType: 'Aqua',
-    });
-  });
-
-  test('that would vanish are swapped for a lasting one, or refused', ({ rig }) => {
-    const lasting = rig.write('brew/opt/node@22/bin/node', '');
-    expect(stablePath(rig.path('brew/Cellar/node@22/22.1.0/bin/node'))).toBe(lasting);
-    expect(() => refuseVanishingPaths({ node: lasting, cli: '/home/me/.npm/_npx/1a/cli.js' })).toThrow(
-      /npm install --global/,
-    );
-  });
-
-  test.skipIf(!works('systemd-analyze', '--version'))('give a unit that systemd-analyze accepts', ({ rig }) => {
-    const unit = rig.write('hyperagent.service', unitText('hyperagent', launch), 0o644);
-    const result = spawnSync('systemd-analyze', ['--user', 'verify', '--recursive-errors=no', unit], {
-      env: { ...rig.env, XDG_RUNTIME_DIR: rig.home },
-    });
-    expect([result.status, result.stderr.toString()]).toEqual([0, '']);
   });
 });

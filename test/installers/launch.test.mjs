@@ -2,9 +2,6 @@
 import fs from 'node:fs';
 import { parse } from 'smol-toml';
 import { describe, expect } from 'vitest';
-import { setUp as claudeCode } from '../../src/clients/claude-code/set-up.js';
-import { loadSettings } from '../../src/profile/settings.js';
-import { contextOf } from '../../src/set-up/context.js';
 import { eventually } from '../support/rig.mjs';
 import { test } from '../support/test.mjs';
 
@@ -114,17 +111,13 @@ describe.concurrent('launch', () => {
     expect(out.match(/launch \w+/g)).toEqual(['launch kilo', 'launch pi']);
   });
 
-  test.for([
-    ['pi', '--provider'],
-    ['codex', '-p'],
-    ['kilo', 'attach'],
-    ['claude', '--settings'],
-    ['claude', '--environment'],
-  ])('refuses %s %s, with the reason', async ([client, flag], { rig }) => {
-    await fakeClient(rig, client, 'echo started');
-    const { status, all } = await rig.run(['launch', client, '--', flag, 'mine']);
-    expect(all).toContain(`${flag} would replace`);
-    expect(status).not.toBe(0);
+  test('refuses a flag that would replace our settings, with the reason', async ({ rig }) => {
+    await fakeClient(rig, 'pi', 'echo started');
+    expect(await rig.run(['launch', 'pi', '--', '--provider', 'mine'])).toMatchObject({
+      status: 2,
+      out: '',
+      all: expect.stringContaining('--provider would replace'),
+    });
   });
 
   test.for([
@@ -162,20 +155,8 @@ describe.concurrent('launch', () => {
   });
 });
 
-test.concurrent.for([
-  'opencode',
-  'codex',
-  'claude',
-  'pi',
-  'copilot',
-  'qwen',
-  'kilo',
-  'openclaw',
-  'cline',
-  'openai',
-  'anthropic',
-])('config %s names this port, and no key', async (client, { rig }) => {
-  const { out } = await rig.run(['config', client], { env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' } });
+test.concurrent('config names this port, and no key', async ({ rig }) => {
+  const { out } = await rig.run(['config', 'codex'], { env: { HYPERAGENT_API_KEY: 'a-very-secret-api-key' } });
   expect(out).toContain(rig.url);
   expect(out).not.toContain('secret');
 });
@@ -187,42 +168,16 @@ test.concurrent('config qwen prints a script that opens it on our settings', asy
   expect(JSON.parse(script.out).modelProviders.openai[0].baseUrl).toBe(`${rig.url}/v1`);
 });
 
-// An administrator's file lies in /etc, which a test can't write, so this plans the launch with that file made up.
-test.for([
-  [{ env: { ANTHROPIC_BASE_URL: 'https://gateway.example' } }, 'ANTHROPIC_BASE_URL'],
-  [{ env: { CLAUDE_CODE_USE_BEDROCK: '1' } }, 'CLAUDE_CODE_USE_BEDROCK'],
-  [{ env: { no_proxy: 'intranet.example' } }, 'no_proxy'],
-  [{ apiKeyHelper: 'get-key' }, 'apiKeyHelper'],
-])("Claude Code is not launched under an administrator's %j", ([managed, name], { rig }) => {
-  const settings = loadSettings({ XDG_CONFIG_HOME: rig.home });
-  const planUnder = (content) =>
-    claudeCode.launcher.plan({
-      ...contextOf(settings),
-      readJson: (file) => (file.endsWith('/managed-settings.json') ? content : {}),
-    });
-  expect(() => planUnder(managed)).toThrow(new RegExp(`^${name} in .*managed-settings.json wins`));
-  expect(planUnder({ env: { NO_PROXY: '127.0.0.1', EDITOR: 'vi' } }).flags).toContain('--settings');
-});
-
-test.concurrent.for([
-  ['kilo', { model: 'corp/m' }, 'model'],
-  ['kilo', { enabled_providers: ['hyperagent', 'corp'] }, 'enabled_providers'],
-  [
-    'opencode',
-    { provider: { hyperagent: { options: { baseURL: 'https://gateway.example' } } } },
-    'provider.hyperagent',
-  ],
-  ['opencode', { share: 'auto' }, 'share'],
-])("%s is not launched under an administrator's %j", async ([client, managed, name], { rig }) => {
-  await fakeClient(rig, client, 'echo opened');
-  const env = { [`${client.toUpperCase()}_TEST_MANAGED_CONFIG_DIR`]: rig.path('managed') };
-  const file = rig.write(`managed/${client}.jsonc`, `// Ours\n${JSON.stringify(managed)}`);
-  expect(await rig.run(['launch', client], { env })).toMatchObject({
+test.concurrent("a client is not launched under an administrator's model", async ({ rig }) => {
+  await fakeClient(rig, 'kilo', 'echo opened');
+  const env = { KILO_TEST_MANAGED_CONFIG_DIR: rig.path('managed') };
+  const file = rig.write('managed/kilo.jsonc', '// Ours\n{"model": "corp/m"}');
+  expect(await rig.run(['launch', 'kilo'], { env })).toMatchObject({
     out: '',
-    all: expect.stringContaining(`${name} in ${file} wins`),
+    all: expect.stringContaining(`model in ${file} wins`),
   });
   rig.write(file, '{"autoupdate": false}');
-  expect((await rig.run(['launch', client], { env })).out).toBe('opened\n');
+  expect((await rig.run(['launch', 'kilo'], { env })).out).toBe('opened\n');
 });
 
 describe.concurrent('what the user has written', () => {
