@@ -1,6 +1,4 @@
 // The arguments that a user gives to a client.
-import { BridgeError } from '../base/errors.js';
-import type { Launcher } from './launcher.js';
 
 /** After `--`, words are no longer flags. */
 export function flagsIn(args: string[]): string[] {
@@ -12,11 +10,4 @@ export function flagValue(args: string[], ...names: string[]): string | undefine
   const words = flagsIn(args).flatMap((word) => /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? word);
   const at = words.findLastIndex((word) => names.includes(word));
   return at === -1 ? undefined : words[at + 1];
-}
-
-export function refuseArguments(program: string, { refusedFlags, refusedCommand }: Launcher, args: string[]): void {
-  const refused = flagsIn(args).find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
-  if (!refused) return;
-  const reason = `${refused.split('=')[0]} would replace the settings that point ${program} at Hyperagent.`;
-  throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
 }

@@ -1,9 +1,10 @@
 // What a client's set-up states so that `launch` can open it. installers/launch/launch.ts carries it out.
 
+import { BridgeError } from '../base/errors.js';
 import type { JsonObject } from '../base/json.js';
 import type { Model } from '../base/models.js';
 import type { Environment } from '../base/variables.js';
-import { flagValue } from './arguments.js';
+import { flagsIn, flagValue } from './arguments.js';
 import type { Context } from './context.js';
 
 export interface Launcher {
@@ -57,4 +58,11 @@ export interface LaunchPlan {
 export function chosenModel({ args, models }: Context): Model {
   const alias = flagValue(args, '--model', '-m')?.split(':')[0];
   return models.find((model) => model.alias === alias) ?? models[0];
+}
+
+export function refuseArguments(program: string, { refusedFlags, refusedCommand }: Launcher, args: string[]): void {
+  const refused = flagsIn(args).find((word, at) => refusedFlags?.test(word) || (at === 0 && word === refusedCommand));
+  if (!refused) return;
+  const reason = `${refused.split('=')[0]} would replace the settings that point ${program} at Hyperagent.`;
+  throw new BridgeError('bad_request', reason, `Leave it out, or run plain \`${program}\`.`);
 }

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { loadSetUps } from '../../src/clients/index.js';
 import { launchConfig } from '../../src/clients/opencode/config.js';
 import { loadSettings } from '../../src/profile/settings.js';
-import { refuseArguments } from '../../src/set-up/arguments.js';
 import { contextOf } from '../../src/set-up/context.js';
+import { refuseArguments } from '../../src/set-up/launcher.js';
 
 const setUps = await loadSetUps();
 const settings = loadSettings({
