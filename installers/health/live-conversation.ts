@@ -8,6 +8,7 @@ import { readIntent } from '../../src/clients/intent.js';
 import { readBase64 } from '../../src/conversation/attachments.js';
 import type { AnswerEvent, Conversation, Message, Part, Tool } from '../../src/conversation/conversation.js';
 import { sourcesIn } from '../../src/conversation/search.js';
+import { estimateText } from '../../src/conversation/tokens.js';
 import type { Route, Thread } from '../../src/hyperagent/upstream.js';
 import { type WholeAnswer, wholeAnswerOf } from '../../src/protocols/protocol.js';
 import type { Provider } from '../../src/provider/provider.js';
@@ -144,7 +145,10 @@ export class LiveConversation {
 
   async #startingSize(): Promise<void> {
     const turn = await pollFor(3 * SECOND, () => this.#lastTurn()?.tokens_estimated === false && this.#lastTurn());
-    if (turn) this.#pass('new thread', `starts with ${turn.input_tokens} tokens, of which about 600 are ours`);
+    if (!turn) return;
+    const [ours] = await this.bridge.upstream.session.messages(this.#thread()).catch(() => []);
+    const share = ours ? `, of which about ${estimateText(ours.content)} are ours` : '';
+    this.#pass('new thread', `starts with ${turn.input_tokens} tokens${share}`);
   }
 
   async #switches(): Promise<void> {

@@ -32,7 +32,8 @@ describe.concurrent('doctor --live', () => {
     ]);
     const detailOf = (topic) => checks.find(({ name }) => name.endsWith(topic)).detail;
     expect(detailOf('search')).toMatch(/linked 1 sources.*tool_input_ready of mcp__t__ExaSearch/);
-    expect(detailOf('new thread')).toMatch(/^starts with 900 tokens/);
+    const [, ours] = /^starts with 900 tokens, of which about (\d+) are ours/.exec(detailOf('new thread'));
+    expect(standIn.turns[0].content.length / ours).toBeCloseTo(4, 0);
     expect(shapes['frame text']).toEqual({ type: 'string', content: 'string' });
     for (const value of [standIn.session, rig.home, 'user@example.com', 'Glimmerfin', standIn.turns[0].thread.id])
       expect(out).not.toContain(value);
