@@ -145,7 +145,9 @@ export class AccountStatus implements RouteChooser {
     });
     if (this.deps.settings.route !== 'auto' || this.route() === this.#loggedRoute) return;
     this.#loggedRoute = this.route();
-    log.info(`New threads now take the ${this.route()} route. ${fault?.reason ?? 'The cookies work again.'}`);
+    const why =
+      this.#loggedRoute === 'session' ? '' : ` ${this.faultOf('session')?.reason ?? 'There is no cookie file.'}`;
+    log.info(`New threads now take the ${this.#loggedRoute} route.${why}`);
   }
 
   #verdictOn(route: Route): Verdict {

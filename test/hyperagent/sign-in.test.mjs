@@ -108,7 +108,14 @@ describe.concurrent('routes', () => {
       ['fable', false],
       [undefined, true],
     ]);
-    expect(service.logged.join()).toMatch(/take the official route.*take the session route/s);
+    expect(service.logged.join()).toMatch(/take the official route\.[^,]*expired.*take the session route/s);
+  });
+
+  test('with only a sign-in, the log does not say that cookies work', async ({ rig }) => {
+    await rig.use('official');
+    const { logged } = await rig.serveQuickly();
+    await rig.ask('Hi');
+    expect(logged).toContain('New threads now take the official route. There is no cookie file.');
   });
 
   test("a route that refused a browser's thread does not bind it", async ({ rig, standIn }) => {
