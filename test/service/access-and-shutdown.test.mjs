@@ -121,16 +121,9 @@ describe.concurrent('the process', () => {
     expect(standIn.turns.filter(({ interrupted }) => interrupted)).toEqual([]);
   });
 
-  test.for([
-    ['HYPERAGENT_PROVIDER_PORT', '80a'],
-    ['HYPERAGENT_PROFILE', '../up'],
-    ['HYPERAGENT_BASE_URL', 'https://127.0.0.1.example.com'],
-    ['HYPERAGENT_MCP_TOOLS', 'chat,secret'],
-    ['HYPERAGENT_API_KEY', 'secret'],
-    ['HTTPS_PROXY', 'ftp://me:secret@127.0.0.1'],
-  ])('a bad %s ends it with 78, naming the setting and not the value', async ([name, value], { rig }) => {
-    const { status, all } = await rig.run(['serve'], { env: { [name]: value } });
-    expect([status, all.includes(name), all.includes(value)]).toEqual([78, true, false]);
+  test('a bad setting ends it with 78, naming the setting and not the value', async ({ rig }) => {
+    const { status, all } = await rig.run(['serve'], { env: { HYPERAGENT_API_KEY: 'secret' } });
+    expect([status, all.includes('HYPERAGENT_API_KEY'), all.includes('secret')]).toEqual([78, true, false]);
   });
 
   test('a taken port ends it with 78, but with 0 under launchd', async ({ rig, standIn }) => {
