@@ -20,7 +20,7 @@ async function statusOf(url, headers, method = 'GET') {
 
 describe.concurrent('who gets in', () => {
   test('no web page does, and a foreign Host needs the key', async ({ rig }) => {
-    await rig.serve({ HYPERAGENT_API_KEY: KEY });
+    await rig.serveHere({ HYPERAGENT_API_KEY: KEY });
     const authorization = `Bearer ${KEY}`;
     for (const [headers, status] of [
       [{ authorization: 'Bearer anything' }, 200],

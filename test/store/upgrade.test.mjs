@@ -208,7 +208,7 @@ describe.concurrent.for([1, 2, 3])('format %i', (format) => {
     expect((await rig.run(['install', '--now'], options)).status).toBe(0);
     expect(rig.read('.config/opencode/opencode.json')).toContain('fable-5:low');
     expect((await rig.ask('Hi')).text).toBe('OK');
-    await rig.run(['uninstall'], options);
+    await rig.run(['uninstall', '--now'], options);
     expect(rig.read('.config/opencode/opencode.json')).toBe('{\n  // mine\n  "theme": "dark"\n}\n');
     expect(fs.existsSync(rig.path('.config/systemd/user/hyperagent.service'))).toBe(false);
   });

@@ -150,7 +150,7 @@ export async function withHi(rig) {
     return signedIn;
   };
   const close = async () => {
-    if (rig.files().includes('hi/hi-agent-receiver.json')) await (await host()).agent('reset', { confirm: true });
+    if (rig.files().includes('hi/hi-agent-receiver.json')) await (await hostHere()).agent('reset', { confirm: true });
     hi.close();
   };
   return Object.assign(hi, {
