@@ -148,7 +148,7 @@ describe.concurrent('when the time of day jumps', () => {
     const held = holdAfterFirstWord(standIn);
     const { bridge, clock, call, finished } = await rig.mcpHere({}, 'serveWithClock');
     const { run_id } = await call('run_start', { model: 'fable-5', prompt: 'Hi', timeout_seconds: 60 });
-    await eventually(() => standIn.turns[0]);
+    await eventually(async () => (await call('run_get', { run_id })).response);
     clock.jump(HOUR);
     await clock.windUntil(eventually(() => callsTo(standIn, '/messages') > 1));
     expect(bridge.runs.get(run_id).deadline).toBeGreaterThan(clock.now());
