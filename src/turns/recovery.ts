@@ -26,13 +26,18 @@ interface AnswerPolling extends Polling {
   waitsForCredentials: boolean;
 }
 
-/** Returns a function to call after each poll. It says whether that began after `until` and any grace period. */
+/**
+ * Returns a function to call after each poll. It says whether that began after `until`, and after any grace period,
+ * which counts from the first such poll.
+ */
 export function deadlineCheck(clock: Clock): (until: number, seen: Observation) => boolean {
   const startedAt = clock.awake();
+  let overdueSince: number | undefined;
   return (until, { state, askedAt }) => {
+    overdueSince = askedAt < until ? undefined : (overdueSince ?? askedAt);
     // A turn that was overdue when we took it over, as after a reboot, may only be waiting for the network.
     const deservesGrace = state === 'settling' || (state === 'offline' && until < startedAt - SECOND);
-    return askedAt >= (deservesGrace ? Math.max(until, startedAt) + GRACE_MS : until);
+    return overdueSince !== undefined && askedAt >= overdueSince + (deservesGrace ? GRACE_MS : 0);
   };
 }
 

@@ -13,7 +13,7 @@ function polling(states, slowAt) {
     return () => {};
   };
   const poll = async () => {
-    const seen = { state: states[count] ?? states.at(-1), askedAt: time };
+    const seen = { state: states[count] ?? states.at(-1), askedAt: time, ms: 3000 };
     if (count++ === slowAt) time += 5 * MINUTE;
     return seen;
   };
@@ -24,6 +24,8 @@ test.for([
   [['absent', 'running', 'final'], 0, 'final'],
   [['missing', 'missing', 'final'], 1, 'final'],
   [['running', 'offline', 'final'], 1, 'final'],
+  [['absent', 'settling', 'settling', 'final'], 0, 'final'],
+  [['absent', 'settling'], 0, 'settling'],
   [['absent'], 0, 'absent'],
   [['missing'], 1, 'missing'],
 ])('polls for an answer that see %j, with reply %i slow, end in %s', async ([states, slowAt, end]) => {
