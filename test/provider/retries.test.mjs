@@ -603,7 +603,9 @@ describe.concurrent('a fault that the user can mend', () => {
     standIn.script = () => expire(standIn) && ['First', LOSE_LINK, ' and last'];
     const { clock } = await rig.serveWithClock(WAITS);
     const start = clock.now();
-    expect((await clock.windUntil(rig.ask('Hi'))).error.code).toBe('session_expired');
+    const reply = rig.ask('Hi');
+    await eventually(() => standIn.calls.some(({ path }) => /\/(?:status|messages)$/.test(path)));
+    expect((await clock.windUntil(reply)).error.code).toBe('session_expired');
     expect(clock.now() - start).toBeLessThan(MINUTE);
     renew(rig);
     expect([(await clock.windUntil(rig.ask('Hi'))).text, standIn.turns.length]).toEqual(['First and last', 1]);
