@@ -25,6 +25,7 @@ const GUARDED = {
   'src/conversation/judge.ts': [],
   'src/hyperagent/thread-messages.ts': ['turns/recovery'],
   'src/turns/thread-watch.ts': ['turns/recovery'],
+  'src/turns/recovery.ts': ['turns/recovery'],
   'src/hyperagent/session/frame-reader.ts': ['hyperagent/session', 'provider/search'],
 };
 const SWAPS = {
