@@ -1,6 +1,7 @@
 import type { Router } from '@koa/router';
 import type { Context } from 'koa';
 import { clientGone } from '../src/base/errors.js';
+import { exactJson } from '../src/base/exact-json.js';
 import type { Log } from '../src/base/log.js';
 import { type Effort, findModel, isOurModel, type ModelAtEffort, type Models } from '../src/base/models.js';
 import { callerOf, launchOf, sessionIdOf, takesInterimStatus } from '../src/clients/caller.js';
@@ -37,7 +38,8 @@ export function addProviderRoutes(router: Router, deps: Deps): void {
     const { tokenCount, routes = [] } = protocol;
     for (const { method, path, reply } of routes) {
       router[method](protocol.path + path, (ctx) => {
-        ctx.body = reply(ctx.params.id ?? '');
+        ctx.body = exactJson(reply(ctx.params.id ?? ''));
+        ctx.type = 'json';
       });
     }
     if (tokenCount) {

@@ -56,6 +56,15 @@ describe.concurrent.for(Object.keys(DIALECTS))('through %s', (dialect) => {
   });
 });
 
+test.concurrent('a stored response is fetched with the numbers of its tools', async ({ rig }) => {
+  await rig.serveHere();
+  const tool = '{"type":"function","name":"save","parameters":{"properties":{"id":{"const":1311768467463790321}}}}';
+  const { json } = await rig.post('/v1/responses', `{"model":"fable-5","input":"Hi","tools":[${tool}]}`);
+  const fetched = await fetch(`${rig.url}/v1/responses/${json.id}`);
+  expect(fetched.headers.get('content-type')).toMatch(/^application\/json/);
+  expect(await fetched.text()).toContain('"const":1311768467463790321');
+});
+
 test.concurrent('an MCP chat gets and gives well-formed text', async ({ rig, standIn }) => {
   standIn.script = ({ content }) => `${content} \udda6`;
   const { call } = await rig.mcpHere();
