@@ -16,7 +16,7 @@ const GUARDED = {
   'src/provider/choose-thread.ts': [],
   'src/provider/stepper.ts': ['provider/steps'],
   'src/turns/booking.ts': ['turns/spending', 'store/faults'],
-  'src/turns/budget.ts': ['turns/spending', 'hyperagent/assumptions', 'status/faults'],
+  'src/turns/budget.ts': ['turns/spending', 'hyperagent/assumptions', 'status/faults', 'provider/receipt'],
   // Secrets
   'src/base/secrets.ts': [],
   'src/hyperagent/cookies/cookie-jar.ts': [],
@@ -45,7 +45,8 @@ function mutantsOf(text) {
   return text.split('\n').flatMap((line, row) => {
     if (/^\s*(?:\/\/|\/?\*|import )/.test(line)) return [];
     const places = [...line.matchAll(/ (?:&&|\|\||[=!]==|[<>]=?) |[( ]!(?=[\w(])/g)];
-    return places.map(({ 0: found, index }) => ({
+    const isCode = ({ index }) => line.slice(0, index).split(/['`]/).length % 2 === 1;
+    return places.filter(isCode).map(({ 0: found, index }) => ({
       row,
       line: line.slice(0, index) + SWAPS[found] + line.slice(index + found.length),
     }));
