@@ -25,6 +25,16 @@ describe.concurrent('the books', () => {
     expect((await rig.run(['usage', '--by', 'client'])).out).toMatch(/^my-tool +1 /m);
   });
 
+  test('say that a message was accepted, and on which thread, before its answer comes', async ({ rig, standIn }) => {
+    await rig.use('official');
+    standIn.script = latch;
+    const { bridge } = await rig.serveWithClock();
+    void rig.ask('Hi');
+    const { thread } = await eventually(() => standIn.turns[0]);
+    await eventually(() => standIn.calls.some(({ body }) => body.params?.name === 'get_thread'));
+    expect(bridge.books.lastIn(thread.id)).toMatchObject({ wasAccepted: true });
+  });
+
   test('mark a total that lacks a cost, and book that after a restart', async ({ rig, standIn }) => {
     standIn.override = (call) => isUsage(call) && call.send(200, { calculating: true });
     const service = await rig.serve();
@@ -95,6 +105,13 @@ describe.concurrent('a cap', () => {
       ]),
     );
     expect(standIn.turns).toHaveLength(3);
+  });
+
+  test('that is reached makes no thread', async ({ rig, standIn }) => {
+    await rig.serveWithClock({ HYPERAGENT_DAILY_TURNS: '1' });
+    await rig.ask('one');
+    expect((await rig.ask('two')).error.code).toBe('budget_reached');
+    expect(standIn.calls.filter(({ path }) => path === '/api/threads')).toHaveLength(1);
   });
 
   test('counts a repair', async ({ rig, standIn }) => {
