@@ -71,12 +71,23 @@ const options = { each: { type: 'string', default: '3' }, seed: { type: 'string'
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const copy = makeCopy();
 let output = '';
+
+/** A run that stops at its first failure does not end the processes of its other tests. */
+function endLeftovers() {
+  const processes = spawnSync('ps', ['axww', '-o', 'pid=,args='], { encoding: 'utf8' }).stdout.split('\n');
+  for (const line of processes)
+    if (line.includes(`${copy}/`)) spawnSync('kill', ['-9', String(Number.parseInt(line, 10))]);
+}
+
 function passes(...args) {
   const { status, stdout, stderr } = spawnSync('npm', ['run', '--silent', ...args], {
     cwd: copy,
     encoding: 'utf8',
     maxBuffer: 2 ** 28,
+    // A mutation can make a loop that no test's own limit ends.
+    timeout: 300_000,
   });
+  endLeftovers();
   output = stdout + stderr;
   return status === 0;
 }
@@ -108,10 +119,6 @@ try {
     fs.writeFileSync(path.join(copy, file), text);
   }
 } finally {
-  // A run that stops at its first failure does not end the processes of its other tests.
-  const processes = spawnSync('ps', ['axww', '-o', 'pid=,args='], { encoding: 'utf8' }).stdout.split('\n');
-  for (const line of processes)
-    if (line.includes(`${copy}/`)) spawnSync('kill', ['-9', String(Number.parseInt(line, 10))]);
   fs.rmSync(copy, { recursive: true, force: true });
 }
 console.log(`${survivors} of ${tried} mutations survived.`);

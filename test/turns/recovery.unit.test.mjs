@@ -13,6 +13,7 @@ function polling(states, slowAt) {
     return () => {};
   };
   const poll = async () => {
+    if (count > 1000) throw new Error('The polling never ends.');
     const seen = { state: states[count] ?? states.at(-1), askedAt: time, ms: 3000 };
     if (count++ === slowAt) time += 5 * MINUTE;
     return seen;
