@@ -1,6 +1,6 @@
 // When polling a thread gives up.
 import { expect, test } from 'vitest';
-import { awaitAnswer, awaitArrival } from '../../src/turns/recovery.js';
+import { awaitAnswer, awaitArrival, deadlineCheck } from '../../src/turns/recovery.js';
 
 const MINUTE = 60_000;
 
@@ -36,4 +36,16 @@ test.for([
 test('a slow reply from before a message arrived does not show that it never did', async () => {
   expect(await awaitArrival(polling(['missing', 'running'], 0))).toBe('arrived');
   expect(await awaitArrival(polling(['missing'], 0))).toMatchObject({ state: 'missing' });
+});
+
+test.for([
+  ['settling', 0, true],
+  ['offline', 0, false],
+  ['offline', -MINUTE, true],
+  ['absent', -MINUTE, false],
+  ['running', 0, false],
+])('a turn that is %s, and was due %i ms after we took it up, gets a grace period: %s', ([state, until, hasGrace]) => {
+  const hasTimedOut = deadlineCheck({ awake: () => 0 });
+  const timedOutAt = (askedAt) => hasTimedOut(until, { state, askedAt });
+  expect([timedOutAt(0), timedOutAt(2 * MINUTE)]).toEqual([!hasGrace, true]);
 });
