@@ -5,7 +5,7 @@ import { medians, report, shown } from './report.mjs';
 export async function commands(rig) {
   const service = await rig.serve();
   rig.write('bin/claude', '#!/bin/sh\n', 0o755);
-  const targets = { '--help': 3, 'status --line': 5, 'launch claude': 12 };
+  const targets = { '--help': 3, 'status --line': 4.5, 'launch claude': 10 };
   const starts = Object.keys(targets).map((words) => () => rig.start(words.split(' ')));
   const [bare, ...ours] = await medians([() => rig.spawn(rig.node, ['-e', '0']), ...starts], 2, 15, async (start) => {
     const begun = performance.now();
