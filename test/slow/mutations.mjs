@@ -74,7 +74,9 @@ let output = '';
 
 /** A run that stops at its first failure does not end the processes of its other tests. */
 function endLeftovers() {
-  const processes = spawnSync('ps', ['axww', '-o', 'pid=,args='], { encoding: 'utf8' }).stdout.split('\n');
+  // With `e`, a line has the process's environment too. Only that ties one of Vitest's workers to the copy.
+  const options = { encoding: 'utf8', maxBuffer: 2 ** 28 };
+  const processes = spawnSync('ps', ['axeww'], options).stdout.split('\n');
   for (const line of processes)
     if (line.includes(`${copy}/`)) spawnSync('kill', ['-9', String(Number.parseInt(line, 10))]);
 }
